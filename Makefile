@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := $(wildcard src/phasebench_suite/pins/*.txt)
+
+.PHONY: run test lint
+
+# Options go in ARGS, as in: make run ARGS="--profile standard"
+run: .venv/installed
+	$(BIN)/phasebench run $(ARGS)
+
+test: .venv/dev-installed
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"phasebench needs Python 3.11 or later. Name one: make PYTHON=/path/to/python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# The tests import the real frameworks, at this commit's pins.
+.venv/dev-installed: .venv/installed $(PINS)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -I src/phasebench/install.py . --pins-only
+	@touch $@

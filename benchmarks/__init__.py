@@ -1,0 +1,1 @@
+"""The asv classes: which cells exist, and which profile runs each."""

@@ -1,0 +1,95 @@
+"""nabla on MAX: deferred eager, eager graph and compiled."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import Unsupported
+from ..workload import Array, Tree, leaves, map_leaves
+from . import Backend
+from .nabla_import import import_nabla
+from .runtime import Counts, Runtime
+
+
+class NablaRuntime(Runtime):
+    def __init__(self, backend: Backend, cache: Path) -> None:
+        super().__init__(backend)
+        # MAX and nabla read these as they start.
+        os.environ.update(
+            MODULAR_CACHE_DIR=str(cache),
+            MODULAR_TELEMETRY_ENABLED="false",
+            MODULAR_CRASH_REPORTING_ENABLED="false",
+            NABLA_DEFAULT_DEVICE=backend.device,
+        )
+        self._nabla = import_nabla()
+        from max import driver, engine
+
+        if backend.device == "gpu":
+            # Without this check nabla would quietly use the CPU.
+            if not driver.accelerator_count():
+                raise Unsupported("MAX sees no GPU")
+            self._device = driver.Accelerator()
+            self.device_name = f"{self._device.api} {self._device.architecture_name}"
+        else:
+            self._device = driver.CPU()
+        import_module("nabla.config").EAGER_MAX_GRAPH = backend.mode == "eager-graph"  # type: ignore[attr-defined]
+        self._eager_statistics = import_module("nabla.core.graph.engine").get_cache_stats
+        self._functions: list[Any] = []
+        self._compiled = self._cache_hits = 0
+        self._count_loads(engine.InferenceSession, cache / ".max_cache")
+        import_module("nabla.core.common.context")._session()
+
+    def _count_loads(self, session_class: Any, graphs: Path) -> None:
+        """MAX does not say whether it compiled, but only a compile adds a file to its cache."""
+        real_load = session_class.load
+
+        def load(*args: Any, **kwargs: Any) -> Any:
+            before = set(graphs.rglob("*"))
+            model = real_load(*args, **kwargs)
+            if any(path.is_file() for path in set(graphs.rglob("*")) - before):
+                self._compiled += 1
+            else:
+                self._cache_hits += 1
+            return model
+
+        session_class.load = load
+
+    def counts(self) -> Counts:
+        fallbacks = sum(function.stats.fallbacks for function in self._functions)
+        if self.backend.mode == "compiled":
+            eager = self._eager_statistics()
+            fallbacks += eager["hits"] + eager["misses"]
+        return Counts(self._compiled, self._cache_hits, fallbacks)
+
+    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any:
+        if self.backend.mode != "compiled":
+            return function
+        self._functions.append(self._nabla.compile(function))
+        return self._functions[-1]
+
+    def to_device(self, tree: Tree) -> Tree:
+        return map_leaves(self._nabla.Tensor.from_dlpack, tree)
+
+    def to_host(self, tree: Tree) -> Tree:
+        # A copy, because the array would not keep MAX's buffer alive.
+        return map_leaves(np.array, tree)
+
+    def wait(self, tree: Tree) -> None:
+        self._nabla.realize_all(*leaves(tree))
+        self._device.synchronize()
+
+    def is_ready(self, array: Array) -> bool:
+        return bool(array.is_realized)
+
+    def is_on_device(self, array: Array) -> bool:
+        if not isinstance(array, self._nabla.Tensor):
+            return False
+        return bool(array.driver_tensor.device.is_host == (self.backend.device == "cpu"))
+
+
+def start(backend: Backend, cache: Path) -> Runtime:
+    return NablaRuntime(backend, cache)

@@ -1,0 +1,69 @@
+"""What measuring needs from a started framework: place, compile, wait and count."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..errors import Unsupported
+from ..workload import Array, Tree
+from . import Backend
+
+
+class Counts(NamedTuple):
+    compiled: int = 0
+    cache_hits: int = 0  # programs loaded from the disk cache
+    fallbacks: int = 0  # work done outside the mode that was asked for
+
+    def since(self, earlier: "Counts") -> "Counts":
+        return Counts(*(now - then for now, then in zip(self, earlier, strict=True)))
+
+
+class Runtime(ABC):
+    device_name = "cpu"
+    # Whether `forget` lets one process take more than one cold sample.
+    can_forget = False
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+
+    @abstractmethod
+    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any: ...
+
+    @abstractmethod
+    def to_device(self, tree: Tree) -> Tree: ...
+
+    @abstractmethod
+    def to_host(self, tree: Tree) -> Tree: ...
+
+    @abstractmethod
+    def wait(self, tree: Tree) -> None:
+        """Return once every array in the tree is computed."""
+
+    @abstractmethod
+    def is_ready(self, array: Array) -> bool: ...
+
+    @abstractmethod
+    def is_on_device(self, array: Array) -> bool: ...
+
+    def waiter(self, example: Tree) -> Callable[[Tree], object]:
+        """The cheapest `wait` for trees like this one, as it runs inside the clock."""
+        return self.wait
+
+    def counts(self) -> Counts:
+        return Counts()
+
+    def allow_float64(self) -> None:  # noqa: B027 - most frameworks need no switch
+        """Keep 64-bit inputs as they are."""
+
+    def lowerer(self, function: Any) -> Callable[..., Any] | None:
+        """What traces and lowers the function without running it, if anything can."""
+        return None
+
+    def forget(self) -> None:  # noqa: B027 - only for those that set can_forget
+        """Drop everything traced or compiled that is held in memory."""
+
+    def use_disk_cache(self, enabled: bool) -> None:  # noqa: B027 - as for forget
+        """Switch the cell's disk cache, which starts on."""
+
+    def peak_device_memory(self) -> int:
+        raise Unsupported(f"{self.backend.framework} does not report its peak device memory")

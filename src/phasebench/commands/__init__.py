@@ -1,0 +1,1 @@
+"""A module per command, each with a `main(arguments)` that returns the exit code."""

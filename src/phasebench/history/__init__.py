@@ -1,0 +1,1 @@
+"""Measuring commits, and keeping what was measured."""

@@ -1,0 +1,41 @@
+"""One workload, on one backend, at one size and variant."""
+
+from dataclasses import dataclass
+
+from ..backends import BACKENDS, Backend
+from .phases import Phase
+
+Value = int | str
+
+
+@dataclass(frozen=True)
+class Cell:
+    benchmark: str  # asv's name for the class, such as "eigh.Eigh"
+    workload: str  # "module:Class", looked up in the commit's environment
+    version: str
+    backend_name: str
+    axes: tuple[tuple[str, Value], ...]
+    root: str  # the folder that holds the benchmarks package
+
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.backend_name]
+
+    @property
+    def params(self) -> dict[str, Value]:
+        return {"backend": self.backend_name, **dict(self.axes)}
+
+    @property
+    def asv_params(self) -> tuple[str, ...]:
+        return tuple(repr(value) for value in self.params.values())
+
+    @property
+    def label(self) -> str:
+        return f"{self.benchmark}({', '.join(map(str, self.params.values()))})"
+
+    def method(self, phase: Phase) -> str:
+        return f"{self.benchmark}.{phase.method}"
+
+    def asv_name(self, phase: Phase) -> str:
+        """What asv's `-b` searches."""
+        return f"{self.method(phase)}({', '.join(self.asv_params)})"

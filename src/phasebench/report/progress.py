@@ -1,0 +1,69 @@
+"""Shows which cell is done and how long the rest should take."""
+
+from collections.abc import Mapping, Sequence
+from time import monotonic
+from typing import Self
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ..errors import Status
+from ..measure.cell import Cell
+from ..measure.journal import Entry
+from ..project.selection import Plan
+from .terminal import duration, err, say
+
+# Seconds for a cell that has never been measured here.
+GUESSES = {"numpy": 1.0, "scipy": 1.0, "jax": 3.0, "nabla": 20.0}
+# How many seconds of guesses the observed pace must outweigh.
+INERTIA = 60
+
+
+def progress_bar() -> Progress:
+    return Progress(
+        BarColumn(bar_width=20),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=err,
+        transient=True,
+        disable=not err.is_terminal,
+    )
+
+
+class CellProgress:
+    def __init__(self, plans: Sequence[Plan], costs: Mapping[str, float]) -> None:
+        self._cells: dict[str, Cell] = {}
+        self._pending: dict[Cell, float] = {}
+        for plan in plans:
+            for cell, phases in plan.cells.items():
+                names = [cell.asv_name(phase) for phase in phases]
+                self._cells |= dict.fromkeys(names, cell)
+                known = max(costs.get(name, 0) for name in names)
+                self._pending[cell] = known or GUESSES[cell.backend.framework]
+        self._count, self._total = len(self._pending), sum(self._pending.values())
+        self._started = monotonic()
+        self._bar = progress_bar()
+        self._task = self._bar.add_task(self._summary(), total=self._total)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def _summary(self) -> str:
+        left = sum(self._pending.values())
+        pace = (monotonic() - self._started + INERTIA) / (self._total - left + INERTIA)
+        done = self._count - len(self._pending)
+        return f"{done}/{self._count} cells, about {duration(left * pace)} left"
+
+    def advance(self, entry: Entry) -> None:
+        cell = self._cells[entry.name]
+        # Nearly all of a cell's time goes by before its first entry.
+        if (cost := self._pending.pop(cell, None)) is None:
+            return
+        line = f"{self._summary()}: {cell.label}"
+        self._bar.update(self._task, advance=cost, description=line)
+        if self._bar.disable or entry.status.broken:
+            say(line + ("" if entry.status is Status.OK else f" {entry.status}"), console=err)

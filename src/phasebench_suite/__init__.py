@@ -1,0 +1,1 @@
+"""What phasebench measures: the workloads and the framework pins of one commit."""
