@@ -58,7 +58,14 @@ class Mandelbrot(Workload):
         return escaped_at, z
 
     def reference(self, *arguments: Any) -> Any:
-        return self._plain_loop(*arguments)
+        (c,) = arguments
+        z, inside = c, np.ones(c.shape, bool)
+        survived = np.zeros(c.shape, np.int32)
+        for _ in range(self.iterations):
+            z = np.where(inside, z**2 + c, 0)
+            inside &= np.abs(z) <= 2
+            survived += inside
+        return survived, z
 
     def distances(self, actual: Trace, expected: Trace) -> Iterator[Distance]:
         (counts, z), (true_counts, true_z) = actual.outputs[-1], expected.outputs[-1]

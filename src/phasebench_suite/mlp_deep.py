@@ -53,7 +53,7 @@ class DeepMLP(Workload):
         return Inputs(state=layers, args=(x.astype(np.float32), y.astype(np.float32)))
 
     def reference(self, *arguments: Any) -> Any:
-        return _training_step(perceptron.numpy_loss_and_gradients)(*arguments)
+        return _training_step(perceptron.reference_loss_and_gradients)(*arguments)
 
     def distances(self, actual: Trace, expected: Trace) -> Iterator[Distance]:
         losses = np.array(actual.outputs)

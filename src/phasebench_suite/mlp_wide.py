@@ -115,7 +115,7 @@ class WideMLP(Workload):
         return Inputs(state=(layers, first, second, np.zeros((), np.float32)), batches=batches)
 
     def reference(self, *arguments: Any) -> Any:
-        return _training_step(np, perceptron.numpy_loss_and_gradients)(*arguments)
+        return _training_step(np, perceptron.reference_loss_and_gradients)(*arguments)
 
     def distances(self, actual: Trace, expected: Trace) -> Iterator[Distance]:
         losses = np.array(actual.outputs)

@@ -18,6 +18,22 @@ def predict(layers: Layers, x: Array, relu: Callable[[Array], Array]) -> Array:
     return x @ weights + biases
 
 
+def reference_loss_and_gradients(layers: Layers, x: Array, y: Array) -> tuple[Array, Layers]:
+    """The chain rule, a layer at a time. It shares no code with the programs that it checks."""
+
+    def descend(depth: int, below: Array) -> tuple[Array, Layers, Array]:
+        if depth == len(layers):
+            return np.mean((below - y) ** 2), [], 2 * (below - y) / y.size
+        weights, biases = layers[depth]
+        z = below @ weights + biases
+        active = (z > 0) | (depth == len(layers) - 1)
+        loss, gradients, slope = descend(depth + 1, z * active)
+        slope = slope * active
+        return loss, [(below.T @ slope, slope.sum(axis=0)), *gradients], slope @ weights.T
+
+    return descend(0, x)[:2]
+
+
 def numpy_loss_and_gradients(layers: Layers, x: Array, y: Array) -> tuple[Array, Layers]:
     activations = [x]
     for index, (weights, biases) in enumerate(layers):

@@ -1,6 +1,7 @@
 """A scalar recurrence that writes every value into a buffer: x → 0.9 x + u."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class Recurrence(Workload):
         return Inputs(args=(np.random.default_rng(0).standard_normal(self.steps, np.float32),))
 
     def reference(self, *arguments: Any) -> Any:
-        return _plain_loop(*arguments)
+        (drive,) = arguments
+        return np.array(list(accumulate(drive, lambda x, u: DECAY * x + u)))
 
     def numpy(self, mode: Mode) -> Program:
         return Program(_plain_loop)

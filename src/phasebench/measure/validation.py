@@ -29,7 +29,7 @@ class Reference:
         self._expected: Trace | None = None
         self._precisions: set[str] = set()
 
-    def _trace(self, calls: int) -> Trace:
+    def expected(self, calls: int) -> Trace:
         if self._expected is None or len(self._expected.outputs) != calls:
             inputs = self._workload.inputs()
             self._precisions = {
@@ -47,7 +47,7 @@ class Reference:
         return self._expected
 
     def check(self, actual: Trace) -> list[Distance]:
-        expected = self._trace(len(actual.outputs))
+        expected = self.expected(len(actual.outputs))
         for leaf in filter(_is_inexact, leaves(actual)):
             if self._precisions and np.finfo(leaf.dtype).dtype.name not in self._precisions:
                 asked = " or ".join(sorted(self._precisions))

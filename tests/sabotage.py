@@ -1,0 +1,114 @@
+"""A small workload that breaks one thing on purpose. It runs inside real workers."""
+
+import ctypes
+import functools
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from phasebench.workload import Inputs, Program, Workload
+from phasebench_suite.mlp_wide import WideMLP
+
+SIZE = 64
+
+
+@functools.cache
+def remembered(mode):
+    return mode.compile(lambda x: x + x)
+
+
+def busy(x):
+    """x, after enough work that JAX cannot have finished when the call returns."""
+    import jax.numpy as jnp
+
+    work = jnp.full((1500, 1500), x[0])
+    return x + 0 * jnp.isnan(work @ work @ work).sum().astype(x.dtype)
+
+
+@dataclass(frozen=True)
+class Doubling(Workload):
+    version = "1"
+
+    fault: str = ""
+    dtype: str = "float32"
+    note: str = ""  # a file that receives process ids
+
+    def memory(self):
+        return 2**60 if self.fault == "huge" else 0
+
+    def inputs(self):
+        return Inputs(args=(np.arange(SIZE, dtype=self.dtype),))
+
+    def reference(self, x):
+        return 2 * x
+
+    def _hang(self, x):
+        child = subprocess.Popen(["sleep", "600"])
+        Path(self.note).write_text(f"{os.getpid()} {child.pid}")
+        while True:
+            # Output would reset asv's own timeout for ever.
+            print("still here", flush=True)
+            time.sleep(0.05)
+
+    def numpy(self, mode):
+        calls = count()
+        programs = {
+            "wrong": lambda x: x * 3,
+            "nan": lambda x: x * np.nan,
+            "shape": lambda x: (x + x)[None],
+            "wrong when warm": lambda x: x * (2 if next(calls) < 3 else 3),
+            "narrowed": lambda x: (x + x).astype(np.float16),
+            "segfault": lambda x: ctypes.string_at(0),
+            "raises": lambda x: {}["missing key"],
+            "exits": lambda x: os._exit(7),
+            "hang": self._hang,
+        }
+        return Program(programs.get(self.fault, lambda x: x + x))
+
+    def jax(self, mode):
+        import jax
+
+        double = mode.compile(lambda x: x + x)
+        match self.fault:
+            case "disk cache stays on":
+                mode.use_disk_cache = lambda enabled: None
+                jax.config.update("jax_enable_compilation_cache", True)
+                jax.experimental.compilation_cache.compilation_cache.reset_cache()
+            case "memory cache stays":
+                mode.forget = lambda: None
+                double = remembered(mode)
+            case "differs by process":
+                double = mode.compile(lambda x: jax.numpy.minimum(x + x, os.getpid() + 1000.0))
+            case "recompiles":
+                return Program(lambda x: mode.compile(lambda x: x + x)(x))
+            case "jit off":
+                jax.config.update("jax_disable_jit", True)
+            case "outputs unawaited":
+                mode.waiter = lambda example: id
+                double = mode.compile(busy)
+            case "inputs unawaited":
+                place, delay = mode.to_device, jax.jit(busy)
+                mode.to_device = lambda tree: jax.tree.map(delay, place(tree))
+                mode.wait = lambda tree: None
+            case "x64 off":
+                mode.allow_float64 = lambda: None
+            case "on the host":
+                return Program(lambda x: np.asarray(double(x)))
+        return Program(double)
+
+    def nabla(self, mode):
+        match self.fault:
+            case "outputs unawaited":
+                mode.wait = lambda tree: None
+            case "eager":
+                return Program(lambda x: x + x)
+        return Program(mode.compile(lambda x: x + x))
+
+
+class ShortRun(WideMLP):
+    whole_run_calls = (1, 4)

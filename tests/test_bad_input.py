@@ -1,0 +1,82 @@
+"""Bad input exits 2 before anything is built, and names the valid choices."""
+
+import sys
+
+import pytest
+from support import ROOT, run
+
+from phasebench import pins
+from phasebench.errors import UserError
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["--backend", "torch"], "Choose from: numpy, scipy, jax-eager"),
+        (["--profile", "fast"], "Choose from: quick, standard, full"),
+        (["no-such-commit"], "The latest commits are"),
+        (["HEAD..nowhere"], "The latest commits are"),
+        (["HEAD..HEAD"], "holds no commit"),
+        (["-b", "nothing"], "loops.Recurrence.time_setup('numpy', 2000, 'fori_loop')"),
+        (["-b", "Stack.*10000"], "Add --profile full"),
+        (["-b", "time_steady("], "not a regular expression"),
+        (["-b", "Eigh", "--backend", "nabla-compile"], "nabla has no eigh"),
+        (["--threads", "0"], "Choose from 1 to"),
+        (["--deadline", "nan"], "Give seconds"),
+        (["--python", "no-such-python"], "the full path"),
+    ],
+)
+def test_run_refuses(checkout, arguments, remedy):
+    done = checkout.phasebench("run", *arguments)
+    assert done.returncode == 2
+    assert remedy in done.stderr
+    assert "Installing" not in done.stderr
+
+
+def test_a_damaged_config_is_named(checkout):
+    checkout.edit("asv.conf.json", '"repo":', '"repo"')
+    done = checkout.phasebench("run")
+    assert done.returncode == 2
+    assert "asv.conf.json is not JSON" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_pins_read_the_same_however_they_are_saved(encoding):
+    text = '# Pins\r\n\r\nJAX == 1.0 ; python_version < "3.12"  # old\r\njax==2.0; python_version>="3.12"'
+    listed = pins.parse(text.encode(encoding), "pins")
+    assert [pins.applicable(listed, v) for v in ("3.11", "3.13")] == [
+        {"jax": "1.0"},
+        {"jax": "2.0"},
+    ]
+
+
+@pytest.mark.parametrize("line", ["jax", "jax>=1", "jax==1.*", "--index-url x", "jax @ file:///x"])
+def test_an_inexact_pin_is_refused(line):
+    with pytest.raises(UserError, match=r"line 2: .* is not an exact pin"):
+        pins.parse(f"numpy==2\n{line}".encode(), "pins")
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
+def test_the_projects_pins_cover_each_python(python):
+    files = (ROOT / pins.PINS).iterdir()
+    listed = [pin for file in files for pin in pins.parse(file.read_bytes(), file.name)]
+    versions = pins.applicable(listed, python)
+    assert versions["jax"] == versions["jaxlib"] == versions["jax-cuda13-plugin"]
+    assert {"numpy", "scipy", "nabla-ml", "max"} <= versions.keys()
+
+
+def test_nabla_is_left_out_where_max_has_no_build(monkeypatch):
+    monkeypatch.setattr(pins.platform, "machine", lambda: "riscv64")
+    assert pins.files_to_install(gpu=False) == [pins.BASE_FILE]
+    assert pins.files_to_install(gpu=True) == [pins.BASE_FILE, pins.GPU_FILE]
+
+
+def test_the_commands_import_no_framework_and_no_suite():
+    script = """
+import pathlib, pkgutil, sys, phasebench.commands
+for module in pkgutil.iter_modules(phasebench.commands.__path__, "phasebench.commands."):
+    __import__(module.name)
+phasebench.project.selection.load_classes(pathlib.Path("benchmarks").resolve())
+print(sorted({"jax", "max", "nabla", "phasebench_suite"} & sys.modules.keys()))
+"""
+    assert run(sys.executable, "-c", script, cwd=ROOT).stdout == "[]\n"

@@ -1,0 +1,111 @@
+"""Real nabla on real MAX. Every new graph is a long compile, so the tests share what they can."""
+
+import shutil
+import sys
+from contextlib import contextmanager
+
+import pytest
+from support import make_cell, visits
+
+from phasebench.errors import CellError
+from phasebench.measure import host, phases
+from phasebench.measure.process import Worker
+from phasebench.measure.settings import Settings
+from phasebench.pins import max_has_a_build
+
+pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build for this platform")
+
+
+@contextmanager
+def worker_with(cache, cell):
+    with Worker(sys.executable, cell, Settings.read(), cache, host.usable_cores()) as worker:
+        worker.receive()
+        yield worker
+
+
+def doubling(backend="nabla-compile", **axes):
+    return make_cell("sabotage:Doubling", backend, **axes)
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    cell = visits(tmp_path_factory.mktemp("nabla"), doubling(), phases.MAIN)
+    # Plain asv's first round asks for steady before anything asks for compile.
+    cell.take(phases.STEADY)
+    return cell
+
+
+def test_one_compile_serves_every_phase(compiled):
+    first = compiled.state.first_compiles
+    assert compiled.take(phases.COMPILE)["samples"] == [first]
+    compiled.take(phases.CACHED)
+    compiled.take(phases.STEADY)
+    assert compiled.state.first_compiles == first
+    assert compiled.state.environment["supported_upstream"] is False
+
+
+def test_a_cold_sample_that_hits_the_cache_fails(compiled):
+    with (
+        worker_with(compiled.cache, doubling()) as worker,
+        pytest.raises(CellError, match="from a disk cache"),
+    ):
+        worker.call("measure", "compile")
+
+
+def test_the_users_filled_cache_is_neither_read_nor_written(compiled, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    for folder in (".modular", ".cache/modular"):
+        shutil.copytree(compiled.cache, home / folder)
+    before = set(home.rglob("*"))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / ".cache"))
+    monkeypatch.setenv("MODULAR_CACHE_DIR", str(home / ".modular"))
+    monkeypatch.setenv("MODULAR_HOME", str(home / ".modular"))
+    with (
+        worker_with(tmp_path / "empty", doubling()) as worker,
+        pytest.raises(CellError, match="missed the disk cache: it compiled 1"),
+    ):
+        worker.call("measure", "cached")
+    assert set(home.rglob("*")) == before
+
+
+def test_a_lazy_output_fails(tmp_path):
+    with (
+        worker_with(tmp_path, doubling("nabla-eager", fault="outputs unawaited")) as worker,
+        pytest.raises(CellError, match="outputs were not ready"),
+    ):
+        worker.call("measure", "steady")
+
+
+def test_eager_work_under_the_compiled_name_fails(tmp_path):
+    with (
+        worker_with(tmp_path, doubling(fault="eager")) as worker,
+        pytest.raises(CellError, match="fell back"),
+    ):
+        worker.call("measure", "steady")
+
+
+@pytest.fixture(scope="module")
+def mlp_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("mlp")
+
+
+@pytest.mark.parametrize("backend", ["nabla-compile", "nabla-eager", "nabla-eager-graph"])
+def test_the_deep_mlp_gives_the_published_losses(mlp_cache, backend):
+    with worker_with(mlp_cache, make_cell("phasebench_suite.mlp_deep:DeepMLP", backend)) as worker:
+        distances = worker.call("measure", "error")["extra"]
+    published = [gap for name, gap in distances.items() if name.startswith("published")]
+    assert len(published) == 6
+    assert max(published) <= 1e-5
+
+
+@pytest.mark.parametrize(
+    ("workload", "axes"),
+    [
+        ("stacking:Stack", {"count": 100, "strategy": "chunked"}),
+        ("mandelbrot:Mandelbrot", {"grid": "20x30", "iterations": 50, "style": "rolled"}),
+    ],
+)
+def test_the_other_families_match_their_references(tmp_path, workload, axes):
+    cell = make_cell(f"phasebench_suite.{workload}", "nabla-compile", **axes)
+    assert visits(tmp_path, cell).take(phases.ERROR)["samples"][0] < 1e-4

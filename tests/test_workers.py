@@ -1,0 +1,132 @@
+"""Deadlines, crashes, skips, and isolation from the user's environment."""
+
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from support import ROOT, make_cell, run, visits
+
+from phasebench.errors import CellError, Status
+from phasebench.measure import host, phases
+
+
+def ending(folder, cell, **settings):
+    with pytest.raises(CellError) as caught:
+        visits(folder, cell, **settings).take(phases.STEADY)
+    return caught.value
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+def all_gone(note):
+    def gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    pids = [int(word) for word in note.read_text().split()]
+    return len(pids) == 2 and eventually(lambda: all(map(gone, pids)))
+
+
+def test_a_talkative_hang_meets_its_deadline_and_leaves_no_process(tmp_path):
+    note = tmp_path / "pids"
+    cell = make_cell("sabotage:Doubling", "numpy", fault="hang", note=str(note))
+    error = ending(tmp_path, cell, deadline=5)
+    assert error.status is Status.TIMEOUT
+    assert "deadline of 5 s" in error.reason
+    assert all_gone(note)
+
+
+def test_a_worker_dies_with_a_parent_that_is_killed(tmp_path):
+    note = tmp_path / "pids"
+    script = (
+        "import sys, pathlib, support; from phasebench.measure.phases import STEADY;"
+        "cell = support.make_cell('sabotage:Doubling', 'numpy', fault='hang', note=sys.argv[2]);"
+        "support.visits(pathlib.Path(sys.argv[1]), cell).take(STEADY)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, tmp_path, note], cwd=ROOT / "tests"
+    ) as parent:
+        started = eventually(lambda: note.exists() and note.read_text())
+        parent.kill()
+    assert started
+    assert all_gone(note)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "reason"),
+    [
+        ("segfault", Status.CRASHED, "died of SIGSEGV"),
+        ("exits", Status.CRASHED, "exited with status 7"),
+        ("raises", Status.FAILED, "KeyError: 'missing key' (sabotage.py:"),
+        ("huge", Status.SKIPPED, "GiB of memory"),
+    ],
+)
+def test_each_ending_has_its_status_and_reason(tmp_path, fault, status, reason):
+    error = ending(tmp_path, make_cell("sabotage:Doubling", "numpy", fault=fault))
+    assert error.status is status
+    assert reason in error.reason
+
+
+@pytest.mark.parametrize(
+    ("cell", "reason"),
+    [
+        (make_cell("absent.module:Doubling", "numpy"), "lacks the workload"),
+        (make_cell("sabotage:Absent", "numpy"), "lacks the workload"),
+        (make_cell("sabotage:Doubling", "numpy", version="2"), "version 1 of the workload, not 2"),
+        (make_cell("sabotage:Doubling", "scipy"), "no scipy program"),
+    ],
+)
+def test_what_a_commit_lacks_is_skipped(tmp_path, cell, reason):
+    error = ending(tmp_path, cell)
+    assert error.status is Status.SKIPPED
+    assert reason in error.reason
+
+
+@pytest.mark.parametrize("backend", ["jax-eager-gpu", "jax-jit-gpu", "nabla-compile-gpu"])
+def test_a_gpu_backend_never_falls_back_to_the_cpu(tmp_path, monkeypatch, backend):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    error = ending(tmp_path, make_cell("sabotage:Doubling", backend))
+    assert error.status is Status.SKIPPED
+    assert "sees no GPU" in error.reason
+
+
+def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeypatch):
+    user_cache = tmp_path / "user-cache"
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(user_cache))
+    monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    fill = "import jax, numpy; jax.jit(lambda x: x + x)(numpy.arange(64, dtype='float32'))"
+    assert run(sys.executable, "-c", fill, cwd=tmp_path).returncode == 0
+    filled = {path: path.stat().st_mtime_ns for path in user_cache.iterdir()}
+    assert filled
+    monkeypatch.setenv("JAX_DISABLE_JIT", "1")
+    monkeypatch.setenv("JAX_ENABLE_COMPILATION_CACHE", "false")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv(
+        "XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_math=false"
+    )
+
+    cell = visits(tmp_path, make_cell("sabotage:Doubling", "jax-jit"), phases.MAIN, threads=2)
+    for phase in (phases.COMPILE, phases.STEADY, phases.CACHED):
+        cell.take(phase)
+
+    recorded = cell.state.environment
+    assert recorded["blas_threads"] == [recorded["threads"]] == [len(host.usable_cores()[:2])]
+    assert recorded["flags"]["XLA_FLAGS"] == "--xla_cpu_enable_fast_math=false"
+    assert {"jax", "jaxlib", "numpy"} <= recorded["versions"].keys()
+    assert {path: path.stat().st_mtime_ns for path in user_cache.iterdir()} == filled
+
+
+def test_one_thread_means_one(tmp_path):
+    cell = visits(tmp_path, make_cell("sabotage:Doubling", "numpy"), threads=1)
+    cell.take(phases.SETUP)
+    assert cell.state.environment["blas_threads"] == [1]
