@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from phasebench.workload import Inputs, Program, Workload
+from phasebench_suite.mlp_deep import DeepMLP
 from phasebench_suite.mlp_wide import WideMLP
 
 SIZE = 64
@@ -90,7 +91,7 @@ class Doubling(Workload):
                 jax.config.update("jax_disable_jit", True)
             case "outputs unawaited":
                 mode.waiter = lambda example: id
-                double = mode.compile(busy)
+                double = mode.compile(lambda x: 2 * busy(x))
             case "inputs unawaited":
                 place, delay = mode.to_device, jax.jit(busy)
                 mode.to_device = lambda tree: jax.tree.map(delay, place(tree))
@@ -108,6 +109,19 @@ class Doubling(Workload):
             case "eager":
                 return Program(lambda x: x + x)
         return Program(mode.compile(lambda x: x + x))
+
+
+class DriftingMLP(DeepMLP):
+    """Right for the first calls, and then 2e-5 off: within every limit but the published one."""
+
+    def numpy(self, mode):
+        step = super().numpy(mode).call
+
+        def drifting(*arguments):
+            layers, loss = step(*arguments)
+            return layers, loss + np.float32(2e-5 * (loss < 0.2))
+
+        return Program(drifting)
 
 
 class ShortRun(WideMLP):

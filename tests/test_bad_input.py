@@ -42,7 +42,8 @@ def test_a_damaged_config_is_named(checkout):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_pins_read_the_same_however_they_are_saved(encoding):
-    text = '# Pins\r\n\r\nJAX == 1.0 ; python_version < "3.12"  # old\r\njax==2.0; python_version>="3.12"'
+    text = '# Pins\r\n\r\nJAX == 1.0 ; python_version < "3.12"  # old\r\n'
+    text += 'jax==2.0; python_version>="3.12"'
     listed = pins.parse(text.encode(encoding), "pins")
     assert [pins.applicable(listed, v) for v in ("3.11", "3.13")] == [
         {"jax": "1.0"},
@@ -67,8 +68,9 @@ def test_the_projects_pins_cover_each_python(python):
 
 def test_nabla_is_left_out_where_max_has_no_build(monkeypatch):
     monkeypatch.setattr(pins.platform, "machine", lambda: "riscv64")
-    assert pins.files_to_install(gpu=False) == [pins.BASE_FILE]
-    assert pins.files_to_install(gpu=True) == [pins.BASE_FILE, pins.GPU_FILE]
+    assert pins.files_to_install() == [pins.BASE_FILE]
+    monkeypatch.setenv("PHASEBENCH_GPU", "1")
+    assert pins.files_to_install() == [pins.BASE_FILE, pins.GPU_FILE]
 
 
 def test_the_commands_import_no_framework_and_no_suite():

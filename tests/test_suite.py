@@ -99,6 +99,11 @@ def test_programs_pass_their_phases(tmp_path, name, params, measured):
         assert 0 < min(cell.take(phase)["samples"]) < np.inf
 
 
+def test_no_row_order_rescues_a_program_that_misses_the_published_losses(tmp_path):
+    with pytest.raises(CellError, match="published loss of call 50 is off by"):
+        visits(tmp_path, make_cell("sabotage:DriftingMLP", "numpy")).take(phases.ERROR)
+
+
 def test_a_whole_run_keeps_its_curves(tmp_path):
     reading = visits(tmp_path, make_cell("sabotage:ShortRun", "numpy")).take(phases.WHOLE_RUN)
     extra = reading["extra"]

@@ -25,12 +25,12 @@ def running_profiler() -> cProfile.Profile | None:
     return None
 
 
-def python_with_commit(environments: Path, version: str, commit: str) -> Path | None:
-    """The interpreter of the environment into which asv has installed this commit."""
+def find_install(environments: Path, version: str, commit: str) -> tuple[Path, Path] | None:
+    """The interpreter and the checkout of the environment in which asv has put this commit."""
     for status in environments.glob("*/asv-install-status.json"):
         info = json.loads(status.with_name("asv-env-info.json").read_text())
         if (info["python"], json.loads(status.read_text())["commit_hash"]) == (version, commit):
-            return status.parent / "bin" / "python"
+            return status.parent / "bin" / "python", status.parent / "project"
     return None
 
 

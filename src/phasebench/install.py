@@ -74,7 +74,7 @@ def main(checkout: Path, pins_only: bool) -> None:
 
     if not pins_only:
         _copy_suite(checkout / pins.SUITE)
-    names = pins.files_to_install(gpu=os.environ.get("PHASEBENCH_GPU") == "1")
+    names = pins.files_to_install()
     files = [path for name in names if (path := checkout / pins.PINS / name).exists()]
     try:
         listed = [pin for path in files for pin in pins.parse(path.read_bytes(), path.name)]

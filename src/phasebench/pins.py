@@ -1,5 +1,6 @@
 """Reads the exact framework pins that belong to a commit."""
 
+import os
 import platform
 import sys
 from collections.abc import Iterable
@@ -26,8 +27,12 @@ def max_has_a_build() -> bool:
     )
 
 
-def files_to_install(gpu: bool) -> list[str]:
-    return [BASE_FILE] + [NABLA_FILE] * max_has_a_build() + [GPU_FILE] * gpu
+def wants_gpu() -> bool:
+    return os.environ.get("PHASEBENCH_GPU") == "1"
+
+
+def files_to_install() -> list[str]:
+    return [BASE_FILE] + [NABLA_FILE] * max_has_a_build() + [GPU_FILE] * wants_gpu()
 
 
 def parse(content: bytes, source: str) -> list[Requirement]:

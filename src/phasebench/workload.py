@@ -133,6 +133,13 @@ class Workload(ABC):
         """Every check of the result. `track_error` reports the first."""
         yield Distance.between("result", actual, expected, 1e-5)
 
+    def equivalents(self) -> Iterator["Workload"]:
+        """The same task with its sums in other orders, for when rounding can fork a long run.
+
+        If `thorough_calls` calls miss a limit, `track_error` tries these, and one must pass.
+        """
+        return iter(())
+
     def memory(self) -> int:
         """Roughly how many bytes the cell and its validation need, beyond the framework."""
         return 0

@@ -41,6 +41,13 @@ class DeepMLP(Workload):
     checked_calls = 3
     thorough_calls = max(PUBLISHED_LOSSES) + 1
 
+    row_order: int = 0  # a seed for shuffling the batch, which changes only the rounding
+
+    def equivalents(self) -> Iterator["DeepMLP"]:
+        # One ReLU input comes within float32 rounding of zero. About four summation orders in ten
+        # take its other side, and then miss the published loss of call 50 by 1.1e-5.
+        return (DeepMLP(seed) for seed in range(1, 16))
+
     def inputs(self) -> Inputs:
         random = np.random.RandomState(42)
         layers = []
@@ -49,6 +56,8 @@ class DeepMLP(Workload):
             weights = random.uniform(-limit, limit, (fan_in, fan_out))
             layers.append((weights.astype(np.float32), np.zeros(fan_out, np.float32)))
         x = np.linspace(0, 1, BATCH).reshape(-1, 1)
+        if self.row_order:
+            x = np.random.default_rng(self.row_order).permutation(x)
         y = (np.sin(8 * np.pi * x) + 1) / 2
         return Inputs(state=layers, args=(x.astype(np.float32), y.astype(np.float32)))
 

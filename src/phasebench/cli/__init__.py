@@ -14,7 +14,7 @@ COULD_NOT_ANSWER = 2
 
 
 def _add_machine_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threads", metavar="N", help="cores to use")
+    parser.add_argument("--threads", metavar="N", help="cores to use (default all; in compare, 1)")
     parser.add_argument("--python", metavar="EXE", help="the interpreter to measure under")
 
 
@@ -39,6 +39,34 @@ def _add_cell_options(parser: argparse.ArgumentParser) -> None:
     _add_machine_options(parser)
 
 
+def _add_compare_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("base", metavar="BASE")
+    parser.add_argument("head", metavar="HEAD")
+    _add_cell_options(parser)
+    parser.add_argument(
+        "--all", action="store_true", help="also cells that the change cannot affect"
+    )
+    parser.add_argument(
+        "--budget", metavar="SECONDS", help="time for sampling after each cell's first pair"
+    )
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        default=[],
+        metavar="PHASE=PERCENT",
+        help="the smallest change worth reporting (default steady=2, setup=10, compile=20)",
+    )
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="list a matching slowdown or lost cell without failing; may be repeated",
+    )
+    parser.add_argument("--markdown", metavar="FILE", help="also write the report for GitHub")
+    parser.add_argument("--json", metavar="FILE", help="also write the report for programs")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="phasebench",
@@ -58,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_cell_options(run)
     _add_cell_options(command("check", "validate cells against their references, without timing"))
+    _add_compare_options(command("compare", "say whether HEAD is slower than BASE"))
     _add_machine_options(command("doctor", "examine interpreters, frameworks, devices and noise"))
     return parser
 

@@ -1,5 +1,6 @@
 """What every command works with, made from the options that they share."""
 
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,11 +29,12 @@ class Context:
     series: Series
 
     @classmethod
-    def of(cls, arguments: Namespace) -> "Context":
+    def of(cls, arguments: Namespace, default_threads: str | None = None) -> "Context":
         given = vars(arguments)
         # The benchmark classes read the environment alone, so it has to be valid too.
         Settings.read()
-        settings = Settings.read(given.get("profile"), arguments.threads, given.get("deadline"))
+        threads = arguments.threads or os.environ.get("PHASEBENCH_THREADS") or default_threads
+        settings = Settings.read(given.get("profile"), threads, given.get("deadline"))
         interpreter = Interpreter.find(arguments.python)
         series = Series.of_this_machine(settings.threads, interpreter.version)
         return cls(Project.find(Path.cwd()), settings, interpreter, series)

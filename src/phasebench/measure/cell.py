@@ -1,6 +1,7 @@
 """One workload, on one backend, at one size and variant."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 from ..backends import BACKENDS, Backend
 from .phases import Phase
@@ -32,6 +33,11 @@ class Cell:
     @property
     def label(self) -> str:
         return f"{self.benchmark}({', '.join(map(str, self.params.values()))})"
+
+    @property
+    def key(self) -> str:
+        """A name for its folder."""
+        return sha256(self.label.encode()).hexdigest()[:16]
 
     def method(self, phase: Phase) -> str:
         return f"{self.benchmark}.{phase.method}"

@@ -34,7 +34,7 @@ class Worker:
         """Returns while the worker starts. Its first reply describes its environment."""
         cache.mkdir(parents=True, exist_ok=True)
         self._allowed = settings.deadline
-        self._deadline = monotonic() + settings.deadline - spent
+        self._remaining = settings.deadline - spent
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives until close()
         self._process = subprocess.Popen(
             [python, "-I", "-m", "phasebench.measure.worker"],
@@ -63,11 +63,11 @@ class Worker:
         with suppress(BrokenPipeError):
             self._process.stdin.write(json.dumps([name, arguments]).encode() + b"\n")
 
-    def receive(self) -> Any:
+    def _read_line(self, deadline: float) -> bytes:
         assert self._process.stdout
         line = b""
         while not line.endswith(b"\n"):
-            if monotonic() >= self._deadline:
+            if monotonic() >= deadline:
                 raise CellError(Status.TIMEOUT, f"it passed its deadline of {self._allowed:g} s")
             if select.select([self._process.stdout], [], [], 0.5)[0]:
                 if not (chunk := self._process.stdout.read(1 << 16)):
@@ -76,6 +76,13 @@ class Worker:
             elif self._process.poll() is not None:
                 # A child of the worker is holding the pipe open.
                 raise self._crash()
+        return line
+
+    def receive(self) -> Any:
+        # Only waiting counts, so that a worker is not charged for its partner's turns.
+        deadline = monotonic() + self._remaining
+        line = self._read_line(deadline)
+        self._remaining = deadline - monotonic()
         reply = json.loads(line)
         if "status" in reply:
             raise CellError(Status(reply["status"]), reply["reason"])

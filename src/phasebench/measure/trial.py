@@ -12,7 +12,7 @@ from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import host, proofs
 from .instance import Instance, build_program, prove_ready, time_calls
 from .phases import Reading
-from .sampling import reading_of, sample_batches, sample_count, sample_singly
+from .sampling import batch_size, reading_of, sample_batches, sample_count, sample_singly
 from .settings import Profile
 from .validation import Reference, prove_finite
 
@@ -71,6 +71,20 @@ class Trial:
         self._first_compile = seconds, self._runtime.counts().since(before)
         return seconds
 
+    def time_first_compile(self) -> float | None:
+        """One proved cold sample, for a program that compiles. It is free after `fill_cache`."""
+        if not self.compiles:
+            return None
+        if self._first_compile is None:
+            self.fill_cache()
+        assert self._first_compile is not None
+        seconds, counts = self._first_compile
+        # Eager JAX can hit what it has itself just written to the disk cache.
+        if counts.cache_hits and self._runtime.can_forget:
+            return self.time_cold()
+        proofs.cold(counts)
+        return seconds
+
     def time_cold(self) -> float:
         self._rebuild()
         return proofs.proved(self._runtime, proofs.cold, self._instance.time_compile)
@@ -83,6 +97,9 @@ class Trial:
     def time_setup(self, number: int) -> float:
         return self._instance.time_setup(number)
 
+    def batch_size(self, phase: str, sample_time: float) -> int:
+        return batch_size(getattr(self, f"time_{phase}"), sample_time)[0]
+
     def _sample(self, time_batch: Callable[[int], float], share: float = 1) -> Reading:
         return sample_batches(time_batch, self._profile.sample_time * share, self._profile.samples)
 
@@ -91,17 +108,13 @@ class Trial:
 
     def measure_compile(self) -> Reading:
         self._require_compiler()
-        if self._first_compile is None:
-            self.fill_cache()
-        assert self._first_compile is not None
-        first, counts = self._first_compile
-        count = sample_count(first, self._profile.samples)
-        # The first compile also loads the compiler, so it is kept only when another costs too
-        # much. Eager JAX can hit what it has itself just written, and then it is never kept.
-        if self._runtime.can_forget and (count > 1 or counts.cache_hits):
+        first = self.time_first_compile()
+        assert first is not None
+        count = sample_count(first, self._profile.samples) if self._runtime.can_forget else 1
+        # The first compile also loads the compiler, so it is kept only when another costs too much.
+        if count > 1:
             reading = reading_of([self.time_cold() for _ in range(count)])
         else:
-            proofs.cold(counts)
             reading = Reading(samples=[first], number=1, clocked=0)
         self.validate()
         return reading
@@ -143,10 +156,25 @@ class Trial:
         return self._peak(self._runtime.peak_device_memory)
 
     def measure_error(self) -> Reading:
+        self.validate()
         calls = max(self._workload.checked_calls, self._workload.thorough_calls)
-        distances = self._reference.check(self._instance.trace(calls))
+        instance, reference = self._instance, self._reference
+        equivalents = self._workload.equivalents()
+        misses: list[CellError] = []
+        while True:
+            try:
+                distances = reference.check(instance.trace(calls))
+                break
+            except CellError as error:
+                misses.append(error)
+                if error.status is not Status.WRONG or not (other := next(equivalents, None)):
+                    raise misses[0] from None
+                instance = Instance(self._runtime, other, instance.program)
+                reference = Reference(other)
         reading = _value(distances[0].value)
         reading["extra"] = {distance.name: float(distance.value) for distance in distances}
+        if misses:
+            reading["extra"]["missed in other orders"] = [miss.reason for miss in misses]
         return reading
 
     def _sample_function(self, function: Callable[[], Tree]) -> tuple[Reading, Tree]:

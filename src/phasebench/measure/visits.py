@@ -10,7 +10,6 @@ import shutil
 import sys
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
-from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -58,7 +57,7 @@ class Visits:
         self, cell: Cell, settings: Settings, scratch: Path, wanted: Collection[Phase]
     ) -> None:
         self._cell, self._settings, self._wanted = cell, settings, wanted
-        folder = scratch / sha256(cell.label.encode()).hexdigest()[:16]
+        folder = scratch / cell.key
         folder.mkdir(parents=True, exist_ok=True)
         self.cache, self._file = folder / "cache", folder / "state.json"
         saved = json.loads(self._file.read_text()) if self._file.exists() else {}

@@ -81,6 +81,9 @@ class Service:
             environment["supported_upstream"] = has_nightly()
         return environment
 
+    def confine(self, cores: list[int]) -> None:
+        host.confine(cores)
+
     def peak_memory(self) -> int:
         return host.peak_memory()
 

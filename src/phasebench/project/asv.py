@@ -14,8 +14,11 @@ import psutil
 
 from .. import asv_internals
 from ..errors import UserError
+from ..pins import wants_gpu
 from .interpreter import Interpreter
 from .layout import INSTRUMENT, Project
+
+INSTALL_SCRIPT = INSTRUMENT / "install.py"
 
 
 def _end_with_descendants(process: "subprocess.Popen[bytes]") -> None:
@@ -47,9 +50,9 @@ class Asv:
         (folder / "machines.json").write_text(json.dumps({"version": 1, self._machine: machine}))
 
     def _config(self, results: Path) -> Path:
-        script = shlex.quote(str(INSTRUMENT / "install.py")).replace("{", "{{").replace("}", "}}")
+        script = shlex.quote(str(INSTALL_SCRIPT)).replace("{", "{{").replace("}", "}}")
         # In the command, so that asv installs again when it changes.
-        gpu = int(os.environ.get("PHASEBENCH_GPU") == "1")
+        gpu = int(wants_gpu())
         config = self._project.config | {
             "repo": str(self._project.git.root),
             "benchmark_dir": str(self._project.benchmarks),
@@ -63,16 +66,17 @@ class Asv:
         path.write_text(json.dumps(config))
         return path
 
-    def _call(
+    def _command(self, arguments: list[str], results: Path) -> list[str]:
+        asv = [sys.executable, "-P", "-m", asv_internals.__name__]
+        machines = str(self._folder / "machines.json")
+        return [*asv, machines, *arguments, "--config", str(self._config(results))]
+
+    def _run(
         self,
-        arguments: list[str],
-        results: Path,
+        command: list[str],
         variables: Mapping[str, str] | None = None,
         tick: Callable[[], None] = lambda: None,
     ) -> int:
-        command = [sys.executable, "-P", "-m", asv_internals.__name__]
-        command += [str(self._folder / "machines.json"), *arguments]
-        command += ["--config", str(self._config(results))]
         path = os.pathsep.join([str(self._folder / "bin"), os.environ.get("PATH", os.defpath)])
         with self.log.open("w") as log:
             process = subprocess.Popen(
@@ -99,17 +103,22 @@ class Asv:
         causes = "".join(f"\n  {line[:300]}" for line in shown)
         return UserError(f"{what}:{causes}\nThe whole log is in {self.log}.")
 
-    def _run_arguments(self, commit: str) -> list[str]:
-        return ["run", f"{commit}^!", "--no-pull", "--machine", self._machine]
+    def _asv_run(self, commit: str, *options: str) -> list[str]:
+        arguments = ["run", f"{commit}^!", "--no-pull", "--machine", self._machine, *options]
+        return self._command(arguments, self.results)
 
     def install(self, commit: str) -> Path:
         """Build the environment if need be, put the commit in it, and return its interpreter."""
-        code = self._call([*self._run_arguments(commit), "--bench=just-discover"], self.results)
+        code = self._run(self._asv_run(commit, "--bench=just-discover"))
         # When one commit does not install, asv tries another and reports success.
         version = self._interpreter.version
-        python = asv_internals.python_with_commit(self._environments, version, commit)
-        if code or python is None:
+        found = asv_internals.find_install(self._environments, version, commit)
+        if code or found is None:
             raise self.failure(f"Commit {commit[:8]} could not be installed")
+        # asv trusts its own note of what is installed. The script looks, and repairs.
+        python, checkout = found
+        if self._run([str(python), "-I", str(INSTALL_SCRIPT), str(checkout)]):
+            raise self.failure(f"The environment does not match commit {commit[:8]}")
         return python
 
     def measure(
@@ -119,15 +128,15 @@ class Asv:
         variables: Mapping[str, str],
         tick: Callable[[], None],
     ) -> None:
-        arguments = [*self._run_arguments(commit), "--record-samples", "--attribute=rounds=1"]
-        arguments += [f"--bench={pattern}" for pattern in patterns]
+        benches = [f"--bench={pattern}" for pattern in patterns]
+        command = self._asv_run(commit, "--record-samples", "--attribute=rounds=1", *benches)
         # 2 means that some cell failed, and the journal says which.
-        if self._call(arguments, self.results, variables, tick) not in (0, 2):
+        if self._run(command, variables, tick) not in (0, 2):
             raise self.failure("asv could not run the benchmarks")
 
     def publish(self) -> None:
         """asv deletes its folder first, so it builds elsewhere and the result is moved in."""
-        if self._call(["publish", "--no-pull"], self._project.results):
+        if self._run(self._command(["publish", "--no-pull"], self._project.results)):
             raise self.failure("The results are saved, but asv could not build the site")
         with suppress(FileNotFoundError):
             self._project.html.rename(self._folder / "previous-html")

@@ -62,5 +62,13 @@ class Git:
     def describe(self, commit: str) -> str:
         return self("log", "--max-count=1", "--abbrev=8", "--format=%h %s", commit)
 
+    def files(self, commit: str, folder: str) -> dict[str, bytes]:
+        """Each file under a folder, by its path from that folder."""
+        names = self("ls-tree", "-r", "-z", "--name-only", commit, "--", folder).split("\0")
+        return {
+            name.removeprefix(f"{folder}/"): self.raw("cat-file", "blob", f"{commit}:./{name}")
+            for name in filter(None, names)
+        }
+
     def uncommitted(self, folder: str) -> list[str]:
         return [line[3:] for line in self("status", "--porcelain", "--", folder).splitlines()]

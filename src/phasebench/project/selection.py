@@ -36,6 +36,17 @@ class Plan:
         return [f"^(?:{'|'.join(names)})$" for names in methods.values()]
 
 
+def check_patterns(patterns: Sequence[str], option: str) -> None:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise UserError(
+                f"{option} {pattern!r} is not a regular expression: {error}. "
+                "Put a backslash before a literal bracket."
+            ) from None
+
+
 def load_classes(folder: Path) -> list[type[Benchmark]]:
     spec = util.spec_from_file_location(folder.name, folder / "__init__.py")
     try:
@@ -74,14 +85,7 @@ class Selection:
         for backend in self.backends:
             if backend not in BACKENDS:
                 raise UserError(f"Unknown backend {backend!r}. Choose from: {', '.join(BACKENDS)}.")
-        for pattern in self.patterns:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise UserError(
-                    f"-b {pattern!r} is not a regular expression: {error}. "
-                    "Put a backslash before a literal bracket."
-                ) from None
+        check_patterns(self.patterns, "-b")
 
     def _matches(self, owner: type[Benchmark]) -> Iterator[tuple[Cell, Phase, Profile]]:
         """What passes the filters, with the smallest profile that runs it."""

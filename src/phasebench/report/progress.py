@@ -1,16 +1,18 @@
 """Shows which cell is done and how long the rest should take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from time import monotonic
 from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.text import Text
 
 from ..errors import Status
 from ..measure.cell import Cell
 from ..measure.journal import Entry
 from ..project.selection import Plan
-from .terminal import duration, err, say
+from .terminal import duration, err, plain, say
 
 # Seconds for a cell that has never been measured here.
 GUESSES = {"numpy": 1.0, "scipy": 1.0, "jax": 3.0, "nabla": 20.0}
@@ -18,15 +20,14 @@ GUESSES = {"numpy": 1.0, "scipy": 1.0, "jax": 3.0, "nabla": 20.0}
 INERTIA = 60
 
 
-def progress_bar() -> Progress:
-    return Progress(
-        BarColumn(bar_width=20),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-        console=err,
-        transient=True,
-        disable=not err.is_terminal,
-    )
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Shows the latest message on a terminal, and every message in a log."""
+    if not err.is_terminal:
+        yield lambda message: say(message, console=err)
+        return
+    with err.status("", refresh_per_second=1) as status:
+        yield lambda message: status.update(Text(plain(message)))
 
 
 class CellProgress:
@@ -41,7 +42,16 @@ class CellProgress:
                 self._pending[cell] = known or GUESSES[cell.backend.framework]
         self._count, self._total = len(self._pending), sum(self._pending.values())
         self._started = monotonic()
-        self._bar = progress_bar()
+        self._bar = Progress(
+            BarColumn(bar_width=20),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=err,
+            transient=True,
+            disable=not err.is_terminal,
+            # Drawing takes a core from the benchmark.
+            refresh_per_second=1,
+        )
         self._task = self._bar.add_task(self._summary(), total=self._total)
 
     def __enter__(self) -> Self:

@@ -1,0 +1,1 @@
+"""Paired measurement of two commits, its statistics, and the verdict."""

@@ -1,0 +1,99 @@
+"""What differs between two commits, and which cells that can affect."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from packaging.requirements import Requirement
+
+from .. import pins
+from ..errors import UserError
+from ..measure.cell import Cell
+from ..project.git import Git
+from ..project.interpreter import SUPPORTED
+from .reach import FRAMEWORKS, InDoubt, reachable_code
+from .verdict import PinChange
+
+# The frameworks that load a package, by the start of its name. Any other package affects all.
+LOADED_BY = {
+    ("jax", "ml-dtypes", "opt-einsum", "nvidia-"): {"jax"},
+    ("scipy",): {"scipy", "jax"},
+    ("nabla", "max", "mojo", "modular", "pyyaml"): {"nabla"},
+}
+
+
+def _frameworks_loading(package: str) -> set[str]:
+    return next(
+        (users for names, users in LOADED_BY.items() if package.startswith(names)), FRAMEWORKS
+    )
+
+
+def _requirements(files: Mapping[str, bytes]) -> list[Requirement]:
+    paths = [f"pins/{name}" for name in pins.files_to_install()]
+    return [pin for path in paths for pin in pins.parse(files.get(path, b""), path)]
+
+
+@dataclass
+class Change:
+    """The suite at both commits. Nothing else of a commit is installed, so nothing else counts."""
+
+    base: Mapping[str, bytes]
+    head: Mapping[str, bytes]
+    _known: dict[tuple[str, str, str], bool] = field(default_factory=dict)
+
+    @classmethod
+    def between(cls, git: Git, base: str, head: str) -> "Change":
+        return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
+
+    def changed_pins(self, python: str) -> list[PinChange]:
+        old, new = (pins.applicable(_requirements(side), python) for side in (self.base, self.head))
+        return [
+            PinChange(name, old.get(name), new.get(name))
+            for name in sorted(old.keys() | new.keys())
+            if old.get(name) != new.get(name)
+        ]
+
+    def _hidden_packages(self, python: str) -> list[str]:
+        everywhere = {pin.package for other in SUPPORTED for pin in self.changed_pins(other)}
+        return sorted(everywhere - {pin.package for pin in self.changed_pins(python)})
+
+    def best_python(self, preferred: str) -> str:
+        """The version under which the most changed pins apply."""
+        return min((preferred, *SUPPORTED), key=lambda python: len(self._hidden_packages(python)))
+
+    def require_pins_apply(self, python: str) -> None:
+        if hidden := self._hidden_packages(python):
+            needed = self.best_python(python)
+            remedy = f"Compare under Python {needed}: add --python python{needed}."
+            if self._hidden_packages(needed):
+                remedy = (
+                    "No one Python sees all the changed pins, so change them in separate commits."
+                )
+            raise UserError(
+                f"The pin of {', '.join(hidden)} changed, but not for Python {python}. {remedy}"
+            )
+
+    def affects(self, cell: Cell, python: str) -> bool:
+        key = cell.workload, cell.backend.framework, python
+        if key not in self._known:
+            self._known[key] = self._affects(*key)
+        return self._known[key]
+
+    def _affects(self, workload: str, framework: str, python: str) -> bool:
+        if any(framework in _frameworks_loading(pin.package) for pin in self.changed_pins(python)):
+            return True
+        changed = [
+            path
+            for path in self.base.keys() | self.head.keys()
+            if self.base.get(path) != self.head.get(path) and not path.startswith("pins/")
+        ]
+        if not changed:
+            return False
+        if not all(path.endswith(".py") for path in changed):
+            return True
+        try:
+            old, new = (
+                reachable_code(side, workload, framework) for side in (self.base, self.head)
+            )
+        except InDoubt:
+            return True
+        return old != new

@@ -1,0 +1,135 @@
+"""Everything that is learnt about one cell, a pair of processes at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import median
+from time import monotonic
+
+from ..errors import CellError
+from ..measure import phases as catalogue
+from ..measure.cell import Cell
+from ..measure.phases import Phase
+from ..measure.sampling import COSTLY_SECONDS, SLOW_SECONDS
+from .pair import BASE, HEAD, SIDES, Arena, Pair, Sample, SideFailed
+from .statistics import Question
+from .verdict import Finding, Shift
+
+# Single samples of identical code have differed by 1.7 times on shared cores.
+COARSE_FACTOR = 2.0
+# Compiling comes last, because it throws the warm program away.
+ORDER = (catalogue.STEADY, catalogue.SETUP, catalogue.COMPILE)
+
+
+class Contest:
+    def __init__(
+        self,
+        arena: Arena,
+        cell: Cell,
+        phases: Sequence[Phase],
+        thresholds: Mapping[str, float],
+        error_rate: float,
+    ) -> None:
+        self.cell, self._arena = cell, arena
+        self._phases = [phase for phase in ORDER if phase in phases]
+        self.questions = {
+            phase: Question(thresholds[phase.name], error_rate) for phase in self._phases
+        }
+        self._samples: dict[Phase, list[Sample]] = {phase: [] for phase in self._phases}
+        self._sizes: dict[Phase, dict[str, int]] = {}
+        self._single_compile: dict[str, float] | None = None
+        self._alone: float | None = None  # the time of the side that works, if only one does
+        self.errors: dict[str, CellError] = {}
+        self.pairs = 0
+        self.spent = 0.0  # after the first pair
+
+    @property
+    def open_questions(self) -> dict[Phase, Question]:
+        return {} if self.errors else {p: q for p, q in self.questions.items() if q.open}
+
+    def run_pair(self) -> None:
+        started = monotonic()
+        try:
+            with self._arena.start(self.cell) as pair:
+                if not self.pairs:
+                    self._compile_first(pair)
+                self._sample(pair)
+        except SideFailed as failure:
+            self.errors = failure.errors
+            for side in set(SIDES) - set(self.errors):
+                self._try_alone(side)
+        self.spent += monotonic() - started if self.pairs else 0
+        self.pairs += 1
+
+    def _compile_first(self, pair: Pair) -> None:
+        seconds = pair.at_once("time_first_compile")
+        if catalogue.COMPILE not in self.questions:
+            return
+        if None in seconds.values():
+            del self.questions[catalogue.COMPILE]
+        elif (
+            self.cell.backend.framework == "nabla"
+            or min(seconds.values()) > SLOW_SECONDS
+            or max(seconds.values()) > COSTLY_SECONDS
+        ):
+            del self.questions[catalogue.COMPILE]
+            self._single_compile = seconds
+
+    def _sample(self, pair: Pair) -> None:
+        pair.at_once("validate")
+        pair.at_once("confine", self._arena.shared_cores)
+        for phase, question in self.open_questions.items():
+            if phase is not catalogue.COMPILE and phase not in self._sizes:
+                self._sizes[phase] = pair.batch_sizes(phase.name)
+            sample = pair.take_turns(phase.name, self._sizes.get(phase))
+            if phase is catalogue.STEADY:
+                pair.at_once("validate_timed_calls")
+            self._samples[phase].append(sample)
+            question.add(sample.log_ratio)
+
+    def _try_alone(self, side: str) -> None:
+        """Whether a cell is lost, new or broken throughout depends on the other side."""
+        try:
+            with self._arena.start(self.cell, (side,)) as pair:
+                self._alone = median(pair.ask(side, "measure", "steady")["samples"])
+        except SideFailed as failure:
+            self.errors |= failure.errors
+
+    def _finding(self, phase: Phase, change: Shift) -> Finding:
+        return Finding(self.cell.method(phase), self.cell.params, phase.name, change)
+
+    def _paired_finding(self, phase: Phase, question: Question) -> Finding:
+        samples = self._samples[phase][: question.pairs or None]
+        before = median(sample.before for sample in samples)
+        finding = replace(self._finding(phase, question.shift), before=before, pairs=len(samples))
+        if (answer := question.answer) is None:
+            return replace(finding, after=median(sample.after for sample in samples))
+        # From the paired ratio, which is far steadier than a second median.
+        return replace(finding, after=before * answer.ratio, **vars(answer))
+
+    def _coarse_finding(self, seconds: Mapping[str, float]) -> Finding:
+        ratio = seconds[HEAD] / seconds[BASE]
+        low, high = ratio / COARSE_FACTOR, ratio * COARSE_FACTOR
+        change = Shift.SLOWER if low > 1 else Shift.FASTER if high < 1 else Shift.SAME
+        return replace(
+            self._finding(catalogue.COMPILE, change),
+            before=seconds[BASE],
+            after=seconds[HEAD],
+            ratio=ratio,
+            low=low,
+            high=high,
+            pairs=1,
+            reason=f"too costly to repeat: one sample, judged at a factor of {COARSE_FACTOR:g}",
+        )
+
+    def findings(self) -> list[Finding]:
+        """Nothing, for a cell that works on neither side."""
+        if len(self.errors) == len(SIDES):
+            return []
+        if error := self.errors.get(HEAD):
+            lost = self._finding(catalogue.STEADY, Shift.LOST)
+            return [replace(lost, before=self._alone, reason=str(error))]
+        if error := self.errors.get(BASE):
+            new = self._finding(catalogue.STEADY, Shift.NEW)
+            return [replace(new, after=self._alone, reason=f"on the base, {error}")]
+        found = [self._paired_finding(*item) for item in self.questions.items()]
+        return found + [self._coarse_finding(once) for once in [self._single_compile] if once]

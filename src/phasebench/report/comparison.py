@@ -1,0 +1,137 @@
+"""A comparison's report, for the terminal and for GitHub."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.table import Table
+
+from ..compare.verdict import Comparison, Finding, PinChange, Shift, Verdict
+from .terminal import out, plain, quantity, say
+
+HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
+# GitHub refuses a comment of more than 65,536 characters.
+MARKDOWN_LIMIT = 60_000
+LONGEST_TEXT = 400
+STYLES = {Verdict.PASS: "green", Verdict.INCONCLUSIVE: "yellow"}
+
+
+def _split(comparison: Comparison) -> tuple[list[Finding], list[Finding]]:
+    """What a reader must see, worst first, and what can be folded away."""
+    ordered = sorted(comparison.cells, key=lambda f: (list(Shift).index(f.change), -(f.ratio or 0)))
+    shown: list[Finding] = []
+    folded: list[Finding] = []
+    for finding in ordered:
+        quiet = finding.change in (Shift.SAME, Shift.UNSURE) and not finding.doubtful
+        (folded if quiet else shown).append(finding)
+    return shown, folded
+
+
+def _factor(value: float) -> str:
+    return (
+        f"{value:,.0f}"
+        if 100 <= value < 1e6
+        else f"{value:.3f}"
+        if 0.1 <= value < 100
+        else f"{value:.2g}"
+    )
+
+
+def _row(finding: Finding) -> list[str]:
+    before, after = (quantity(time) if time else "" for time in (finding.before, finding.after))
+    ratio = f"{_factor(finding.ratio)}×" if finding.ratio else ""
+    low, high = finding.low, finding.high
+    interval = f"{_factor(low)} to {_factor(high)}" if low and high else ""
+    change = f"{finding.change}{', accepted' * finding.accepted}"
+    return [change, finding.cell, finding.phase, before, after, ratio, interval]
+
+
+def _pin(pin: PinChange) -> str:
+    return f"{pin.package} {pin.before or 'unpinned'} → {pin.after or 'unpinned'}"
+
+
+def _folded_line(folded: Sequence[Finding]) -> str:
+    counts = Counter(finding.change for finding in folded)
+    return f"{counts[Shift.SAME]} same and {counts[Shift.UNSURE]} unsure"
+
+
+def print_comparison(comparison: Comparison) -> None:
+    say(comparison.summary, f"bold {STYLES.get(comparison.verdict, 'red')}")
+    shown, folded = _split(comparison)
+    if shown:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for index, heading in enumerate(HEADINGS):
+            table.add_column(heading, justify="left" if index < 3 else "right", overflow="fold")
+        for finding in shown:
+            table.add_row(*map(plain, _row(finding)), style="red" if finding.regressed else None)
+        out.print(table)
+    for finding in shown:
+        if finding.reason:
+            say(f"{finding.cell}: {finding.reason}")
+    if folded:
+        say(f"Not shown: {_folded_line(folded)}. --markdown and --json list them.")
+    for cell, reason in comparison.not_compared.items():
+        say(f"Ran on neither side: {cell}: {reason}")
+    if comparison.pins:
+        say(f"Pins changed: {', '.join(map(_pin, comparison.pins))}")
+    for note in comparison.notes:
+        say(note)
+    say(f"Reproduce: {comparison.command}")
+
+
+def code(text: str, longest: int = LONGEST_TEXT) -> str:
+    """Other people's text, in a span where it can form no link, mention, tag or table cell."""
+    safe = " ".join(plain(str(text)).split()).replace("`", "'").replace("|", "¦")
+    return f"`{safe[:longest]}{'…' * (len(safe) > longest)}`" if safe else ""
+
+
+def fenced(text: str) -> str:
+    """Other people's lines, in a block that they cannot close."""
+    fence = "```"
+    while fence in text:
+        fence += "`"
+    return f"{fence}\n{plain(text)}\n{fence}"
+
+
+def _fit(lines: Sequence[str], room: int) -> list[str]:
+    for count, line in enumerate(lines):
+        room -= len(line) + 1
+        if room < 0:
+            return [*lines[:count], "", f"{len(lines) - count} more are in the JSON report."]
+    return list(lines)
+
+
+def _markdown_table(findings: Iterable[Finding], room: int) -> list[str]:
+    rows = []
+    for finding in findings:
+        change, cell, phase, *figures = _row(finding)
+        phase = phase if phase.isalpha() else code(phase)
+        cells = [change, code(cell), phase, *figures, code(finding.reason)]
+        rows.append(f"| {' | '.join(cells)} |")
+    heading = f"| {' | '.join(HEADINGS)} | note |"
+    return [heading, "|---|---|---|--:|--:|--:|--:|---|", *_fit(rows, room)]
+
+
+def markdown(comparison: Comparison) -> str:
+    shown, folded = _split(comparison)
+    small = MARKDOWN_LIMIT // 20
+    blocks = [[f"**phasebench {comparison.summary}**"]]
+    if comparison.error:
+        blocks.append([fenced(comparison.error[: small // 3])])
+    if shown:
+        blocks.append(_markdown_table(shown, MARKDOWN_LIMIT // 2))
+    lists = {
+        "Ran on neither side": [
+            f"{code(c)}: {code(why)}" for c, why in comparison.not_compared.items()
+        ],
+        "Pins changed": [code(_pin(pin)) for pin in comparison.pins],
+        "Notes": [code(note) for note in comparison.notes],
+    }
+    for title, items in lists.items():
+        if items:
+            blocks += [[f"{title}:"], _fit([f"- {item}" for item in items], small)]
+    if folded:
+        blocks.append([f"<details><summary>{_folded_line(folded)}</summary>"])
+        blocks += [_markdown_table(folded, MARKDOWN_LIMIT // 5), ["</details>"]]
+    blocks += [["Reproduce:"], [fenced(comparison.command[: small // 2])]]
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
