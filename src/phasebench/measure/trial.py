@@ -24,7 +24,7 @@ def _value(value: float) -> Reading:
 class Trial:
     def __init__(self, runtime: Runtime, workload: Workload, profile: Profile) -> None:
         self._runtime, self._workload, self._profile = runtime, workload, profile
-        self._instance = Instance(runtime, workload, build_program(runtime, workload))
+        self.instance = Instance(runtime, workload, build_program(runtime, workload))
         self._reference = Reference(workload)
         self._first_compile: tuple[float, Counts] | None = None
         self._validated = False
@@ -37,7 +37,7 @@ class Trial:
 
     @property
     def compiles(self) -> bool:
-        return self._runtime.backend.compiles and not self._instance.program.on_host
+        return self._runtime.backend.compiles and not self.instance.program.on_host
 
     def _require_compiler(self) -> None:
         if not self.compiles:
@@ -46,20 +46,20 @@ class Trial:
     def validate(self) -> None:
         """Run the program from its first state and check it. That also leaves it warm."""
         if not self._validated:
-            self._reference.check(self._instance.trace(self._workload.checked_calls))
+            self._reference.check(self.instance.trace(self._workload.checked_calls))
             self._validated = True
 
     def validate_timed_calls(self) -> None:
-        output = self._instance.output_on_host()
-        if self._instance.stateful or self._instance.inputs.batches:
-            prove_finite((output, self._instance.state_on_host()))
+        output = self.instance.output_on_host()
+        if self.instance.stateful or self.instance.inputs.batches:
+            prove_finite((output, self.instance.state_on_host()))
         else:
             self._reference.check(Trace([output]))
 
     def _rebuild(self) -> None:
         self._runtime.use_disk_cache(False)
         self._runtime.forget()
-        self._instance.program = build_program(self._runtime, self._workload)
+        self.instance.program = build_program(self._runtime, self._workload)
         self._validated = False
 
     def fill_cache(self) -> float:
@@ -67,7 +67,7 @@ class Trial:
         if not self.compiles:
             return 0.0
         before = self._runtime.counts()
-        seconds = self._instance.time_compile()
+        seconds = self.instance.time_compile()
         self._first_compile = seconds, self._runtime.counts().since(before)
         return seconds
 
@@ -87,15 +87,13 @@ class Trial:
 
     def time_cold(self) -> float:
         self._rebuild()
-        return proofs.proved(self._runtime, proofs.cold, self._instance.time_compile)
+        return proofs.proved(self._runtime, proofs.cold, self.instance.time_compile)
 
     def time_steady(self, number: int) -> float:
-        return proofs.proved(
-            self._runtime, proofs.steady, lambda: self._instance.time_calls(number)
-        )
+        return proofs.proved(self._runtime, proofs.steady, lambda: self.instance.time_calls(number))
 
     def time_setup(self, number: int) -> float:
-        return self._instance.time_setup(number)
+        return self.instance.time_setup(number)
 
     def batch_size(self, phase: str, sample_time: float) -> int:
         return batch_size(getattr(self, f"time_{phase}"), sample_time)[0]
@@ -121,17 +119,17 @@ class Trial:
 
     def measure_cached(self) -> Reading:
         self._require_compiler()
-        seconds = proofs.proved(self._runtime, proofs.cached, self._instance.time_compile)
+        seconds = proofs.proved(self._runtime, proofs.cached, self.instance.time_compile)
         self.validate()
         return reading_of([seconds])
 
     def measure_lower(self) -> Reading:
-        if self._instance.lowering() is None:
+        if self.instance.lowering() is None:
             raise Unsupported("this program is not one jitted function")
 
         def take_sample() -> float:
             self._rebuild()
-            lower = self._instance.lowering()
+            lower = self.instance.lowering()
             assert lower is not None
             return time_calls(lower, (), id, 1)[0]
 
@@ -144,7 +142,7 @@ class Trial:
         return reading
 
     def _peak(self, read_peak: Callable[[], int]) -> Reading:
-        self._instance.trace(self._workload.checked_calls)
+        self.instance.trace(self._workload.checked_calls)
         peak = read_peak()
         self.validate()
         return _value(peak)
@@ -158,7 +156,7 @@ class Trial:
     def measure_error(self) -> Reading:
         self.validate()
         calls = max(self._workload.checked_calls, self._workload.thorough_calls)
-        instance, reference = self._instance, self._reference
+        instance, reference = self.instance, self._reference
         equivalents = self._workload.equivalents()
         misses: list[CellError] = []
         while True:
@@ -201,7 +199,7 @@ class Trial:
         return reading
 
     def measure_generate(self) -> Reading:
-        if (generate := self._instance.program.generate) is None:
+        if (generate := self.instance.program.generate) is None:
             raise Unsupported("this program has no generator")
         reading, made = self._sample_function(generate)
         wanted = self._workload.inputs().args[0]
@@ -216,7 +214,7 @@ class Trial:
     def measure_first_call(self) -> Reading:
         self._runtime.use_disk_cache(False)
         proof = proofs.cold if self.compiles else proofs.uncached
-        seconds = proofs.proved(self._runtime, proof, lambda: self._instance.time_calls(1))
+        seconds = proofs.proved(self._runtime, proof, lambda: self.instance.time_calls(1))
         self.validate_timed_calls()
         return reading_of([seconds])
 
@@ -228,7 +226,7 @@ class Trial:
         def take_sample() -> float:
             nonlocal workload
             workload = workload.grown()
-            longer = Instance(self._runtime, workload, self._instance.program)
+            longer = Instance(self._runtime, workload, self.instance.program)
             seconds = proofs.proved(self._runtime, proofs.uncached, lambda: longer.time_calls(1))
             Reference(workload).check(Trace([longer.output_on_host()]))
             return seconds
@@ -239,16 +237,16 @@ class Trial:
     def measure_whole_run(self) -> Reading:
         self.validate()
         warm_up, timed = self._workload.whole_run_calls
-        self._instance.trace(warm_up)
+        self.instance.trace(warm_up)
         losses, seconds = [], []
         for _ in range(timed):
             seconds.append(self.time_steady(1))
-            losses.append(float(self._instance.output_on_host()))
+            losses.append(float(self.instance.output_on_host()))
         prove_finite(np.array(losses))
         reading = reading_of([sum(seconds)])
         reading["extra"] = {
             "loss": losses,
             "elapsed": np.cumsum(seconds).tolist(),
-            **self._workload.summarise(self._instance.state_on_host()),
+            **self._workload.summarise(self.instance.state_on_host()),
         }
         return reading

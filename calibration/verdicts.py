@@ -1,0 +1,173 @@
+"""How often are `phasebench compare` and plain `asv continuous` right about known changes?
+
+    .venv/bin/python -m calibration.verdicts FOLDER [--comparisons 20]
+
+Each comparison plants 10%, 5% and 3% of extra computation in three of eight cells, a different
+three each time. FOLDER keeps a scratch clone and every result, so a second run resumes.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from time import monotonic
+from typing import Any
+
+from phasebench import pins
+from phasebench.measure.isolation import worker_environment
+from phasebench.project.git import Git
+
+from . import planted
+
+ROOT = Path(__file__).resolve().parents[1]
+NAMES = list(planted.CELLS)
+# The planted percentages, and how far apart in the list of cells they fall.
+PLANTS = {10: 0, 5: 3, 3: 6}
+IDENTITY = ("-c", "user.name=calibration", "-c", "user.email=", "-c", "commit.gpgsign=0")
+
+
+def pattern(name: str, method: str = r"\w+") -> str:
+    _, owner, backend, axes = planted.CELLS[name]
+    params = ", ".join(map(repr, (backend, *axes)))
+    return rf"\.{owner}\.{method}\({re.escape(params)}\)"
+
+
+def cell_of(asv_name: str) -> str:
+    return next(name for name in NAMES if re.search(pattern(name), asv_name))
+
+
+def commit_units(git: Git, units: dict[str, int]) -> str:
+    (git.root / pins.SUITE / planted.UNITS_FILE).write_text(json.dumps(units))
+    git("add", "--all")
+    git(*IDENTITY, "commit", "--quiet", "--message", f"Plant {units}")
+    return git.commit("HEAD")
+
+
+def make_clone(folder: Path) -> Git:
+    git = Git(folder / "clone")
+    if not git.root.exists():
+        Git(folder)("clone", "--quiet", str(ROOT), "clone")
+        suite = git.root / pins.SUITE
+        shutil.copy(planted.__file__, suite)
+        (suite / "__init__.py").write_text("from .planted import plant\n\nplant()\n")
+        (git.root / pins.PINS / pins.NABLA_FILE).unlink()
+        git("tag", "untouched", commit_units(git, {}))
+    return git
+
+
+def units_per_call(folder: Path) -> dict[str, float]:
+    file = folder / "units.json"
+    if not file.exists():
+        command, env = [sys.executable, "-m", planted.__name__], worker_environment(1, folder)
+        units = {n: float(subprocess.check_output([*command, n], cwd=ROOT, env=env)) for n in NAMES}
+        file.write_text(json.dumps(units))
+    return dict(json.loads(file.read_text()))
+
+
+def run_paired(git: Git) -> dict[str, Any]:
+    report, started = git.root / ".git" / "report.json", monotonic()
+    command = [sys.executable, "-m", "phasebench", "compare", "untouched", "HEAD"]
+    command += [f"--json={report}", *(f"--bench={pattern(name)}" for name in NAMES)]
+    report.unlink(missing_ok=True)
+    subprocess.run(command, cwd=git.root, capture_output=True)
+    found = json.loads(report.read_text())
+    if found["error"]:
+        sys.exit(found["error"])
+    for cell in found["cells"]:
+        cell["name"] = cell_of(
+            f"{cell['benchmark']}({', '.join(map(repr, cell['params'].values()))})"
+        )
+    return {"cells": found["cells"], "seconds": monotonic() - started}
+
+
+def run_asv(git: Git) -> dict[str, Any]:
+    asv = [sys.executable, "-m", "phasebench.asv_internals", str(git.root / ".git/machines.json")]
+    subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
+    # Steady alone: that saves time, and gives asv fewer chances of a false alarm.
+    benches = [f"--bench={pattern(name, 'time_steady')}" for name in NAMES]
+    path, started = (
+        os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        monotonic(),
+    )
+    done = subprocess.run(
+        [*asv, "continuous", "untouched", "HEAD", *benches],
+        cwd=git.root,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    if "CHANGED" not in done.stdout:
+        sys.exit(done.stdout + done.stderr)
+    cells = [
+        {
+            "name": cell_of(line),
+            "phase": "steady",
+            "change": "slower" if line[2] == "+" else "faster",
+        }
+        for line in done.stdout.splitlines()
+        if line.startswith(("| + ", "| - "))
+    ]
+    return {"cells": cells, "seconds": monotonic() - started}
+
+
+def tally(results: list[dict[str, Any]], tool: str) -> dict[str, str]:
+    def share(hits: list[bool]) -> str:
+        return f"{sum(hits)} of {len(hits)}"
+
+    def false_alarm(result: dict[str, Any]) -> bool:
+        # Nothing is ever planted in setup or compile.
+        return any(
+            cell["change"] not in ("same", "unsure")
+            and (cell["name"] not in result["planted"].values() or cell["phase"] != "steady")
+            for cell in result[tool]["cells"]
+        )
+
+    rows = {"flags anything untouched": share([false_alarm(result) for result in results])}
+    for percent in PLANTS:
+        cells = [
+            cell
+            for result in results
+            for cell in result[tool]["cells"]
+            if (cell["name"], cell["phase"]) == (result["planted"][str(percent)], "steady")
+        ]
+        text = f"{sum(cell['change'] == 'slower' for cell in cells)} of {len(results)}"
+        if ratios := [cell["ratio"] for cell in cells if cell.get("ratio")]:
+            text += f" (median ratio {median(ratios):.3f})"
+        rows[f"catches {percent}% slower"] = text
+    rows["median time"] = f"{median(result[tool]['seconds'] for result in results):.0f} s"
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=lambda text: Path(text).resolve())
+    parser.add_argument("--comparisons", type=int, default=20)
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    git, units = make_clone(arguments.folder), units_per_call(arguments.folder)
+    results = []
+    for index in range(arguments.comparisons):
+        file = arguments.folder / f"{index}.json"
+        if not file.exists():
+            chosen = {size: NAMES[(index + gap) % len(NAMES)] for size, gap in PLANTS.items()}
+            git("checkout", "--quiet", "--detach", "untouched")
+            commit_units(
+                git, {name: round(units[name] * size / 100) for size, name in chosen.items()}
+            )
+            result = {"planted": chosen, "paired": run_paired(git), "asv": run_asv(git)}
+            file.write_text(json.dumps(result))
+            print(f"{index + 1}/{arguments.comparisons}", file=sys.stderr, flush=True)
+        results.append(json.loads(file.read_text()))
+    paired, asv = tally(results, "paired"), tally(results, "asv")
+    print("| | `phasebench compare` | `asv continuous` |\n|---|---|---|")
+    for row in paired:
+        print(f"| {row} | {paired[row]} | {asv[row]} |")
+
+
+if __name__ == "__main__":
+    main()

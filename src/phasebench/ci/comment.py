@@ -1,0 +1,88 @@
+"""Posts the paired report as one comment that updates itself.
+
+This runs with a write token, from the default branch. The report was made by the pull request's
+code, so it is only data: the comment is written afresh from its JSON, and GitHub, not the
+artifact, says which pull request gets it.
+"""
+
+import json
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+from ..compare.verdict import Comparison
+from ..errors import UserError
+from ..report.comparison import markdown
+from .runner import PAIRED_JSON, event, variable
+
+MARKER = "<!-- phasebench -->"
+AUTHOR = "github-actions[bot]"
+PAGE = 100
+LARGEST_REPORT = 5 * 2**20
+
+
+def _request(method: str, path: str, content: Any = None) -> Any:
+    request = Request(
+        f"{variable('GITHUB_API_URL')}/repos/{variable('GITHUB_REPOSITORY')}/{path}",
+        data=json.dumps(content).encode() if content else None,
+        method=method,
+        headers={"Accept": "application/vnd.github+json", "Content-Type": "application/json"},
+    )
+    request.add_unredirected_header("Authorization", f"Bearer {variable('GITHUB_TOKEN')}")
+    with urlopen(request, timeout=30) as response:
+        return json.load(response)
+
+
+def _listed(path: str, **query: str) -> Iterator[Any]:
+    for page in count(1):
+        items = _request("GET", f"{path}?{urlencode({**query, 'per_page': PAGE, 'page': page})}")
+        yield from items
+        if len(items) < PAGE:
+            return
+
+
+def _report() -> str:
+    try:
+        if PAIRED_JSON.stat().st_size <= LARGEST_REPORT:
+            return markdown(Comparison.from_json(json.loads(PAIRED_JSON.read_bytes())))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError, ArithmeticError):
+        pass
+    # Or the previous commit's verdict would stand.
+    return "**phasebench error: the paired job left no readable report.** Its log says why.\n"
+
+
+def _post(run: dict[str, Any]) -> None:
+    # The event lists no pull request that comes from a fork.
+    head = f"{run['head_repository']['owner']['login']}:{run['head_branch']}"
+    pulls = [pull for pull in _listed("pulls", head=head) if pull["head"]["sha"] == run["head_sha"]]
+    if not pulls:
+        print("No open pull request is at this commit any more, so there is nothing to post.")
+    content = {"body": f"{MARKER}\n{_report()}\nFor commit {run['head_sha']}."}
+    for pull in pulls:
+        comments = f"issues/{pull['number']}/comments"
+        for comment in _listed(comments):
+            if (comment["user"] or {}).get("login") == AUTHOR and comment["body"].startswith(
+                MARKER
+            ):
+                _request("PATCH", f"issues/comments/{comment['id']}", content)
+                break
+        else:
+            _request("POST", comments, content)
+
+
+def post() -> int:
+    try:
+        _post(event()["workflow_run"])
+    except HTTPError as error:
+        if error.code != 403:
+            raise UserError(f"GitHub answered {error.code}. Run this job again.") from None
+        print(
+            "::warning::GitHub refused the comment (403). The report is in the job summary. "
+            "To get comments, let this workflow's token write to pull requests."
+        )
+    except (URLError, TimeoutError) as error:
+        raise UserError(f"GitHub could not be reached: {error}. Run this job again.") from None
+    return 0

@@ -1,0 +1,95 @@
+"""The two jobs that measure a pull request. They run its code, so they hold no write token."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from .. import cli
+from ..compare.change import Change
+from ..errors import UserError
+from ..measure import phases
+from ..measure.settings import Settings
+from ..project.interpreter import Interpreter
+from ..project.layout import Project
+from ..project.selection import Selection, load_classes
+from ..report.comparison import MARKDOWN_LIMIT, fenced
+from .runner import PAIRED_JSON, REPORTS, add_to_summary, event
+
+# GitHub checks out the pull request merged into its base, which is the first parent.
+BASE, HEAD = "HEAD^1", "HEAD"
+# Below this, asv flags identical code on shared runners.
+ASV_FACTOR = "1.5"
+ACCEPT_LINE = re.compile(r"^phasebench-accept:[ \t]*(\S.*?)\s*$", re.MULTILINE)
+
+
+def _change(project: Project) -> tuple[Change, Interpreter]:
+    """The change, and the Python to which its pins apply."""
+    change = Change.between(project.git, project.git.commit(BASE), project.git.commit(HEAD))
+    own = Interpreter.find(None)
+    needed = change.best_python(own.version)
+    return change, own if needed == own.version else Interpreter.find(f"python{needed}")
+
+
+def paired() -> int:
+    REPORTS.mkdir(parents=True, exist_ok=True)
+    report = REPORTS / "paired.md"
+    options = [f"--markdown={report}", f"--json={PAIRED_JSON}"]
+    description = event()["pull_request"]["body"] or ""
+    options += [f"--accept={pattern}" for pattern in ACCEPT_LINE.findall(description)]
+    # `compare` meets the same fault, and puts it in the report.
+    with suppress(UserError):
+        options.append(f"--python={_change(Project.find(Path.cwd()))[1].path}")
+    code = cli.main(["compare", BASE, HEAD, *options])
+    if report.exists():
+        add_to_summary(report.read_text(encoding="utf-8"))
+    return code
+
+
+def _asv_table(project: Project) -> str:
+    change, python = _change(project)
+    selection = Selection(Settings.read().profile, phases=phases.MAIN)
+    patterns = []
+    for plan in selection.plans(load_classes(project.benchmarks)):
+        plan.cells = {c: p for c, p in plan.cells.items() if change.affects(c, python.version)}
+        patterns += plan.patterns()
+    if not patterns:
+        return "The change affects no selected cell."
+    asv = [sys.executable, "-m", "asv"]
+    path = os.pathsep.join([str(python.path.parent), os.environ["PATH"]])
+    subprocess.run([*asv, "machine", "--yes"], check=True, stdout=subprocess.DEVNULL)
+    options = ["--factor", ASV_FACTOR, "--no-only-changed", f"--python={python.version}"]
+    commits = [project.git.commit(name) for name in (BASE, HEAD)]
+    done = subprocess.run(
+        [*asv, "continuous", *commits, *options, *(f"--bench={pattern}" for pattern in patterns)],
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    (REPORTS / "continuous.log").write_text(done.stdout, encoding="utf-8")
+    lines = done.stdout.splitlines()
+    start = next((n for n, line in enumerate(lines) if line.startswith("| Change")), None)
+    if start is None:
+        # It prints none if any benchmark failed on either side.
+        return "\n".join([f"asv gave no table and exited {done.returncode}.", *lines[-40:]])
+    # The table has a row for every cell of a selected method, measured or not.
+    return "\n".join(line for line in lines[start:] if line.count(" n/a ") < 3)
+
+
+def continuous() -> int:
+    """Plain asv's opinion, for the summary. The paired verdict decides the check."""
+    REPORTS.mkdir(parents=True, exist_ok=True)
+    try:
+        table = _asv_table(Project.find(Path.cwd()))
+    except UserError as error:
+        table = str(error)
+    print(table)
+    add_to_summary(
+        f"**asv continuous, factor {ASV_FACTOR}** (for information)\n\n"
+        f"{fenced(table[:MARKDOWN_LIMIT])}\n"
+    )
+    return 0
