@@ -87,6 +87,8 @@ class Doubling(Workload):
                 double = mode.compile(lambda x: jax.numpy.minimum(x + x, os.getpid() + 1000.0))
             case "recompiles":
                 return Program(lambda x: mode.compile(lambda x: x + x)(x))
+            case "slow to trace":
+                double = mode.compile(lambda x: time.sleep(4) or x + x)
             case "jit off":
                 jax.config.update("jax_disable_jit", True)
             case "outputs unawaited":

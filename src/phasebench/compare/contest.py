@@ -39,26 +39,36 @@ class Contest:
         self._single_compile: dict[str, float] | None = None
         self._alone: float | None = None  # the time of the side that works, if only one does
         self.errors: dict[str, CellError] = {}
-        self.pairs = 0
-        self.spent = 0.0  # after the first pair
+        self._costs: dict[Phase, float] = {}  # the seconds of its latest pair
 
     @property
     def open_questions(self) -> dict[Phase, Question]:
         return {} if self.errors else {p: q for p, q in self.questions.items() if q.open}
 
-    def run_pair(self) -> None:
+    def cost(self, phase: Phase) -> float:
+        """The seconds that a pair for this phase is likely to take."""
+        return self._costs.get(phase, min(self._costs.values(), default=0))
+
+    def run_first_pair(self) -> None:
+        """Compile, validate and sample everything once."""
+        self._run(self._phases, first=True)
+
+    def run_pair(self, phase: Phase) -> None:
+        """Sample this phase, and the cheap ones too while the processes are there."""
         started = monotonic()
+        self._run([catalogue.STEADY, catalogue.SETUP, phase])
+        self._costs[phase] = monotonic() - started
+
+    def _run(self, phases: Sequence[Phase], first: bool = False) -> None:
         try:
             with self._arena.start(self.cell) as pair:
-                if not self.pairs:
+                if first:
                     self._compile_first(pair)
-                self._sample(pair)
+                self._sample(pair, phases)
         except SideFailed as failure:
             self.errors = failure.errors
             for side in set(SIDES) - set(self.errors):
                 self._try_alone(side)
-        self.spent += monotonic() - started if self.pairs else 0
-        self.pairs += 1
 
     def _compile_first(self, pair: Pair) -> None:
         seconds = pair.at_once("time_first_compile")
@@ -74,10 +84,12 @@ class Contest:
             del self.questions[catalogue.COMPILE]
             self._single_compile = seconds
 
-    def _sample(self, pair: Pair) -> None:
+    def _sample(self, pair: Pair, phases: Sequence[Phase]) -> None:
         pair.at_once("validate")
         pair.at_once("confine", self._arena.shared_cores)
         for phase, question in self.open_questions.items():
+            if phase not in phases:
+                continue
             if phase is not catalogue.COMPILE and phase not in self._sizes:
                 self._sizes[phase] = pair.batch_sizes(phase.name)
             sample = pair.take_turns(phase.name, self._sizes.get(phase))

@@ -33,8 +33,8 @@ class Turns:
 
 
 TURNS = {
-    "steady": Turns("time_steady", seconds=0.4, fewest=4, sample_time=0.004),
-    "setup": Turns("time_setup", seconds=0.06, fewest=2, sample_time=0.002),
+    "steady": Turns("time_steady", seconds=0.25, fewest=4, sample_time=0.002),
+    "setup": Turns("time_setup", seconds=0.04, fewest=3, sample_time=0.001),
     "compile": Turns("time_cold", seconds=0.3, fewest=1),
 }
 

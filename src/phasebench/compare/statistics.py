@@ -65,6 +65,10 @@ class Question:
     def open(self) -> bool:
         return self.shift is Shift.UNSURE and len(self.log_ratios) < LOOKS[-1]
 
+    @property
+    def next_look(self) -> int:
+        return next(look for look in LOOKS if look > len(self.log_ratios))
+
     def add(self, log_ratio: float) -> None:
         self.log_ratios.append(log_ratio)
         if len(self.log_ratios) in LOOKS:

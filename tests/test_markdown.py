@@ -1,0 +1,56 @@
+"""The Markdown report, as a CommonMark parser with tables reads it."""
+
+from markdown_it import MarkdownIt
+
+from phasebench.compare.verdict import Comparison, Finding, PinChange, Shift
+from phasebench.report.comparison import markdown
+
+HOSTILE = "`` | <img src=x> [a](b) @someone\n```\n# title </details> \\"
+
+
+def finding(change, text="numpy", **fields):
+    return Finding("a.B.time_steady", {"backend": text}, "steady", change, **fields)
+
+
+def test_other_peoples_text_stays_text():
+    comparison = Comparison(
+        "a",
+        "b",
+        HOSTILE,
+        [finding(Shift.LOST, HOSTILE, reason=HOSTILE), finding(Shift.SAME, HOSTILE)],
+        {HOSTILE: HOSTILE},
+        [PinChange(HOSTILE, HOSTILE, None)],
+        [HOSTILE],
+        HOSTILE,
+    )
+    blocks = MarkdownIt().enable("table").parse(markdown(comparison))
+    tokens = [token for block in blocks for token in block.children or [block]]
+    assert {token.type for token in tokens if "someone" in token.content} == {
+        "code_inline",
+        "fence",
+    }
+    assert sum(token.type == "td_open" for token in tokens) == 2 * 8
+    assert not {"link_open", "heading_open", "html_inline"} & {token.type for token in tokens}
+
+
+def test_changes_come_first_and_the_rest_is_folded():
+    figures = {"before": 0.001, "after": 0.0011, "ratio": 1.1, "low": 1.05, "high": 1.15}
+    cells = [finding(Shift.SAME), finding(Shift.SLOWER, "jax-jit", **figures)]
+    text = markdown(Comparison("a", "b", "the command", cells, pins=[PinChange("jax", "1", "2")]))
+    visible, folded = text.split("<details>")
+    assert visible.startswith("**phasebench regression: 1 slower, 1 same.**")
+    assert "| `a.B(jax-jit)` | steady | 1.00 ms | 1.10 ms | 1.100× | 1.050 to 1.150 |" in visible
+    assert "jax 1 → 2" in visible
+    assert "a.B(numpy)" in folded
+    assert "the command" in folded
+
+
+def test_the_largest_report_fits_a_github_comment():
+    long = "`" * 9000
+    cells = [finding(shift, long, reason=long) for shift in Shift] * 300
+    listed = {f"{n}{long}": long for n in range(300)}
+    pins = [PinChange(long, "1", "2")] * 300
+    text = markdown(Comparison("a", "b", long, cells, listed, pins, [long] * 300, long))
+    assert len(text) < 65_000
+    assert "more are in the JSON report" in text
+    assert "| lost |" in text

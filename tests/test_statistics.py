@@ -1,0 +1,126 @@
+"""Seeded properties of the sequential test, and of the verdict that follows from it."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from phasebench.compare.statistics import ERROR_RATE, LOOKS, Question, interval
+from phasebench.compare.verdict import Comparison, Finding, Shift, Verdict
+
+seeded = settings(derandomize=True, database=None, deadline=None)
+log_ratios = st.lists(st.floats(-5, 5), min_size=3, max_size=80)
+rates = st.floats(1e-7, 0.05)
+MIRROR = {Shift.SLOWER: Shift.FASTER, Shift.FASTER: Shift.SLOWER}
+
+
+@seeded
+@given(log_ratios, rates)
+def test_swapping_the_sides_mirrors_the_answer(values, rate):
+    one, other = interval(values, rate), interval([-value for value in values], rate)
+    assert one.low < one.ratio < one.high
+    assert (one.low, one.ratio) == pytest.approx((1 / other.high, 1 / other.ratio))
+    assert other.shift(0.02) == MIRROR.get(one.shift(0.02), one.shift(0.02))
+
+
+@seeded
+@given(log_ratios, rates, st.floats(0.1, 10))
+def test_a_slowdown_scales_the_interval(values, rate, factor):
+    plain = interval(values, rate)
+    slowed = interval([value + math.log(factor) for value in values], rate)
+    assert (slowed.low, slowed.high) == pytest.approx((plain.low * factor, plain.high * factor))
+
+
+@seeded
+@given(log_ratios, rates)
+def test_a_smaller_error_rate_never_narrows_it(values, rate):
+    assert interval(values, rate / 10).high >= interval(values, rate).high
+
+
+@seeded
+@given(st.floats(-0.2, 0.2), st.lists(st.floats(-0.02, 0.02), min_size=3, max_size=80), rates)
+def test_same_is_said_only_when_the_threshold_is_ruled_out(centre, noise, rate):
+    found = interval([centre + value for value in noise], rate)
+    if found.high >= 1.02 or found.low <= 1 / 1.02:
+        assert found.shift(0.02) is not Shift.SAME
+    if found.low <= 1 <= found.high:
+        assert found.shift(0.02) in (Shift.SAME, Shift.UNSURE)
+
+
+def test_the_interval_is_scipys():
+    values = np.random.default_rng(0).normal(0.05, 0.02, 10)
+    found = interval(list(values), 0.001)
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.999)
+    assert np.log([found.low, found.high]) == pytest.approx(expected)
+
+
+def test_fewer_pairs_than_a_look_are_unsure():
+    question = Question(0.02, ERROR_RATE)
+    question.add(0)
+    question.add(0)
+    assert question.shift is Shift.UNSURE
+    assert question.open
+
+
+def settle(values, threshold, rate):
+    question = Question(threshold, rate)
+    for value in values:
+        if question.open:
+            question.add(float(value))
+    return question.shift
+
+
+NOISES = {
+    "normal": lambda random, size: random.normal(0, 0.02, size),
+    "heavy-tailed": lambda random, size: 0.02 * random.standard_t(2, size),
+    # A process lands in a layout that is 10% slower, one time in five.
+    "two layouts": lambda random, size: (
+        random.normal(0, 0.01, size) + 0.1 * (random.random((2, *size)) < 0.2).T.dot([1, -1]).T
+    ),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
+def test_false_alarms_stay_under_the_rate_over_all_cells_and_looks(noise):
+    comparisons, cells = 1500, 4
+    data = noise(np.random.default_rng(1), (comparisons, cells, LOOKS[-1]))
+    # With a threshold of nothing, every question goes through every look.
+    alarms = sum(
+        any(settle(cell, 1e-9, ERROR_RATE / cells) is not Shift.UNSURE for cell in comparison)
+        for comparison in data
+    )
+    assert stats.binomtest(alarms, comparisons, ERROR_RATE, "greater").pvalue > 0.05
+
+
+def test_a_real_change_is_found_and_never_called_same():
+    data = np.random.default_rng(2).normal(math.log(1.05), 0.02, (300, 20))
+    shifts = [settle(cell, 0.02, ERROR_RATE / 24) for cell in data]
+    assert shifts.count(Shift.SLOWER) >= 295
+    assert Shift.SAME not in shifts
+
+
+def finding(change, phase="steady", **fields):
+    return Finding(f"a.B.time_{phase}", {"backend": "numpy"}, phase, change, **fields)
+
+
+@pytest.mark.parametrize(
+    ("findings", "verdict", "code"),
+    [
+        ([], Verdict.PASS, 0),
+        ([finding(Shift.NEW), finding(Shift.FASTER)], Verdict.PASS, 0),
+        ([finding(Shift.UNSURE, high=1.09)], Verdict.PASS, 0),
+        ([finding(Shift.UNSURE, "compile", high=3)], Verdict.PASS, 0),
+        ([finding(Shift.LOST, accepted=True)], Verdict.PASS, 0),
+        ([finding(Shift.UNSURE, high=1.10)], Verdict.INCONCLUSIVE, 2),
+        ([finding(Shift.UNSURE)], Verdict.INCONCLUSIVE, 2),
+        ([finding(Shift.UNSURE), finding(Shift.SLOWER, "setup")], Verdict.REGRESSION, 1),
+        ([finding(Shift.LOST), finding(Shift.SLOWER, accepted=True)], Verdict.REGRESSION, 1),
+    ],
+)
+def test_verdicts(findings, verdict, code):
+    comparison = Comparison("a", "b", cells=findings)
+    assert (comparison.verdict, comparison.verdict.exit_code) == (verdict, code)
+    assert comparison.summary.startswith(verdict)

@@ -1,0 +1,178 @@
+"""The workflows' own commands, on a clone as GitHub's checkout leaves it, against a mock API."""
+
+import json
+import shlex
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import yaml
+from support import ROOT, SUITE, run
+
+from phasebench.compare.verdict import Comparison, Finding, Shift
+
+SHA = "f" * 40
+
+
+def workflow(name):
+    return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
+
+
+def run_step(name, folder, event, **variables):
+    """Runs the step of a workflow that calls phasebench.ci, and returns it with the summary."""
+    (job,) = workflow(name)["jobs"].values()
+    (command,) = [step["run"] for step in job["steps"] if "phasebench.ci" in step.get("run", "")]
+    (folder / "event.json").write_text(json.dumps(event))
+    summary = folder / "summary.md"
+    summary.write_text("")
+    done = run(
+        *("bash", "-e", "-c", command.replace("python", shlex.quote(sys.executable), 1)),
+        cwd=folder,
+        GITHUB_EVENT_PATH=str(folder / "event.json"),
+        GITHUB_STEP_SUMMARY=str(summary),
+        **variables,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done, summary.read_text()
+
+
+def test_only_the_comment_workflow_can_write_and_no_shell_sees_an_expression():
+    for file in (ROOT / ".github/workflows").iterdir():
+        content = workflow(file.name)
+        for job in content["jobs"].values():
+            writes = "write" in job.get("permissions", content["permissions"]).values()
+            assert writes == (file.name == "comment.yml")
+            assert not any("${{" in step.get("run", "") for step in job["steps"])
+            assert not any("ref" in step.get("with", {}) for step in job["steps"])
+
+
+def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
+    checkout.git("checkout", "-B", "topic")
+    slower = "Program(lambda u: [_plain_loop(u) for _ in range(10)][0])"
+    checkout.edit(f"{SUITE}/recurrence.py", "Program(_plain_loop)", slower)
+    checkout.commit("$(touch ran) `touch ran`")
+    checkout.git("checkout", "--detach", "main")
+    checkout.git("merge", "--no-ff", "--no-edit", "topic")
+    checkout.git("update-ref", "refs/pull/1/merge", "HEAD")
+    clone = tmp_path / "clone"
+    clone.mkdir()
+    for arguments in (
+        ["init"],
+        [
+            "fetch",
+            "--depth=2",
+            checkout.path.as_uri(),
+            "refs/pull/1/merge:refs/remotes/pull/1/merge",
+        ],
+        ["checkout", "--force", "refs/remotes/pull/1/merge"],
+    ):
+        assert run("git", *arguments, cwd=clone).returncode == 0
+    event = {"pull_request": {"body": "$(touch ran)\r\nphasebench-accept: time_setup\r\n"}}
+
+    done, summary = run_step("benchmark.yml", clone, event, STEP="paired")
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert "| slower | `loops.Recurrence(numpy, 20000, fori_loop)` | steady" in summary
+    assert "--accept=time_setup " in summary
+    assert json.loads((clone / ".asv/reports/paired.json").read_text())["verdict"] == "regression"
+
+    machine_file = {"HOME": str(tmp_path)}
+    done, summary = run_step("benchmark.yml", clone, event, STEP="continuous", **machine_file)
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = [line for line in summary.splitlines() if "Recurrence" in line]
+    assert len(rows) == 2
+    assert any(row.startswith("| +") and "time_steady('numpy'" in row for row in rows)
+    assert not (clone / "ran").exists()
+
+
+class GitHub(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def answer(self, status, content):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(content).encode())
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        query = {name: value for name, (value,) in parse_qs(url.query).items()}
+        if url.path == "/repos/own/repo/pulls":
+            found = [{"number": 7, "head": {"sha": SHA}}] * (query["head"] == "fork:a&b #c")
+        else:
+            assert url.path == "/repos/own/repo/issues/7/comments"
+            found = self.server.comments
+        end = int(query["page"]) * int(query["per_page"])
+        self.answer(200, found[end - int(query["per_page"]) : end])
+
+    def do_POST(self):
+        content = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.headers["Authorization"] != "Bearer writer":
+            return self.answer(403, {"message": "Resource not accessible by integration"})
+        comments = self.server.comments
+        if self.command == "PATCH":
+            comments[int(self.path.removeprefix("/repos/own/repo/issues/comments/"))] |= content
+        else:
+            comments.append(
+                {"id": len(comments), "user": {"login": "github-actions[bot]"}} | content
+            )
+        return self.answer(200, {})
+
+    do_PATCH = do_POST
+
+
+@pytest.fixture
+def github():
+    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
+        # More than a page of comments, from someone who copies the marker.
+        imitation = {"user": {"login": "someone"}, "body": "<!-- phasebench -->"}
+        server.comments = [{"id": number} | imitation for number in range(120)]
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def comment(github, folder, report, token="writer", sha=SHA):
+    (folder / ".asv/reports").mkdir(parents=True, exist_ok=True)
+    (folder / ".asv/reports/paired.json").write_text(report)
+    origin = {"head_repository": {"owner": {"login": "fork"}}, "head_branch": "a&b #c"}
+    return run_step(
+        "comment.yml",
+        folder,
+        {"workflow_run": origin | {"head_sha": sha, "pull_requests": []}},
+        GITHUB_API_URL=f"http://127.0.0.1:{github.server_port}",
+        GITHUB_REPOSITORY="own/repo",
+        GITHUB_TOKEN=token,
+        no_proxy="127.0.0.1",
+    )[0]
+
+
+def report_of(change):
+    finding = Finding("a.B.time_steady", {"backend": "numpy"}, "steady", change)
+    return json.dumps(Comparison("a", "b", cells=[finding]).to_json())
+
+
+def test_a_fork_gets_one_comment_that_updates_itself(github, tmp_path):
+    for report, expected in (
+        (report_of(Shift.LOST), "regression: 1 lost"),
+        (report_of(Shift.SAME), "pass: 1 same"),
+        (report_of("<b>"), "no readable report"),
+        ("[", "no readable report"),
+    ):
+        assert comment(github, tmp_path, report).returncode == 0
+        assert len(github.comments) == 121
+        assert expected in github.comments[-1]["body"]
+    assert {entry["body"] for entry in github.comments[:-1]} == {"<!-- phasebench -->"}
+
+
+def test_a_403_is_a_warning(github, tmp_path):
+    done = comment(github, tmp_path, report_of(Shift.SAME), token="reader")
+    assert done.returncode == 0
+    assert done.stdout.startswith("::warning::GitHub refused the comment (403)")
+    assert len(github.comments) == 120
+
+
+def test_an_outdated_run_posts_nothing(github, tmp_path):
+    assert comment(github, tmp_path, report_of(Shift.SAME), sha="0" * 40).returncode == 0
+    assert len(github.comments) == 120
