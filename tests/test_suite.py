@@ -88,7 +88,7 @@ def test_the_deep_mlp_gives_the_published_losses(tmp_path, backend):
         ("Stack", ("jax-jit", 100, "chunked"), [phases.COMPILE, phases.NEW_LENGTH]),
         ("Stack", ("jax-eager", 10, "concatenate"), [phases.NEW_LENGTH]),
         ("Stack", ("jax-jit", 10, "host"), [phases.STEADY]),
-        ("Mandelbrot", ("jax-jit", "200x300", 20, "unrolled"), [phases.ERROR]),
+        ("Mandelbrot", ("jax-jit", "200x300", 100, "unrolled"), [phases.ERROR]),
         ("Mandelbrot", ("jax-jit", "200x300", 1000, "partial"), [phases.ERROR]),
         ("Recurrence", ("jax-jit", 2000, "scan"), [phases.ERROR]),
     ],

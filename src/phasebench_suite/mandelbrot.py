@@ -71,9 +71,13 @@ class Mandelbrot(Workload):
         (counts, z), (true_counts, true_z) = actual.outputs[-1], expected.outputs[-1]
         # Nothing escapes in 20 iterations, so there only z shows that the loop ran.
         inside = (counts == self.iterations) & (true_counts == self.iterations)
-        yield Distance("median z", float(np.median(np.abs(z[inside] - true_z[inside]))), 1e-3)
+        gaps = np.nan_to_num(np.abs(z[inside] - true_z[inside]), nan=np.inf)
+        yield Distance("median z", float(np.median(gaps)), 1e-3)
+        # XLA may compute an unrolled orbit twice, rounded differently, so that z has escaped where
+        # the count has not. Such a pixel differs too.
+        differing = (counts != true_counts) | (inside & ~(np.abs(z) <= 2.001))
         allowed = min(share for most, share in DIFFERING_SHARE.items() if self.iterations <= most)
-        yield Distance("share of differing pixels", float(np.mean(counts != true_counts)), allowed)
+        yield Distance("share of differing pixels", float(np.mean(differing)), allowed)
 
     def numpy(self, mode: Mode) -> Program:
         return Program(self._plain_loop)
