@@ -5,6 +5,7 @@ from support import make_cell, visits
 
 from phasebench.errors import CellError, Status
 from phasebench.measure import phases
+from phasebench.measure.settings import PROFILES
 
 
 def doubling(backend, **axes):
@@ -61,6 +62,12 @@ def test_a_failure_ends_the_later_phases_too(tmp_path):
         with pytest.raises(CellError) as caught:
             visits(tmp_path, cell).take(phase)
         assert caught.value.status is Status.WRONG
+
+
+def test_each_cached_sample_has_a_process_of_its_own(tmp_path):
+    cell = visits(tmp_path, doubling("jax-jit"), profile=PROFILES["standard"])
+    cell.take(phases.STEADY)
+    assert len(set(cell.take(phases.CACHED)["samples"])) == 3
 
 
 def test_a_reading_is_handed_out_once(tmp_path):

@@ -8,16 +8,17 @@ is handed out once.
 import json
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from ..errors import CellError, Status
-from . import phases
+from . import host, phases
 from .cell import Cell
-from .host import usable_cores
 from .phases import Phase, Reading
 from .process import Worker
 from .sampling import reading_of, sample_count
@@ -103,31 +104,44 @@ class Visits:
             return
         samples: list[float] = []
         wanted = self._settings.profile.processes
-        while not samples or len(samples) < sample_count(samples[0], wanted):
-            self._visit([phase])
-            if phase.name in self.state.skips:
-                return
-            samples += self.state.readings[phase.name]["samples"]
+        while len(samples) < wanted:
+            # Importing is most of what these cost, so they do it together, and then go one by one.
+            fitting = host.available_memory() // (2 * (self.state.largest_process or sys.maxsize))
+            together = max(1, min(wanted - len(samples), len(host.usable_cores()) + 1, fitting))
+            with self._workers(together) as workers:
+                while workers and len(samples) < wanted:
+                    with workers.pop() as worker:
+                        self._read(worker, phase)
+                    if phase.name in self.state.skips:
+                        return
+                    samples += self.state.readings[phase.name]["samples"]
+                    wanted = sample_count(samples[0], wanted)
         self.state.readings[phase.name] = reading_of(samples)
 
-    def _visit(self, measured: list[Phase], cold: bool = False) -> None:
+    @contextmanager
+    def _workers(self, count: int) -> Iterator[list[Worker]]:
+        """New workers, all started and idle. The time until they end goes to the cell's deadline."""
         state, started = self.state, monotonic()
-        if cold:
-            shutil.rmtree(self.cache, ignore_errors=True)
-        cores = usable_cores()[: self._settings.threads]
+        cores = host.usable_cores()[: self._settings.threads]
+        start = partial(Worker, sys.executable, self._cell, self._settings, self.cache, cores)
         try:
-            with Worker(
-                sys.executable, self._cell, self._settings, self.cache, cores, state.spent
-            ) as worker:
-                state.environment = worker.receive()
-                if cold:
-                    state.first_compiles += worker.call("fill_cache")
-                    state.cache_filled = True
-                for phase in measured:
-                    self._read(worker, phase)
-                state.largest_process = max(state.largest_process, worker.call("peak_memory"))
+            with ExitStack() as stack:
+                workers = [stack.enter_context(start(state.spent)) for _ in range(count)]
+                for worker in workers:
+                    state.environment = worker.receive()
+                yield workers
         finally:
             state.spent += monotonic() - started
+
+    def _visit(self, measured: list[Phase], cold: bool = False) -> None:
+        if cold:
+            shutil.rmtree(self.cache, ignore_errors=True)
+        with self._workers(1) as (worker,):
+            if cold:
+                self.state.first_compiles += worker.call("fill_cache")
+                self.state.cache_filled = True
+            for phase in measured:
+                self._read(worker, phase)
 
     def _read(self, worker: Worker, phase: Phase) -> None:
         try:
@@ -136,3 +150,4 @@ class Visits:
             if error.status.broken:
                 raise CellError(error.status, f"in {phase.name}, {error.reason}") from None
             self.state.skips[phase.name] = error.reason
+        self.state.largest_process = max(self.state.largest_process, worker.call("peak_memory"))
