@@ -120,7 +120,7 @@ class Visits:
 
     @contextmanager
     def _workers(self, count: int) -> Iterator[list[Worker]]:
-        """New workers, all started and idle. The time until they end goes to the cell's deadline."""
+        """New workers, all started and idle. Their lifetime counts against the deadline."""
         state, started = self.state, monotonic()
         cores = host.usable_cores()[: self._settings.threads]
         start = partial(Worker, sys.executable, self._cell, self._settings, self.cache, cores)
