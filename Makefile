@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/phasebench run $(ARGS)
 
 test: .venv/dev-installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from time import monotonic
 from typing import Any
 
 from phasebench import pins
+from phasebench.compare.verdict import DOUBT
 from phasebench.measure.isolation import worker_environment
 from phasebench.project.git import Git
 
@@ -139,6 +140,15 @@ def tally(results: list[dict[str, Any]], tool: str) -> dict[str, str]:
         if ratios := [cell["ratio"] for cell in cells if cell.get("ratio")]:
             text += f" (median ratio {median(ratios):.3f})"
         rows[f"catches {percent}% slower"] = text
+    if tool == "paired":
+        rest = [
+            cell
+            for result in results
+            for cell in result[tool]["cells"]
+            if cell["phase"] == "steady" and cell["name"] not in result["planted"].values()
+        ]
+        rows["calls an untouched steady cell `same`"] = share([c["change"] == "same" for c in rest])
+        rows["leaves one possibly 10% slower"] = share([(c["high"] or 9) >= DOUBT for c in rest])
     rows["median time"] = f"{median(result[tool]['seconds'] for result in results):.0f} s"
     return rows
 
@@ -166,7 +176,7 @@ def main() -> None:
     paired, asv = tally(results, "paired"), tally(results, "asv")
     print("| | `phasebench compare` | `asv continuous` |\n|---|---|---|")
     for row in paired:
-        print(f"| {row} | {paired[row]} | {asv[row]} |")
+        print(f"| {row} | {paired[row]} | {asv.get(row, '')} |")
 
 
 if __name__ == "__main__":

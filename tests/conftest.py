@@ -4,6 +4,16 @@ import pytest
 from support import Checkout
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share environments, or nabla's compiled graphs, must share a process."""
+    for item in items:
+        if "checkout" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("checkout"))
+        elif item.path.name == "test_nabla.py":
+            item.add_marker(pytest.mark.xdist_group("nabla"))
+
+
 @pytest.fixture(autouse=True)
 def no_inherited_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:

@@ -52,6 +52,7 @@ class JaxRuntime(Runtime):
         if self.backend.mode == "compiled":
             # Under jit, a call that traces again has left the compiled path.
             fallbacks = self._events[TRACE_EVENT] + self._events["jit disabled"]
+            # With jit off nothing traces, so every later count has to be higher instead.
             self._events["jit disabled"] += bool(jax.config.jax_disable_jit)
         return Counts(self._events[REQUEST_EVENT] - hits, hits, fallbacks)
 

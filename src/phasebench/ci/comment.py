@@ -7,6 +7,7 @@ artifact, says which pull request gets it.
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from typing import Any
 from urllib.error import HTTPError, URLError
@@ -45,11 +46,10 @@ def _listed(path: str, **query: str) -> Iterator[Any]:
 
 
 def _report() -> str:
-    try:
+    # The file may be missing, or hold anything at all.
+    with suppress(Exception):
         if PAIRED_JSON.stat().st_size <= LARGEST_REPORT:
             return markdown(Comparison.from_json(json.loads(PAIRED_JSON.read_bytes())))
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, ArithmeticError):
-        pass
     # Or the previous commit's verdict would stand.
     return "**phasebench error: the paired job left no readable report.** Its log says why.\n"
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..measure import journal
-from ..measure.scratch import PLAN_VARIABLE, Scratch
-from ..measure.settings import Settings
+from ..measure.scratch import Scratch
+from ..measure.settings import PLAN_VARIABLE, Settings
 from ..project.asv import Asv
 from ..project.selection import Plan
 from ..results.files import ResultFile

@@ -18,7 +18,7 @@ from . import host, phases
 from .cell import Cell, Value
 from .isolation import worker_environment
 from .phases import Phase
-from .settings import Settings
+from .settings import PLAN_VARIABLE, Settings
 
 if TYPE_CHECKING:
     from .benchmark import Benchmark
@@ -46,7 +46,7 @@ class Replay:
 
     def prepare(self, params: tuple[Value, ...]) -> None:
         self.cell = cell = self._owner.cell(*params)
-        planned = os.environ.get("PHASEBENCH_PLAN")
+        planned = os.environ.get(PLAN_VARIABLE)
         if reason := self._owner.obstacle(cell, self.phase):
             raise NotImplementedError(reason)
         if not (planned or self._in_profile(self.phase)):

@@ -10,8 +10,6 @@ from pathlib import Path
 
 import psutil
 
-PLAN_VARIABLE = "PHASEBENCH_PLAN"
-
 
 def _owner_name(process: psutil.Process) -> str:
     return f"{process.pid}-{int(process.create_time())}"

@@ -30,6 +30,8 @@ PROFILES = {
         Profile("full", 2, samples=20, sample_time=0.1, processes=7, rounds=1, deadline=7200),
     )
 }
+# Names the folder in which `phasebench run` has put its plan.
+PLAN_VARIABLE = "PHASEBENCH_PLAN"
 LONGEST_DEADLINE = 7 * 24 * 3600
 
 

@@ -42,7 +42,7 @@ def _row(finding: Finding) -> list[str]:
     ratio = f"{_factor(finding.ratio)}×" if finding.ratio else ""
     low, high = finding.low, finding.high
     interval = f"{_factor(low)} to {_factor(high)}" if low and high else ""
-    change = f"{finding.change}{', accepted' * finding.accepted}"
+    change = f"{finding.change}, accepted" if finding.accepted else str(finding.change)
     return [change, finding.cell, finding.phase, before, after, ratio, interval]
 
 
