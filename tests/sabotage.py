@@ -57,6 +57,9 @@ class Doubling(Workload):
             time.sleep(0.05)
 
     def numpy(self, mode):
+        breaking = self.fault == "base breaks later"
+        if breaking and Path(self.note).exists() and Path.cwd().parent.name == "base":
+            raise RuntimeError("broken")
         calls = count()
         programs = {
             "wrong": lambda x: x * 3,

@@ -15,6 +15,9 @@ from phasebench.results.files import ResultFile
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = "src/phasebench_suite"
+RECURRENCE = f"{SUITE}/recurrence.py"
+# An edit to it that no noise can hide. The tests are of the wiring, not of the sensitivity.
+SLOWER = ("Program(_plain_loop)", "Program(lambda u: [_plain_loop(u) for _ in range(10)][0])")
 
 
 def make_cell(workload, backend, version="1", **axes):

@@ -5,7 +5,7 @@ import shlex
 import sys
 
 import pytest
-from support import SUITE, make_cell
+from support import RECURRENCE, SLOWER, SUITE, make_cell
 
 from phasebench.compare.contest import Contest
 from phasebench.compare.pair import Arena
@@ -13,9 +13,6 @@ from phasebench.compare.verdict import Shift
 from phasebench.measure import phases
 from phasebench.measure.settings import Settings
 
-RECURRENCE = f"{SUITE}/recurrence.py"
-# These tests are of the wiring, so the planted changes are far beyond any noise.
-SLOWER = ("Program(_plain_loop)", "Program(lambda u: [_plain_loop(u) for _ in range(10)][0])")
 COARSE = [f"--threshold={phase}=200" for phase in ("steady", "setup", "compile")]
 
 
@@ -144,3 +141,17 @@ def test_a_costly_compile_is_sampled_once(tmp_path):
     assert (finding.change, finding.pairs) == (Shift.SAME, 1)
     assert "judged at a factor of 2" in finding.reason
     assert not contest.open_questions
+
+
+def test_a_base_that_breaks_later_leaves_the_cell_unsure_and_not_new(tmp_path):
+    arena = Arena({"base": sys.executable, "head": sys.executable}, Settings.read(), tmp_path)
+    cell = make_cell(
+        "sabotage:Doubling", "numpy", fault="base breaks later", note=str(tmp_path / "x")
+    )
+    contest = Contest(arena, cell, [phases.STEADY], {"steady": 0.02}, 0.01)
+    contest.run_first_pair()
+    (tmp_path / "x").touch()
+    contest.run_pair(phases.STEADY)
+    (finding,) = contest.findings()
+    assert finding.doubtful
+    assert finding.reason.startswith("on the base, failed: RuntimeError: broken")

@@ -4,9 +4,8 @@ import json
 import math
 
 import pytest
-from support import SUITE
+from support import RECURRENCE, SLOWER, SUITE
 
-RECURRENCE = f"{SUITE}/recurrence.py"
 SCAN = "Recurrence.time_(steady|compile).*jax-jit', 20000, 'scan"
 
 
@@ -49,12 +48,7 @@ def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
 
 
 def test_continuous_names_a_planted_steady_slowdown(checkout):
-    # Far more than noise can hide, as this tests the wiring and not the sensitivity.
-    checkout.edit(
-        RECURRENCE,
-        "Program(_plain_loop)",
-        "Program(lambda drive: [_plain_loop(drive) for _ in range(10)][0])",
-    )
+    checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("Slower")
     done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", "Recurrence.time_steady..numpy")
     assert done.returncode == 1, done.stdout
@@ -87,6 +81,16 @@ def test_each_commit_gets_its_own_workloads_and_pins(checkout):
     for revision, pinned in (("HEAD~1^!", True), ("HEAD^!", False)):
         assert checkout.asv("run", revision, "-b", "just-discover").returncode == 0
         assert (site / "six.py").exists() is pinned
+
+
+def test_find_bisects_to_the_slow_commit(checkout):
+    checkout.commit("Harmless")
+    checkout.edit(RECURRENCE, *SLOWER)
+    slow = checkout.commit("Slower")
+    checkout.commit("Harmless too")
+    done = checkout.asv("find", "first..HEAD", "Recurrence.time_steady..numpy', 20000, 'fori")
+    assert done.returncode == 0, done.stdout
+    assert f"Greatest regression found: {slow[:8]}" in done.stdout
 
 
 def test_profile_sees_the_program(checkout):

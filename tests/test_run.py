@@ -5,9 +5,8 @@ import math
 import sys
 
 from filelock import FileLock
-from support import SUITE, phasebench, run
+from support import RECURRENCE, SUITE, phasebench, run
 
-RECURRENCE = f"{SUITE}/recurrence.py"
 STEADY = "loops.Recurrence.time_steady"
 
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
-from support import ROOT, SUITE, run
+from support import RECURRENCE, ROOT, SLOWER, run
 
 from phasebench.compare.verdict import Comparison, Finding, Shift
 
@@ -50,8 +50,7 @@ def test_only_the_comment_workflow_can_write_and_no_shell_sees_an_expression():
 
 def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
     checkout.git("checkout", "-B", "topic")
-    slower = "Program(lambda u: [_plain_loop(u) for _ in range(10)][0])"
-    checkout.edit(f"{SUITE}/recurrence.py", "Program(_plain_loop)", slower)
+    checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("$(touch ran) `touch ran`")
     checkout.git("checkout", "--detach", "main")
     checkout.git("merge", "--no-ff", "--no-edit", "topic")

@@ -38,6 +38,7 @@ class Contest:
         self._sizes: dict[Phase, dict[str, int]] = {}
         self._single_compile: dict[str, float] | None = None
         self._alone: float | None = None  # the time of the side that works, if only one does
+        self._worked = False  # on both sides, for a whole pair
         self.errors: dict[str, CellError] = {}
         self._costs: dict[Phase, float] = {}  # the seconds of its latest pair
 
@@ -65,6 +66,7 @@ class Contest:
                 if first:
                     self._compile_first(pair)
                 self._sample(pair, phases)
+            self._worked = True
         except SideFailed as failure:
             self.errors = failure.errors
             for side in set(SIDES) - set(self.errors):
@@ -140,8 +142,10 @@ class Contest:
         if error := self.errors.get(HEAD):
             lost = self._finding(catalogue.STEADY, Shift.LOST)
             return [replace(lost, before=self._alone, reason=str(error))]
-        if error := self.errors.get(BASE):
+        reason = f"on the base, {self.errors[BASE]}" if self.errors else ""
+        # A base that worked once and then broke does not make the cell new, which would pass.
+        if self.errors and not self._worked:
             new = self._finding(catalogue.STEADY, Shift.NEW)
-            return [replace(new, after=self._alone, reason=f"on the base, {error}")]
-        found = [self._paired_finding(*item) for item in self.questions.items()]
+            return [replace(new, after=self._alone, reason=reason)]
+        found = [replace(self._paired_finding(*q), reason=reason) for q in self.questions.items()]
         return found + [self._coarse_finding(once) for once in [self._single_compile] if once]

@@ -39,7 +39,7 @@ def _table(name: str, outcomes: Sequence[Outcome]) -> Table:
     shown = [phase for phase in (*phases.MAIN, phases.WHOLE_RUN) if phase in seen] or seen
     backends = [name for name in BACKENDS if any(o.cell.backend_name == name for o in ran)]
     found = {(o.cell.axes, o.phase, o.cell.backend_name): o for o in outcomes}
-    variants = list(dict.fromkeys(outcome.cell.axes for outcome in ran))
+    variants = sorted({outcome.cell.axes for outcome in ran})
     table = Table(title=name, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in (*dict(variants[0]), "phase"):
         table.add_column(heading, overflow="fold")
