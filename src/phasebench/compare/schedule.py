@@ -9,7 +9,7 @@ from .contest import Contest
 from .statistics import Question
 from .verdict import DOUBT
 
-SECONDS_PER_CELL, SMALLEST_BUDGET = 12, 90
+SECONDS_PER_CELL, SMALLEST_BUDGET = 20, 150
 
 
 def default_budget(cells: int) -> float:
