@@ -8,7 +8,6 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ..errors import Status
 from ..measure.cell import Cell
 from ..measure.journal import Entry
 from ..project.selection import Plan
@@ -76,4 +75,4 @@ class CellProgress:
         line = f"{self._summary()}: {cell.label}"
         self._bar.update(self._task, advance=cost, description=line)
         if self._bar.disable or entry.status.broken:
-            say(line + ("" if entry.status is Status.OK else f" {entry.status}"), console=err)
+            say(line + (f" {entry.status}" if entry.status.broken else ""), console=err)
