@@ -21,6 +21,9 @@ class Stack(Benchmark):
             # Every nabla graph is a long compile.
             if "compile" not in backend or count not in (10, 100):
                 return "full"
+            if (count, strategy) == (100, "concatenate"):
+                # Its compile needs over 20 GiB.
+                return "full"
             return "quick" if count == 100 and strategy in ("device", "host") else "standard"
         if count > 1000:
             return "full"

@@ -39,7 +39,7 @@ class Doubling(Workload):
     dtype: str = "float32"
     note: str = ""  # a file that receives process ids
 
-    def memory(self):
+    def memory(self, framework):
         return 2**60 if self.fault == "huge" else 0
 
     def inputs(self):

@@ -104,6 +104,12 @@ def test_no_row_order_rescues_a_program_that_misses_the_published_losses(tmp_pat
         visits(tmp_path, make_cell("sabotage:DriftingMLP", "numpy")).take(phases.ERROR)
 
 
+def test_a_nabla_compile_that_cannot_fit_is_skipped(tmp_path):
+    cell = CLASSES["Stack"].cell("nabla-compile", 10000, "concatenate")
+    with pytest.raises(CellError, match=r"skipped: it needs about .* GiB of memory"):
+        visits(tmp_path, cell).take(phases.COMPILE)
+
+
 def test_a_whole_run_keeps_its_curves(tmp_path):
     reading = visits(tmp_path, make_cell("sabotage:ShortRun", "numpy")).take(phases.WHOLE_RUN)
     extra = reading["extra"]

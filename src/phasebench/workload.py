@@ -140,8 +140,8 @@ class Workload(ABC):
         """
         return iter(())
 
-    def memory(self) -> int:
-        """Roughly how many bytes the cell and its validation need, beyond the framework."""
+    def memory(self, framework: str) -> int:
+        """Roughly how many bytes the cell, its compiling and its validation need."""
         return 0
 
     def grown(self) -> "Workload":

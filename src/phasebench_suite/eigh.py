@@ -19,7 +19,7 @@ class Eigh(Workload):
     dtype: str
     data: str  # "device": already there. "host": each call sends it and fetches the result.
 
-    def memory(self) -> int:
+    def memory(self, framework: str) -> int:
         # The matrix, the vectors, LAPACK's workspace and the float64 products of validation.
         return 10 * 8 * self.n**2
 

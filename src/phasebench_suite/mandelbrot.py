@@ -36,7 +36,7 @@ class Mandelbrot(Workload):
             raise Unsupported(f"this commit cannot run {self.iterations} iterations {self.style}")
         return factors[self.style]
 
-    def memory(self) -> int:
+    def memory(self, framework: str) -> int:
         rows, columns = self._shape
         return 160 * rows * columns
 

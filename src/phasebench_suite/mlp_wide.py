@@ -104,8 +104,8 @@ class WideMLP(Workload):
     checked_calls = 3
     whole_run_calls = (WARM_UP_STEPS, TIMED_STEPS)
 
-    def memory(self) -> int:
-        return 2 << 30
+    def memory(self, framework: str) -> int:
+        return (4 if framework == "nabla" else 2) << 30
 
     def inputs(self) -> Inputs:
         layers = _initial_layers()

@@ -19,7 +19,10 @@ class Stack(Workload):
     count: int
     strategy: str
 
-    def memory(self) -> int:
+    def memory(self, framework: str) -> int:
+        if (framework, self.strategy) == ("nabla", "concatenate"):
+            # MAX 26.1 takes 23 GiB to compile this for 100 rows, and about a hundredth for 10.
+            return 2_500_000 * self.count**2
         return 12 * 4 * LENGTH * self.count
 
     def inputs(self) -> Inputs:

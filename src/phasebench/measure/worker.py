@@ -41,7 +41,7 @@ def _find_workload(cell: Cell) -> "Workload":
             f"this commit has version {found.version} of the workload, not {cell.version}"
         )
     workload: Workload = found(**dict(cell.axes))
-    needed, available = workload.memory(), host.available_memory()
+    needed, available = workload.memory(cell.backend.framework), host.available_memory()
     if needed > available:
         raise Unsupported(
             f"it needs about {needed / 2**30:.1f} GiB of memory, "
