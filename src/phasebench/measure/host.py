@@ -1,5 +1,7 @@
 """Facts about the machine: cores, memory and devices."""
 
+import ctypes
+import gc
 import os
 import platform
 import resource
@@ -63,6 +65,13 @@ def available_memory() -> int:
     with suppress(OSError, ValueError):
         return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return available
+
+
+def release_memory() -> None:
+    """Hand garbage back to the system. After a large MAX compile, that is gibibytes."""
+    gc.collect()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def peak_memory() -> int:

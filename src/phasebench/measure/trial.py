@@ -33,6 +33,7 @@ class Trial:
 
     def measure(self, phase: str) -> Reading:
         reading: Reading = getattr(self, f"measure_{phase}")()
+        host.release_memory()
         return reading
 
     @property
@@ -144,6 +145,7 @@ class Trial:
     def _peak(self, read_peak: Callable[[], int]) -> Reading:
         self.instance.trace(self._workload.checked_calls)
         peak = read_peak()
+        host.release_memory()
         self.validate()
         return _value(peak)
 
