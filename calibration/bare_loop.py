@@ -45,12 +45,13 @@ def jax_eigh_loop(call: Any, _: Any, args: Any, number: int) -> None:
         vectors.block_until_ready()
 
 
-def jax_training_loop(call: Any, state: Any, args: Any, number: int) -> None:
+def jax_training_loop(call: Any, state: Any, args: Any, number: int) -> Any:
     import jax
 
     x, y = args
     for _ in range(number):
         state, _loss = jax.block_until_ready(call(state, x, y))
+    return state
 
 
 def nabla_loop(call: Any, _: Any, args: Any, number: int) -> None:
@@ -59,7 +60,7 @@ def nabla_loop(call: Any, _: Any, args: Any, number: int) -> None:
         call(x).realize()
 
 
-CASES: list[tuple[str, Workload, Callable[..., None]]] = [
+CASES: list[tuple[str, Workload, Callable[..., Any]]] = [
     ("numpy", Stack(10, "device"), numpy_loop),
     ("numpy", Eigh(10, "float32", "device"), numpy_loop),
     ("numpy", Eigh(100, "float32", "device"), numpy_loop),
@@ -72,7 +73,7 @@ CASES: list[tuple[str, Workload, Callable[..., None]]] = [
 ]
 
 
-def compare(backend: str, workload: Workload, loop: Callable[..., None], cache: Path) -> str:
+def compare(backend: str, workload: Workload, loop: Callable[..., Any], cache: Path) -> str:
     runtime = BACKENDS[backend].start(cache)
     trial = Trial(runtime, workload, PROFILES["quick"])
     trial.validate()
@@ -80,8 +81,9 @@ def compare(backend: str, workload: Workload, loop: Callable[..., None], cache: 
     args, state, _ = instance.inputs
 
     def time_bare(number: int) -> float:
+        nonlocal state
         start = perf_counter()
-        loop(instance.program.call, state, args, number)
+        state = loop(instance.program.call, state, args, number)
         return perf_counter() - start
 
     number, _ = batch_size(time_bare, 0.01)
