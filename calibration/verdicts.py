@@ -19,6 +19,7 @@ from time import monotonic
 from typing import Any
 
 from phasebench import pins
+from phasebench.compare.pair import KEEP_HEAP
 from phasebench.compare.verdict import DOUBT
 from phasebench.measure.isolation import worker_environment
 from phasebench.project.git import Git
@@ -64,7 +65,8 @@ def make_clone(folder: Path) -> Git:
 def units_per_call(folder: Path) -> dict[str, float]:
     file = folder / "units.json"
     if not file.exists():
-        command, env = [sys.executable, "-m", planted.__name__], worker_environment(1, folder)
+        command = [sys.executable, "-m", planted.__name__]
+        env = worker_environment(1, folder) | KEEP_HEAP
         units = {n: float(subprocess.check_output([*command, n], cwd=ROOT, env=env)) for n in NAMES}
         file.write_text(json.dumps(units))
     return dict(json.loads(file.read_text()))

@@ -20,6 +20,10 @@ from ..measure.process import Worker
 from ..measure.settings import Settings
 
 BASE, HEAD = SIDES = ("base", "head")
+# glibc returns the top of its heap to the system and faults it in again, as often as each
+# process's layout happens to dictate. That alone spread identical NumPy pairs by 9%, against 1%.
+# The second value is the limit to which glibc would raise that threshold by itself.
+KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,8 @@ class Arena:
             # In random order, so that neither side always has the same core or the head start.
             for side, place in zip(random.sample(sides, len(sides)), places, strict=False):
                 cache = self.folder / side / cell.key
-                worker = Worker(str(self.pythons[side]), cell, self.settings, cache, place)
+                python = str(self.pythons[side])
+                worker = Worker(python, cell, self.settings, cache, place, variables=KEEP_HEAP)
                 workers[side] = stack.enter_context(worker)
             pair = Pair(workers)
             pair.replies()

@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -30,6 +31,7 @@ class Worker:
         cache: Path,
         cores: list[int],
         spent: float = 0,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
         """Returns while the worker starts. Its first reply describes its environment."""
         cache.mkdir(parents=True, exist_ok=True)
@@ -43,7 +45,7 @@ class Worker:
             stderr=self._log,
             bufsize=0,
             cwd=cache,
-            env=worker_environment(len(cores), cache),
+            env={**worker_environment(len(cores), cache), **(variables or {})},
             process_group=0,
         )
         self._watchdog = subprocess.Popen(
