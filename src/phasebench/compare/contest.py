@@ -92,7 +92,8 @@ class Contest:
         for phase, question in self.open_questions.items():
             if phase not in phases:
                 continue
-            if phase is not catalogue.COMPILE and phase not in self._sizes:
+            # Unequal batches favour one side, so they are never carried into another pair.
+            if phase is not catalogue.COMPILE and len({*self._sizes.get(phase, {}).values()}) != 1:
                 self._sizes[phase] = pair.batch_sizes(phase.name)
             sample = pair.take_turns(phase.name, self._sizes.get(phase))
             if phase is catalogue.STEADY:

@@ -8,6 +8,7 @@ import random
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import monotonic
@@ -84,11 +85,17 @@ class Pair:
         except CellError as error:
             raise SideFailed({side: error}) from None
 
+    def _batch_size(self, side: str, phase: str) -> int:
+        """The largest of a few estimates, since a disturbance can only make one smaller."""
+        estimate = partial(self.ask, side, "batch_size", phase, TURNS[phase].sample_time)
+        first = int(estimate())
+        return max(first, estimate(), estimate()) if first > 1 else first
+
     def batch_sizes(self, phase: str) -> dict[str, int]:
-        sizes = self.at_once("batch_size", phase, TURNS[phase].sample_time)
+        sizes = {side: self._batch_size(side, phase) for side in SIDES}
         # A turn starts with cold processor caches, which weighs less in a longer batch. So the
         # batches are equal, unless that would make one side's turn far longer than the other's.
-        if max(sizes.values()) <= 2 * min(sizes.values()):
+        if max(sizes.values()) <= 4 * min(sizes.values()):
             return dict.fromkeys(sizes, min(sizes.values()))
         return sizes
 
