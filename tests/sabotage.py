@@ -80,11 +80,11 @@ class Doubling(Workload):
         double = mode.compile(lambda x: x + x)
         match self.fault:
             case "disk cache stays on":
-                mode.use_disk_cache = lambda enabled: None
+                mode._runtime.use_disk_cache = lambda enabled: None
                 jax.config.update("jax_enable_compilation_cache", True)
                 jax.experimental.compilation_cache.compilation_cache.reset_cache()
             case "memory cache stays":
-                mode.forget = lambda: None
+                mode._runtime.forget = lambda: None
                 double = remembered(mode)
             case "differs by process":
                 double = mode.compile(lambda x: jax.numpy.minimum(x + x, os.getpid() + 1000.0))
@@ -95,14 +95,14 @@ class Doubling(Workload):
             case "jit off":
                 jax.config.update("jax_disable_jit", True)
             case "outputs unawaited":
-                mode.waiter = lambda example: id
+                mode._runtime.waiter = lambda example: id
                 double = mode.compile(lambda x: 2 * busy(x))
             case "inputs unawaited":
                 place, delay = mode.to_device, jax.jit(busy)
                 mode.to_device = lambda tree: jax.tree.map(delay, place(tree))
-                mode.wait = lambda tree: None
+                mode._runtime.wait = lambda tree: None
             case "x64 off":
-                mode.allow_float64 = lambda: None
+                mode._runtime.allow_float64 = lambda: None
             case "on the host":
                 return Program(lambda x: np.asarray(double(x)))
         return Program(double)
@@ -110,7 +110,7 @@ class Doubling(Workload):
     def nabla(self, mode):
         match self.fault:
             case "outputs unawaited":
-                mode.wait = lambda tree: None
+                mode._runtime.wait = lambda tree: None
             case "eager":
                 return Program(lambda x: x + x)
         return Program(mode.compile(lambda x: x + x))

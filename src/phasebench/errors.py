@@ -2,6 +2,10 @@
 
 from enum import StrEnum
 
+# In an environment whose framework could not be put in place. It holds the reason.
+GAP_FILE = "phasebench-gap.txt"
+DOES_NOT_INSTALL = "the framework does not install"
+
 
 class UserError(Exception):
     """Stops a command. The message names the cause and the remedy, and needs no traceback."""

@@ -6,11 +6,13 @@ The suite of every past commit imports this module from the working tree, so it 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from .errors import Unsupported
+from .trees import Array, Tree, is_array, leaves, map_leaves, named_leaves
 
 __all__ = [
     "Array",
@@ -26,31 +28,12 @@ __all__ = [
     "map_leaves",
 ]
 
-Array = Any  # of any framework
-Tree = Any  # arrays in tuples, lists and dicts
-
-
-def leaves(tree: Tree) -> list[Array]:
-    if isinstance(tree, dict):
-        tree = [tree[key] for key in sorted(tree)]
-    if isinstance(tree, tuple | list):
-        return [leaf for branch in tree for leaf in leaves(branch)]
-    return [] if tree is None else [tree]
-
-
-def map_leaves(function: Callable[[Array], Array], tree: Tree) -> Tree:
-    if isinstance(tree, dict):
-        return {key: map_leaves(function, branch) for key, branch in tree.items()}
-    if isinstance(tree, tuple | list):
-        branches = [map_leaves(function, branch) for branch in tree]
-        return type(tree)(*branches) if hasattr(tree, "_fields") else type(tree)(branches)
-    return None if tree is None else function(tree)
-
 
 class Inputs(NamedTuple):
     """A call is `program(*args, *batch)`, taking the batches in turn.
 
-    With a state it is `state, output = program(state, *args, *batch)`.
+    With a state it is `state, output = program(state, *args, *batch)`. Arrays are placed on the
+    backend's device, and any other value is passed as it is.
     """
 
     args: tuple[Tree, ...] = ()
@@ -75,19 +58,44 @@ class Distance(NamedTuple):
     @classmethod
     def between(cls, name: str, actual: Tree, expected: Tree, limit: float) -> "Distance":
         """The largest difference, relative to the largest expected element."""
-        got, wanted = leaves(actual), leaves(expected)
-        if [np.shape(leaf) for leaf in got] != [np.shape(leaf) for leaf in wanted]:
+        got, wanted = _numbers(actual), _numbers(expected)
+        if [leaf.shape for leaf in got] != [leaf.shape for leaf in wanted]:
             return cls(f"shape of {name}", np.inf, limit)
-        gap = np.max([np.abs(a - b).max() for a, b in zip(got, wanted, strict=True)])
-        scale = max(np.abs(leaf).max() for leaf in wanted)
-        return cls(name, float(gap / (scale or 1)), limit)
+        gap = np.max([0, *(_largest_gap(a, b) for a, b in zip(got, wanted, strict=True))])
+        return cls(name, float(gap / (_scale(wanted) or 1)), limit)
+
+
+def _numbers(tree: Tree) -> list[Array]:
+    found = [np.asarray(x) for x in leaves(tree) if is_array(x) or isinstance(x, Number)]
+    # Booleans cannot be subtracted, and integers would wrap around.
+    return [leaf if leaf.dtype.kind in "fc" else leaf.astype(np.float64) for leaf in found]
+
+
+def _largest_gap(a: Array, b: Array) -> float:
+    differ = a != b  # so that equal infinities agree
+    return float(np.abs(a[differ] - b[differ]).max(initial=0))
+
+
+def _scale(tree: Tree) -> float:
+    sizes = [np.abs(leaf[np.isfinite(leaf)]).max(initial=0) for leaf in _numbers(tree)]
+    return float(max(sizes, default=0))
 
 
 class Mode(Protocol):
     """What a program may ask of the backend that will run it."""
 
-    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any:
-        """The function, compiled if this mode compiles, and unchanged if it is eager."""
+    def compile(
+        self,
+        function: Callable[..., Tree],
+        *,
+        donate_state: bool = False,
+        static: Sequence[int | str] = (),
+        donate: Sequence[int | str] = (),
+    ) -> Any:
+        """The function, compiled if this mode compiles, and unchanged if it is eager.
+
+        `static` and `donate` list arguments by name or position. `donate_state` is `donate=[0]`.
+        """
 
     def to_device(self, tree: Tree) -> Tree: ...
 
@@ -107,31 +115,56 @@ class Program:
 
 
 class Workload(ABC):
-    """A task at one size and variant. Subclasses are dataclasses whose fields are the axes.
+    """A task at one size and variant. Each axis is an attribute.
 
-    A method named `numpy`, `scipy`, `jax` or `nabla` takes a `Mode` and returns that framework's
-    `Program`. It imports the framework itself, so that no process loads more than one.
+    A method named `numpy`, `scipy`, `jax` or `nabla` takes a `Mode` and returns the function to
+    time. It imports the framework itself, so that no process loads more than one. The suite's own
+    workloads are dataclasses, and wrap that function in a `Program`.
     """
 
     # Change it when the inputs or the reference change: that starts a new series.
-    version: ClassVar[str]
+    version: ClassVar[str] = "1"
+    # The error allowed in each array, relative to its largest element.
+    tolerance: ClassVar[float] = 1e-5
     # How many calls every phase validates, and how many `track_error` does.
     checked_calls: ClassVar[int] = 1
     thorough_calls: ClassVar[int] = 1
     # The untimed and the timed calls of `time_whole_run`.
     whole_run_calls: ClassVar[tuple[int, int]] = (0, 0)
 
-    @abstractmethod
-    def inputs(self) -> Inputs:
-        """New NumPy arrays, with the same values every time."""
+    def __init__(self, **axes: Any) -> None:
+        vars(self).update(axes)
 
     @abstractmethod
-    def reference(self, *arguments: Any) -> Tree:
-        """One call in NumPy. Floating-point inputs arrive widened to float64."""
+    def inputs(self) -> Inputs:
+        """New arrays, with the same values every time."""
+
+    def reference(self, *arguments: Any, **unused: Any) -> Tree:
+        """One call in NumPy. Floating-point inputs arrive widened to float64.
+
+        Without it, backends are checked against each other, and head against base.
+        """
+        raise Unsupported("this workload has no reference")
 
     def distances(self, actual: Trace, expected: Trace) -> Iterator[Distance]:
         """Every check of the result. `track_error` reports the first."""
-        yield Distance.between("result", actual, expected, 1e-5)
+        got, wanted = (
+            [
+                *(leaf for output in trace.outputs for leaf in named_leaves(output, "result")),
+                *named_leaves(trace.state, "state"),
+            ]
+            for trace in (actual, expected)
+        )
+        if len(got) != len(wanted):
+            yield Distance("the number of arrays", abs(len(got) - len(wanted)), 0)
+            return
+        # An array of nearly zeros is mostly rounding, so it is held against the whole.
+        floor = _scale(expected) / 100
+        found = []
+        for (name, a), (_, b) in zip(got, wanted, strict=True):
+            own, scale = Distance.between(name, a, b, self.tolerance), _scale(b) or 1
+            found.append(own._replace(value=own.value * scale / (max(_scale(b), floor) or 1)))
+        yield max(found, key=lambda distance: np.nan_to_num(distance.value, nan=np.inf))
 
     def equivalents(self) -> Iterator["Workload"]:
         """The same task with its sums in other orders, for when rounding can fork a long run.

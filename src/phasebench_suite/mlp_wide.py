@@ -132,6 +132,7 @@ class WideMLP(Workload):
         target = _target(x).ravel()
         return {
             "fit": fit.tolist(),
+            "target": target.tolist(),
             "test_loss": float(np.mean((fit - target) ** 2)),
             "correlation": float(np.corrcoef(fit, target)[0, 1]),
         }

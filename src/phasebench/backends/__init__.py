@@ -20,6 +20,11 @@ class Backend:
     def compiles(self) -> bool:
         return self.framework in ("jax", "nabla")
 
+    @property
+    def can_forget(self) -> bool:
+        """Whether one process can take more than one cold sample."""
+        return self.framework == "jax"
+
     def start(self, cache: Path) -> "Runtime":
         """Import and start the framework, with `cache` as its only disk cache."""
         module = import_module(f".{self.framework if self.compiles else 'host'}_runtime", __name__)

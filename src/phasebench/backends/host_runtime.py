@@ -1,9 +1,7 @@
 """NumPy and SciPy, whose device is the host and whose calls return finished."""
 
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +11,6 @@ from .runtime import Runtime
 
 
 class HostRuntime(Runtime):
-    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any:
-        return function
-
     def to_device(self, tree: Tree) -> Tree:
         return tree
 

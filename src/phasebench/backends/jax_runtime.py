@@ -1,7 +1,11 @@
 """JAX, eager and under jit, on the CPU or a GPU."""
 
+import logging
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +14,9 @@ import numpy as np
 from jax.experimental.compilation_cache import compilation_cache
 
 from ..errors import Unsupported
-from ..workload import Array, Tree, leaves, map_leaves
+from ..trees import Array, Tree, leaves, map_arrays
 from . import Backend
-from .runtime import Counts, Runtime
+from .runtime import Counts, Positions, Runtime
 
 # JAX reports the first for every executable that it asks for, from the disk cache or not.
 REQUEST_EVENT = "/jax/core/compile/backend_compile_duration"
@@ -21,8 +25,6 @@ TRACE_EVENT = "/jax/core/compile/jaxpr_trace_duration"
 
 
 class JaxRuntime(Runtime):
-    can_forget = True
-
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend)
         if backend.device == "cpu":
@@ -56,10 +58,22 @@ class JaxRuntime(Runtime):
             self._events["jit disabled"] += bool(jax.config.jax_disable_jit)
         return Counts(self._events[REQUEST_EVENT] - hits, hits, fallbacks)
 
-    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any:
-        if self.backend.mode != "compiled":
-            return function
-        return jax.jit(function, donate_argnums=(0,) if donate_state else ())
+    @contextmanager
+    def cache_misses(self) -> Iterator[list[str]]:
+        handler, logger = BufferingHandler(capacity=1000), logging.getLogger("jax")
+        accounts: list[str] = []
+        logger.addHandler(handler)
+        jax.config.update("jax_explain_cache_misses", True)
+        try:
+            yield accounts
+        finally:
+            jax.config.update("jax_explain_cache_misses", False)
+            logger.removeHandler(handler)
+        messages = (record.getMessage() for record in handler.buffer)
+        accounts += [_account(text) for text in messages if text.startswith("TRACING CACHE MISS")]
+
+    def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
+        return jax.jit(function, static_argnums=static, donate_argnums=donate)
 
     def lowerer(self, function: Any) -> Callable[..., Any] | None:
         return getattr(function, "lower", None) if self.backend.mode == "compiled" else None
@@ -68,7 +82,7 @@ class JaxRuntime(Runtime):
         return jax.device_put(tree, self._device)
 
     def to_host(self, tree: Tree) -> Tree:
-        return map_leaves(np.asarray, tree)
+        return map_arrays(_to_numpy, tree)
 
     def wait(self, tree: Tree) -> None:
         jax.block_until_ready(tree)
@@ -90,6 +104,9 @@ class JaxRuntime(Runtime):
     def is_on_device(self, array: Array) -> bool:
         return isinstance(array, jax.Array) and array.devices() == {self._device}
 
+    def is_donated(self, array: Array) -> bool:
+        return isinstance(array, jax.Array) and array.is_deleted()
+
     def allow_float64(self) -> None:
         jax.config.update("jax_enable_x64", True)
 
@@ -102,6 +119,22 @@ class JaxRuntime(Runtime):
 
     def peak_device_memory(self) -> int:
         return int(self._device.memory_stats()["peak_bytes_in_use"])
+
+
+def _to_numpy(array: Array) -> Array:
+    try:
+        return np.asarray(array)
+    except TypeError:
+        # Only a random key refuses.
+        return np.asarray(jax.random.key_data(array))
+
+
+def _account(message: str) -> str:
+    """JAX's explanation of a cache miss, on one line and without this machine's folders."""
+    text = re.sub(r"/\S*/| id=\d+| costing \S+ ms", "", " ".join(message.split()))
+    if defined := re.search(r"never seen function: (.*?),? but seen another function", text):
+        return f"{defined[1]} is a new function on each call. Define it and jit it once, outside"
+    return f"JAX traced it again {text.removeprefix('TRACING CACHE MISS ')[:400]}"
 
 
 def _wait_for_each(arrays: tuple[Array, ...]) -> None:

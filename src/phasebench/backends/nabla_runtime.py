@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import Unsupported
-from ..workload import Array, Tree, leaves, map_leaves
+from ..trees import Array, Tree, arrays, map_arrays, map_leaves
 from . import Backend
 from .nabla_import import import_nabla
-from .runtime import Counts, Runtime
+from .runtime import Counts, Positions, Runtime
 
 
 class NablaRuntime(Runtime):
@@ -65,9 +65,8 @@ class NablaRuntime(Runtime):
             fallbacks += eager["hits"] + eager["misses"]
         return Counts(self._compiled, self._cache_hits, fallbacks)
 
-    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any:
-        if self.backend.mode != "compiled":
-            return function
+    def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
+        # nabla takes whatever is not a tensor as static, and has no donation.
         self._functions.append(self._nabla.compile(function))
         return self._functions[-1]
 
@@ -76,10 +75,10 @@ class NablaRuntime(Runtime):
 
     def to_host(self, tree: Tree) -> Tree:
         # A copy, because the array would not keep MAX's buffer alive.
-        return map_leaves(np.array, tree)
+        return map_arrays(np.array, tree)
 
     def wait(self, tree: Tree) -> None:
-        self._nabla.realize_all(*leaves(tree))
+        self._nabla.realize_all(*arrays(tree))
         self._device.synchronize()
 
     def is_ready(self, array: Array) -> bool:

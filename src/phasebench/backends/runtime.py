@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from ..errors import Unsupported
 from ..workload import Array, Tree
 from . import Backend
+
+Positions = tuple[int, ...]
 
 
 class Counts(NamedTuple):
@@ -20,14 +23,13 @@ class Counts(NamedTuple):
 
 class Runtime(ABC):
     device_name = "cpu"
-    # Whether `forget` lets one process take more than one cold sample.
-    can_forget = False
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
-    @abstractmethod
-    def compile(self, function: Callable[..., Tree], *, donate_state: bool = False) -> Any: ...
+    def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
+        """Asked only of a mode that compiles whole functions."""
+        raise NotImplementedError
 
     @abstractmethod
     def to_device(self, tree: Tree) -> Tree: ...
@@ -52,6 +54,13 @@ class Runtime(ABC):
     def counts(self) -> Counts:
         return Counts()
 
+    def cache_misses(self) -> AbstractContextManager[list[str]]:
+        """Collects the framework's own account of each function that it traces again."""
+        return nullcontext([])
+
+    def is_donated(self, array: Array) -> bool:
+        return False
+
     def allow_float64(self) -> None:  # noqa: B027 - most frameworks need no switch
         """Keep 64-bit inputs as they are."""
 
@@ -59,7 +68,7 @@ class Runtime(ABC):
         """What traces and lowers the function without running it, if anything can."""
         return None
 
-    def forget(self) -> None:  # noqa: B027 - only for those that set can_forget
+    def forget(self) -> None:  # noqa: B027 - only for a backend that can_forget
         """Drop everything traced or compiled that is held in memory."""
 
     def use_disk_cache(self, enabled: bool) -> None:  # noqa: B027 - as for forget

@@ -2,9 +2,16 @@ import argparse
 import sys
 
 from ..errors import UserError
-from . import comment, jobs
+from . import comment, history, jobs
 
-STEPS = {"continuous": jobs.continuous, "paired": jobs.paired, "comment": comment.post}
+STEPS = {
+    "continuous": jobs.continuous,
+    "paired": jobs.paired,
+    "comment": comment.post,
+    "measure": history.measure,
+    "save": history.save,
+    "site": history.site,
+}
 
 parser = argparse.ArgumentParser(prog="python -m phasebench.ci")
 parser.add_argument("step", choices=STEPS)

@@ -12,6 +12,7 @@ from ..compare.change import Change
 from ..errors import UserError
 from ..measure import phases
 from ..measure.settings import Settings
+from ..project.config import find_config
 from ..project.interpreter import Interpreter
 from ..project.layout import Project
 from ..project.selection import Selection, load_classes
@@ -27,7 +28,7 @@ ACCEPT_LINE = re.compile(r"^phasebench-accept:[ \t]*(\S.*?)\s*$", re.MULTILINE)
 
 def _change(project: Project) -> tuple[Change, Interpreter]:
     """The change, and the Python to which its pins apply."""
-    change = Change.between(project.git, project.git.commit(BASE), project.git.commit(HEAD))
+    change = Change.between(project, project.git.commit(BASE), project.git.commit(HEAD))
     own = Interpreter.find(None)
     needed = change.best_python(own.version)
     return change, own if needed == own.version else Interpreter.find(f"python{needed}")
@@ -51,16 +52,15 @@ def paired() -> int:
 def _asv_table(project: Project) -> str:
     change, python = _change(project)
     selection = Selection(Settings.read().profile, phases=phases.MAIN)
-    patterns = []
-    for plan in selection.plans(load_classes(project.benchmarks)):
-        plan.cells = {c: p for c, p in plan.cells.items() if change.affects(c, python.version)}
-        patterns += plan.patterns()
+    plans = change.affected(selection.plans(load_classes(project.benchmarks)), python.version)
+    patterns = [plan.pattern(phase) for plan in plans for phase in plan.by_phase()]
     if not patterns:
         return "The change affects no selected cell."
     asv = [sys.executable, "-m", "asv"]
     path = os.pathsep.join([str(python.path.parent), os.environ["PATH"]])
     subprocess.run([*asv, "machine", "--yes"], check=True, stdout=subprocess.DEVNULL)
     options = ["--factor", ASV_FACTOR, "--no-only-changed", f"--python={python.version}"]
+    options.append(f"--config={find_config(Path.cwd())}")
     commits = [project.git.commit(name) for name in (BASE, HEAD)]
     done = subprocess.run(
         [*asv, "continuous", *commits, *options, *(f"--bench={pattern}" for pattern in patterns)],

@@ -1,6 +1,7 @@
 """Argument parsing, and the turning of errors into messages and exit codes."""
 
 import argparse
+import os
 import signal
 from collections.abc import Sequence
 from importlib import import_module, metadata
@@ -39,9 +40,36 @@ def _add_cell_options(parser: argparse.ArgumentParser) -> None:
     _add_machine_options(parser)
 
 
+def _add_framework_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repo", metavar="PATH_OR_URL", help="commits of nabla or JAX, with today's workloads"
+    )
+    parser.add_argument(
+        "--with",
+        dest="extras",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="also install this, such as jaxlib==0.11.2 or max==26.1.0; may be repeated",
+    )
+
+
+def _add_history_options(parser: argparse.ArgumentParser) -> None:
+    _add_cell_options(parser)
+    parser.add_argument("--again", action="store_true", help="also cells that are measured already")
+    parser.add_argument("--shard", metavar="I/N", help="only this share of the work, such as 2/4")
+    parser.add_argument(
+        "--pair-parents", action="store_true", help="also pair each commit with its parent"
+    )
+    parser.add_argument("--no-confirm", action="store_true", help="leave proposed steps unpaired")
+    parser.add_argument("--no-site", action="store_true", help="do not build the site")
+
+
 def _add_compare_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", metavar="BASE")
-    parser.add_argument("head", metavar="HEAD")
+    parser.add_argument("head", nargs="?", metavar="HEAD")
+    parser.add_argument("--here", action="store_true", help="the working tree in place of HEAD")
+    _add_framework_options(parser)
     _add_cell_options(parser)
     parser.add_argument(
         "--all", action="store_true", help="also cells that the change cannot affect"
@@ -82,24 +110,54 @@ def _parser() -> argparse.ArgumentParser:
 
     run = command("run", "measure commits, print the tables and build the site")
     run.add_argument(
-        "range", nargs="?", default="HEAD", metavar="RANGE", help="a commit or A..B (default HEAD)"
+        "range", nargs="?", metavar="RANGE", help="a commit (default HEAD), A..B, NEW or ALL"
     )
-    _add_cell_options(run)
+    run.add_argument(
+        "--here",
+        action="store_true",
+        help="the working tree, in the current environment; nothing is built or kept",
+    )
+    _add_history_options(run)
     _add_cell_options(command("check", "validate cells against their references, without timing"))
     _add_compare_options(command("compare", "say whether HEAD is slower than BASE"))
+    history = command("history", "measure the releases or the commits of a framework")
+    history.add_argument("package", metavar="PACKAGE", help="jax, numpy, nabla-ml or max")
+    history.add_argument(
+        "versions", nargs="+", metavar="VERSION", help="releases or A..B; with --repo, a RANGE"
+    )
+    _add_framework_options(history)
+    _add_history_options(history)
+    merge = command("merge", "add other results folders to this project's")
+    merge.add_argument("folders", nargs="+", metavar="FOLDER")
+    merge.add_argument("--into", metavar="FOLDER", help="add them to this folder instead")
+    site = command("site", "build the site in .asv/html")
+    site.add_argument("--serve", action="store_true", help="then serve it, on loopback only")
+    site.add_argument("--port", type=int, metavar="N", help="for --serve (default 8000, if free)")
+    export = command("export", "write one row per result to standard output")
+    export.add_argument("--format", choices=("csv", "json"), default="csv")
+    command("init", "add phasebench to your own repository")
     _add_machine_options(command("doctor", "examine interpreters, frameworks, devices and noise"))
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    parser = _parser()
+    arguments, rest = parser.parse_known_args(argv)
+    # argparse settles a positional that may be absent as soon as it meets an option.
+    if arguments.command == "compare" and not arguments.head and rest and rest[0][:1] != "-":
+        arguments.head = rest.pop(0)
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(import_module(f"..commands.{arguments.command}", __name__).main(arguments))
     except UserError as error:
         say(f"phasebench: {error}", "red", err)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     except OSError as error:
         say(f"phasebench: {error}. Check the folder's permissions and free space.", "red", err)
     except KeyboardInterrupt:
-        say("phasebench: interrupted.", "red", err)
+        say("phasebench: interrupted. Whatever was saved is kept.", "red", err)
     return COULD_NOT_ANSWER

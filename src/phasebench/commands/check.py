@@ -17,9 +17,8 @@ def main(arguments: Namespace) -> int:
     with context.project.claim() as folder:
         commit = context.project.git.commit("HEAD")
         context.warn_of_uncommitted_changes()
-        asv = context.asv(folder)
-        context.install(asv, commit)
-        measurer = Measurer(asv, context.settings, context.series, folder, history=None)
+        measurer = Measurer(context.environment(folder), context.series, history=None)
+        context.install(measurer.asv, commit)
         outcomes = context.measure(measurer, commit, plans)
     print_results(outcomes)
     counts = Counter(outcome.status for outcome in outcomes)

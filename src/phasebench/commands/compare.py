@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shlex
 from argparse import Namespace
@@ -11,20 +12,24 @@ from pathlib import Path
 
 from ..compare.change import Change
 from ..compare.contest import Contest
-from ..compare.pair import BASE, HEAD, Arena
-from ..compare.schedule import default_budget, settle
+from ..compare.pair import BASE, HEAD
+from ..compare.schedule import default_budget
 from ..compare.statistics import ERROR_RATE
 from ..compare.verdict import Comparison, Finding, Shift
 from ..errors import UserError
+from ..history.framework import Framework, open_repository
 from ..measure import phases
 from ..measure.cell import Cell
 from ..measure.phases import Phase
 from ..measure.settings import parse_seconds
-from ..project.selection import check_patterns, load_classes
+from ..pins import SUITE
+from ..project.git import Git
+from ..project.layout import Kind, Project
+from ..project.selection import cells_of, check_patterns
 from ..report.comparison import markdown, print_comparison
-from ..report.progress import status_line
 from ..report.terminal import err, say
 from .context import Context
+from .pairing import pair
 
 DEFAULT_THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
 
@@ -46,29 +51,31 @@ def _thresholds(settings: Sequence[str]) -> dict[str, float]:
     return thresholds
 
 
-def _command(arguments: Namespace, base: str, head: str, python: str | None) -> str:
-    words = ["phasebench", "compare", base, head, *["--all"] * arguments.all]
+def _command(arguments: Namespace, sides: Sequence[str], context: Context | None) -> str:
+    words = ["phasebench", "compare", *sides[: 1 if arguments.here else 2]]
+    words += [f"--{flag}" for flag in ("here", "all") if getattr(arguments, flag)]
     for option in ("bench", "backend", "accept", "threshold"):
         words += [f"--{option}={value}" for value in getattr(arguments, option)]
-    for option in ("profile", "threads", "deadline", "budget"):
-        words += [f"--{option}={value}" for value in [getattr(arguments, option)] if value]
-    return shlex.join(words + ([f"--python=python{python}"] if python else []))
+    words += [f"--with={value}" for value in arguments.extras]
+    for option in ("repo", "profile", "threads", "deadline", "budget"):
+        value = getattr(arguments, option) or os.environ.get(f"PHASEBENCH_{option.upper()}")
+        words += [f"--{option}={value}"] if value else []
+    python = [f"--python=python{context.interpreter.version}"] if context else []
+    return shlex.join(words + python)
 
 
-def select_cells(
+def _select_cells(
     context: Context, arguments: Namespace, change: Change, notes: list[str]
 ) -> dict[Cell, list[Phase]]:
     python = context.interpreter.version
     change.require_pins_apply(python)
     plans = context.plans(arguments, phases.MAIN)
-    cells = {cell: chosen for plan in plans for cell, chosen in plan.cells.items()}
     if arguments.all or arguments.bench:
-        return cells
-    affected = {cell: chosen for cell, chosen in cells.items() if change.affects(cell, python)}
-    classes = load_classes(context.project.benchmarks)
+        return cells_of(plans)
+    affected = cells_of(change.affected(plans, python))
     unseen = {
         cell.benchmark
-        for owner in classes
+        for owner in context.classes
         for cell in owner.cells()
         if owner.workload
         and not owner.obstacle(cell, phases.STEADY)
@@ -80,6 +87,21 @@ def select_cells(
             "A larger --profile or another --backend would measure it."
         )
     return affected
+
+
+def _commits(project: Project, git: Git, arguments: Namespace) -> tuple[str, str]:
+    base = git.commit(arguments.base)
+    if not arguments.here:
+        return base, git.commit(arguments.head)
+    return base, git.snapshot(SUITE if project.kind is Kind.SUITE and not arguments.repo else ".")
+
+
+def _note_benchmark_changes(project: Project, base: str, head: str, notes: list[str]) -> None:
+    if project.kind is Kind.PACKAGE and project.git.changed(base, head, str(project.benchmarks)):
+        notes.append(
+            f"Files in {project.benchmarks.name}/ differ, but both sides use the working tree's. "
+            "Only code outside that folder is compared."
+        )
 
 
 def _with_acceptance(finding: Finding, cell: Cell, patterns: Sequence[str]) -> Finding:
@@ -106,25 +128,24 @@ def _compare(arguments: Namespace, comparison: Comparison) -> None:
     thresholds = _thresholds(arguments.threshold)
     budget = parse_seconds(arguments.budget, "budget") if arguments.budget else None
     check_patterns(arguments.accept, "--accept")
-    git, python = context.project.git, context.interpreter.version
-    with context.project.claim() as folder:
-        commits = {BASE: git.commit(arguments.base), HEAD: git.commit(arguments.head)}
-        comparison.base, comparison.head = commits.values()
-        comparison.command = _command(arguments, commits[BASE][:12], commits[HEAD][:12], python)
-        context.warn_of_uncommitted_changes()
-        change = Change.between(git, *commits.values())
+    project, python = context.project, context.interpreter.version
+    with project.claim() as folder:
+        git = open_repository(project, arguments.repo) if arguments.repo else project.git
+        base, head = comparison.base, comparison.head = _commits(project, git, arguments)
+        comparison.command = _command(arguments, [base[:12], head[:12]], context)
+        if arguments.repo or not arguments.here:
+            context.warn_of_uncommitted_changes()
+        if arguments.repo:
+            framework = Framework.in_repository(git, arguments.repo, arguments.extras)
+            tip = earlier.tip if (earlier := framework.existing(project)) else base
+            context = context.within(framework, git, tip if git.find(tip) else base)
+        change = Change.between(context.project, base, head)
         comparison.pins = change.changed_pins(python)
-        if not (cells := select_cells(context, arguments, change, comparison.notes)):
+        _note_benchmark_changes(context.project, base, head, comparison.notes)
+        if not (cells := _select_cells(context, arguments, change, comparison.notes)):
             return
-        pythons = {
-            side: context.install(context.asv(folder / f"asv-{side}", f"env-{side}"), commit)
-            for side, commit in commits.items()
-        }
-        arena = Arena(pythons, context.settings, folder)
-        share = ERROR_RATE / sum(map(len, cells.values()))
-        contests = [Contest(arena, *item, thresholds, share) for item in cells.items()]
-        with status_line() as show:
-            settle(contests, budget or default_budget(len(cells)), show)
+        seconds = budget or default_budget(len(cells))
+        contests, comparison.pins = pair(context, folder, (base, head), cells, thresholds, seconds)
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
     comparison.notes.append(
         f"All intervals hold together with {1 - ERROR_RATE:.0%} confidence. Smallest change "
@@ -141,8 +162,12 @@ def main(arguments: Namespace) -> int:
             raise UserError(
                 f"Cannot write a report to {name}. Name a file in a folder that exists."
             )
-    base, head = arguments.base, arguments.head
-    comparison = Comparison(base, head, _command(arguments, base, head, None))
+    if bool(arguments.head) == arguments.here:
+        raise UserError("Give either HEAD, or --here for the working tree, after BASE.")
+    if arguments.extras and not arguments.repo:
+        raise UserError("--with needs --repo. In this project, each commit has its own pins.")
+    base, head = arguments.base, arguments.head or "the working tree"
+    comparison = Comparison(base, head, _command(arguments, [base, head], None))
     try:
         _compare(arguments, comparison)
     except UserError as error:

@@ -64,7 +64,7 @@ def _noise() -> Iterator[Finding]:
 
 
 def _frameworks(context: Context, folder: Path) -> Iterator[Finding]:
-    python = context.install(context.asv(folder), context.project.git.commit("HEAD"))
+    python = context.install(context.environment(folder), context.project.git.commit("HEAD"))
     names = list(ONE_PER_FRAMEWORK)
     if host.may_have_gpu():
         names += ["jax-jit-gpu", "nabla-compile-gpu"]
@@ -78,7 +78,7 @@ def _frameworks(context: Context, folder: Path) -> Iterator[Finding]:
                 found = worker.receive()
         except CellError as error:
             if error.status.broken:
-                remedy = f"Delete {context.project.state / 'env'}, or correct the pins."
+                remedy = f"Delete {python.parents[1]}, or correct the pins."
                 yield "fault", f"{name} does not start: {error.reason}. {remedy}"
             else:
                 yield "note", f"{name} will skip: {error.reason}"

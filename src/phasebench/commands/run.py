@@ -1,45 +1,57 @@
 """`phasebench run`: measure commits, print the tables, build the site."""
 
-import shlex
 from argparse import Namespace
-from time import monotonic
+from collections.abc import Collection
 
 from ..errors import Status, UserError
+from ..history.archive import Archive
 from ..history.commit import Measurer
-from ..report.tables import print_accounts, print_results
-from ..report.terminal import err, say
+from ..history.pending import commits_in
+from ..report.findings import print_findings
+from ..report.steps import print_steps
+from ..report.tables import print_results
+from ..results.measurement import measurements
 from .context import Context
+from .recording import Recording
+from .site import build_and_announce
+
+
+def _exit_code(statuses: Collection[Status]) -> int:
+    if set(statuses) == {Status.SKIPPED}:
+        raise UserError("Nothing was measured: every cell was skipped, for the reasons above.")
+    return 2 if any(status.broken for status in statuses) else 0
+
+
+def _run_here(context: Context, arguments: Namespace) -> int:
+    if arguments.range or arguments.shard or arguments.pair_parents:
+        raise UserError(
+            "--here measures the working tree alone. Leave out the range and its options."
+        )
+    plans = context.plans(arguments)
+    with context.project.claim() as folder:
+        measurer = Measurer(context.environment(folder), context.series, history=None)
+        outcomes = context.measure(measurer, context.project.git.commit("HEAD"), plans)
+        catalogue = measurer.catalogue()
+    print_results(outcomes)
+    print_findings(measurements((outcome.record for outcome in outcomes), catalogue))
+    return _exit_code([outcome.status for outcome in outcomes])
 
 
 def main(arguments: Namespace) -> int:
     context = Context.of(arguments)
-    project, plans = context.project, context.plans(arguments)
-    statuses: set[Status] = set()
+    if arguments.here:
+        return _run_here(context.in_working_tree(), arguments)
+    project, store, machine = context.project, context.store, context.series.name
     with project.claim() as folder:
-        commits = project.git.commits(arguments.range)
+        recording = Recording(context, arguments, folder)
+        commits = commits_in(arguments.range or "HEAD", project, store, machine)
         context.warn_of_uncommitted_changes()
-        asv = context.asv(folder)
-        measurer = Measurer(asv, context.settings, context.series, folder, context.history)
-        uninstallable = 0
-        for commit in commits:
-            started = monotonic()
-            try:
-                context.install(asv, commit)
-            except UserError as error:
-                say(f"phasebench: {error}", "red", err)
-                uninstallable += 1
-                continue
-            installing = monotonic() - started
-            outcomes = context.measure(measurer, commit, plans)
-            statuses |= {outcome.status for outcome in outcomes}
-            say(f"\n{project.git.describe(commit)}", "bold")
-            say(f"Profile {context.settings.profile.name}, series {context.series.name}")
-            print_results(outcomes)
-            print_accounts(outcomes, monotonic() - started, installing)
-        if statuses:
-            asv.publish()
-            site = shlex.quote(str(project.html))
-            say(f"To see the site: python3 -m http.server --bind 127.0.0.1 --directory {site}")
-    if statuses == {Status.SKIPPED}:
-        raise UserError("Nothing was measured: every cell was skipped, for the reasons above.")
-    return 2 if uninstallable or any(status.broken for status in statuses) else 0
+        recording.measure(commits)
+        archive = Archive(project, store)
+        if steps := recording.steps(archive):
+            print_steps(steps, archive)
+        if recording.outcomes and not arguments.no_site:
+            build_and_announce(project, folder)
+        for commit in list(recording.outcomes)[-1:]:
+            print_findings(measurements(store.stored(machine, commit).values(), archive.catalogue))
+    return 2 if recording.uninstallable else _exit_code(recording.statuses)

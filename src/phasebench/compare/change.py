@@ -1,15 +1,17 @@
 """What differs between two commits, and which cells that can affect."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from packaging.requirements import Requirement
 
 from .. import pins
 from ..errors import UserError
 from ..measure.cell import Cell
-from ..project.git import Git
 from ..project.interpreter import SUPPORTED
+from ..project.layout import PROSE, Kind, Project
+from ..project.selection import Plan
 from .reach import FRAMEWORKS, InDoubt, reachable_code
 from .verdict import PinChange
 
@@ -27,9 +29,12 @@ def _frameworks_loading(package: str) -> set[str]:
     )
 
 
-def _requirements(files: Mapping[str, bytes]) -> list[Requirement]:
-    paths = [f"pins/{name}" for name in pins.files_to_install()]
-    return [pin for path in paths for pin in pins.parse(files.get(path, b""), path)]
+def pin_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[PinChange]:
+    return [
+        PinChange(name, old.get(name), new.get(name))
+        for name in sorted(old.keys() | new.keys())
+        if old.get(name) != new.get(name)
+    ]
 
 
 @dataclass
@@ -38,19 +43,31 @@ class Change:
 
     base: Mapping[str, bytes]
     head: Mapping[str, bytes]
+    # Code other than the suite differs, and there is no telling which cells it reaches.
+    everything: bool = False
     _known: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
     @classmethod
-    def between(cls, git: Git, base: str, head: str) -> "Change":
-        return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
+    def between(cls, project: Project, base: str, head: str) -> "Change":
+        git = project.git
+        if project.kind is Kind.SUITE:
+            return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
+        return cls({}, {}, everything=bool(git.changed(base, head, ".", *PROSE)))
+
+    @cached_property
+    def _requirements(self) -> list[list[Requirement]]:
+        paths = [f"pins/{name}" for name in pins.files_to_install()]
+        return [
+            [pin for path in paths for pin in pins.parse(files.get(path, b""), path)]
+            for files in (self.base, self.head)
+        ]
 
     def changed_pins(self, python: str) -> list[PinChange]:
-        old, new = (pins.applicable(_requirements(side), python) for side in (self.base, self.head))
-        return [
-            PinChange(name, old.get(name), new.get(name))
-            for name in sorted(old.keys() | new.keys())
-            if old.get(name) != new.get(name)
-        ]
+        return pin_changes(*(pins.applicable(side, python) for side in self._requirements))
+
+    def affected(self, plans: Iterable[Plan], python: str) -> list[Plan]:
+        narrowed = (plan.only(lambda cell: self.affects(cell, python)) for plan in plans)
+        return [plan for plan in narrowed if plan.cells]
 
     def _hidden_packages(self, python: str) -> list[str]:
         everywhere = {pin.package for other in SUPPORTED for pin in self.changed_pins(other)}
@@ -76,7 +93,7 @@ class Change:
         key = cell.workload, cell.backend.framework, python
         if key not in self._known:
             self._known[key] = self._affects(*key)
-        return self._known[key]
+        return self.everything or self._known[key]
 
     def _affects(self, workload: str, framework: str, python: str) -> bool:
         if any(framework in _frameworks_loading(pin.package) for pin in self.changed_pins(python)):

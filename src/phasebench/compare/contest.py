@@ -65,6 +65,8 @@ class Contest:
             with self._arena.start(self.cell) as pair:
                 if first:
                     self._compile_first(pair)
+                    # Where there is no reference, the head is checked against what this gives.
+                    pair.ask(BASE, "validate")
                 self._sample(pair, phases)
             self._worked = True
         except SideFailed as failure:
@@ -79,7 +81,7 @@ class Contest:
         if None in seconds.values():
             del self.questions[catalogue.COMPILE]
         elif (
-            self.cell.backend.framework == "nabla"
+            not self.cell.backend.can_forget
             or min(seconds.values()) > SLOW_SECONDS
             or max(seconds.values()) > COSTLY_SECONDS
         ):

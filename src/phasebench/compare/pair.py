@@ -140,7 +140,8 @@ class Arena:
             for side, place in zip(random.sample(sides, len(sides)), places, strict=False):
                 cache = self.folder / side / cell.key
                 python = str(self.pythons[side])
-                worker = Worker(python, cell, self.settings, cache, place, variables=KEEP_HEAP)
+                witness = str(self.folder / cell.key), f"the {side}"
+                worker = Worker(python, cell, self.settings, cache, place, 0, KEEP_HEAP, witness)
                 workers[side] = stack.enter_context(worker)
             pair = Pair(workers)
             pair.replies()

@@ -44,7 +44,7 @@ class Finding:
     """One phase of one cell."""
 
     benchmark: str  # asv's name for the method
-    params: dict[str, int | str]
+    params: dict[str, int | float | str]
     phase: str
     change: Shift
     before: float | None = None

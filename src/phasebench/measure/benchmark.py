@@ -18,6 +18,8 @@ from .settings import Settings
 class Benchmark:
     # "module:Class", looked up in the commit that is measured, so nothing here imports the suite.
     workload: ClassVar[str] = ""
+    # The workload itself, where `@benchmark` made this class from it.
+    definition: ClassVar[type | None] = None
     # The workload's. asv starts a new series when it changes.
     version: ClassVar[str]
     backends: ClassVar[Sequence[str]]

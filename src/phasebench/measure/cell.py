@@ -6,7 +6,7 @@ from hashlib import sha256
 from ..backends import BACKENDS, Backend
 from .phases import Phase
 
-Value = int | str
+Value = int | float | str
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Cell:
     def key(self) -> str:
         """A name for its folder."""
         return sha256(self.label.encode()).hexdigest()[:16]
+
+    @property
+    def task_key(self) -> str:
+        """A file name that all its backends share."""
+        return sha256(repr((self.benchmark, self.axes)).encode()).hexdigest()[:16]
 
     def method(self, phase: Phase) -> str:
         return f"{self.benchmark}.{phase.method}"

@@ -1,31 +1,37 @@
 """A program with its inputs on the device: the only code that calls a program."""
 
-from collections.abc import Callable
-from itertools import cycle, repeat
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice, repeat
+from numbers import Number
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from ..backends.runtime import Runtime
-from ..errors import ProofFailed, Unsupported
-from ..workload import Inputs, Program, Trace, Tree, Workload, leaves, map_leaves
-
-
-def build_program(runtime: Runtime, workload: Workload) -> Program:
-    framework = runtime.backend.framework
-    if not hasattr(workload, framework):
-        raise Unsupported(f"this commit has no {framework} program for the workload")
-    program: Program = getattr(workload, framework)(runtime)
-    return program
+from ..errors import ProofFailed
+from ..trees import arrays, is_array, leaves, map_arrays, named_leaves
+from ..workload import Array, Inputs, Program, Trace, Tree, Workload
 
 
 def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
     """Call straight after the clock stops."""
-    arrays = [leaf for leaf in leaves(tree) if not isinstance(leaf, np.ndarray | np.generic)]
+    placed = [leaf for leaf in arrays(tree) if not isinstance(leaf, np.ndarray | np.generic)]
     # The last to be made is the likeliest to be unfinished, and the race is short.
-    if not all(runtime.is_ready(array) for array in reversed(arrays)):
+    if not all(runtime.is_ready(array) for array in reversed(placed)):
         raise ProofFailed(f"the {what} were not ready when the clock stopped")
+
+
+def _prove_transparent(result: Tree) -> None:
+    """Work that is hidden in an object, or not returned at all, would never be waited for."""
+    if not leaves(result):
+        raise ProofFailed("the function returns nothing. Return what it computes")
+    for name, leaf in named_leaves(result, "result"):
+        if not (is_array(leaf) or callable(leaf) or isinstance(leaf, Number | str)):
+            raise ProofFailed(
+                f"{name} is a {type(leaf).__name__}, which is not a pytree, so its arrays cannot "
+                "be waited for. Return them in a tuple or a dict"
+            )
 
 
 def time_calls(
@@ -45,12 +51,18 @@ class Instance:
         self._wait: Callable[[Tree], object] | None = None
         self.last_output: Tree = None
         host = self._host_inputs()
-        dtypes = [leaf.dtype for leaf in leaves(host)]
-        if any(dtype.name in ("float64", "complex128", "int64") for dtype in dtypes):
+        if not isinstance(host, Inputs) or not isinstance(host.args, tuple | list):
+            raise ProofFailed("`inputs` must return Inputs(args=(...)), with a tuple of arguments")
+        if not all(isinstance(batch, tuple | list) for batch in host.batches):
+            raise ProofFailed("each of Inputs(batches=[...]) must be a tuple of arguments")
+        self._only_arrays = all(map(is_array, leaves(host)))
+        self._originals: list[Array] = []  # of the arguments, if a call uses them up
+        dtypes = [leaf.dtype for leaf in arrays(host)]
+        if any(str(dtype) in ("float64", "complex128", "int64") for dtype in dtypes):
             runtime.allow_float64()
         self._adopt(self._place(host))
-        for asked, placed in zip(dtypes, leaves(runtime.to_host(self.inputs)), strict=True):
-            if placed.dtype != asked:
+        for asked, placed in zip(dtypes, arrays(runtime.to_host(self.inputs)), strict=True):
+            if isinstance(asked, np.dtype) and placed.dtype != asked:
                 raise ProofFailed(f"a {asked} input became {placed.dtype} on the device")
         if not self._inputs_stay_on_host:
             self._prove_on_device(self.inputs, "an input")
@@ -69,17 +81,22 @@ class Instance:
     def _place(self, host: Inputs) -> Inputs:
         if self._inputs_stay_on_host:
             return host
-        placed: Inputs = self.runtime.to_device(host)
+        move = self.runtime.to_device
+        placed: Inputs = move(host) if self._only_arrays else map_arrays(move, host)
         self.runtime.wait(placed)
         return placed
 
     def _adopt(self, inputs: Inputs) -> None:
         self.inputs = inputs
-        self._batches = cycle(inputs.batches or [()])
+        self._batches: Iterator[tuple[Tree, ...]] = cycle(inputs.batches or [()])
+        self._calls = 0
 
     def _prove_on_device(self, tree: Tree, what: str) -> None:
-        if not all(self.runtime.is_on_device(leaf) for leaf in leaves(tree)):
-            raise ProofFailed(f"{what} is not on the device of {self.runtime.backend.name}")
+        for leaf in arrays(tree):
+            if not self.runtime.is_on_device(leaf):
+                kind = f"{type(leaf).__module__.partition('.')[0]} array"
+                backend = self.runtime.backend.name
+                raise ProofFailed(f"{what} is not on the device of {backend}: it is a {kind}")
 
     def time_setup(self, number: int) -> float:
         seconds, inputs = time_calls(lambda: self._place(self._host_inputs()), (), id, number)
@@ -91,11 +108,31 @@ class Instance:
         """Go back to the first state and the first batch."""
         self._adopt(self._place(self._host_inputs()) if self.stateful else self.inputs)
 
+    def next_arguments(self) -> tuple[Tree, ...]:
+        args, state, batches = self.inputs
+        batch = batches[self._calls % len(batches)] if batches else ()
+        return *([state] if self.stateful else []), *args, *batch
+
+    def _replace_donated(self, originals: list[Array]) -> None:
+        """A call that uses up its arguments gets new ones, placed outside the clock."""
+        runtime, on_host = self.runtime, iter(originals)
+
+        def replace(array: Array) -> Array:
+            original = next(on_host)
+            return runtime.to_device(original) if runtime.is_donated(array) else array
+
+        args, batches = map_arrays(replace, (self.inputs.args, self.inputs.batches))
+        runtime.wait((args, batches))
+        self.inputs = Inputs(args, self.inputs.state, batches)
+        self._batches = islice(cycle(batches or [()]), self._calls % (len(batches) or 1), None)
+
     def _round_trip(self, *args: Tree) -> Tree:
         return self.runtime.to_host(self.program.call(*self.runtime.to_device(args)))
 
     def time_calls(self, number: int) -> float:
         """The seconds that `number` calls take, each until its outputs are ready."""
+        if self._originals and number > 1:
+            return sum(self.time_calls(1) for _ in range(number))
         moves = self.program.round_trip and self.runtime.backend.compiles
         call = self._round_trip if moves else self.program.call
         wait = self._wait or self.runtime.wait
@@ -116,14 +153,27 @@ class Instance:
         prove_ready(self.runtime, result, "outputs")
         if not moves:
             self._prove_on_device(result, "an output")
-        self._wait = self._wait or self.runtime.waiter(result)
+        if self._wait is None:
+            self._check_first_call(result)
+            self._wait = self.runtime.waiter(result)
         self.last_output = result[1] if self.stateful else result
         self.inputs = self.inputs._replace(state=state)
+        self._calls += number
+        if self._originals:
+            self._replace_donated(self._originals)
         return seconds
+
+    def _check_first_call(self, result: Tree) -> None:
+        if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
+            raise ProofFailed("with Inputs(state=...), the function must return (state, output)")
+        _prove_transparent(result)
+        if any(map(self.runtime.is_donated, arrays((self.inputs.args, self.inputs.batches)))):
+            args, _, batches = self.runtime.to_host(self._host_inputs())
+            self._originals = arrays((args, batches))
 
     def output_on_host(self) -> Tree:
         # A copy, because a program may write into the same array again.
-        return self.program.decode(map_leaves(np.array, self.runtime.to_host(self.last_output)))
+        return self.program.decode(map_arrays(np.array, self.runtime.to_host(self.last_output)))
 
     def state_on_host(self) -> Tree:
         return self.runtime.to_host(self.inputs.state)
@@ -140,8 +190,7 @@ class Instance:
         """What lowers the whole program without running it, where the mode can."""
         if (lower := self.runtime.lowerer(self.program.call)) is None:
             return None
-        args, state, batches = self.inputs
-        arguments = (*([state] if self.stateful else []), *args, *(batches[0] if batches else ()))
+        arguments = self.next_arguments()
         if self._inputs_stay_on_host:
             arguments = self.runtime.to_device(arguments)
             self.runtime.wait(arguments)

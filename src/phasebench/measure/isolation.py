@@ -37,6 +37,8 @@ def worker_environment(threads: int, cache: Path) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if not DROPPED.match(name)},
         **compiler_flags(),
         **dict.fromkeys(THREAD_VARIABLES, str(threads)),
+        # A user's benchmark file is imported there too, and checks this against the cores.
+        "PHASEBENCH_THREADS": str(threads),
         # MAX prefers a ~/.modular that exists.
         "HOME": str(cache),
         "CUDA_CACHE_DISABLE": "1",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,10 @@ from typing import Any
 from ..errors import Status
 
 FORMAT = 1
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 @dataclass
@@ -25,6 +30,7 @@ class Entry:
     spent: float = 0
     first_compiles: float = 0
     largest_process: int = 0
+    measured_at: int = 0  # milliseconds since 1970, as asv counts
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Entry":

@@ -81,6 +81,7 @@ class Replay:
         state = self.visits.state
         entry.environment, entry.spent = state.environment, state.spent
         entry.first_compiles, entry.largest_process = state.first_compiles, state.largest_process
+        entry.measured_at = journal.now()
         journal.append(self._journal, entry)
         if entry.status is Status.SKIPPED:
             raise NotImplementedError(entry.reason)
@@ -127,7 +128,8 @@ def _profile_here(replay: Replay, profiler: Any) -> None:
     if phase in (phases.COMPILE, phases.FIRST_CALL, phases.NEW_LENGTH):
         shutil.rmtree(cache)
     service = Service()
-    service.start(asdict(replay.cell), replay.settings.profile.name, str(cache), cores)
+    profile, witness = replay.settings.profile.name, replay.visits.witness
+    service.start(asdict(replay.cell), profile, str(cache), cores, witness)
     if not phase.compiling:
         service.trial.validate()
     profiler.enable()
@@ -157,7 +159,7 @@ def asv_method(owner: "type[Benchmark]", phase: Phase, settings: Settings) -> Ca
         # As a partial it stays out of the source that asv's site shows.
         setup=partial(setup),
         pretty_source=f"# {phase.name} of {owner.workload or 'a framework'}\n"
-        + inspect.getsource(owner),
+        + inspect.getsource(owner.definition or owner),
         timer=lambda: replay.now,
         number=1,
         warmup_time=0,

@@ -70,5 +70,6 @@ FIRST_CALL = Phase("first_call", "time_first_call", compiling=True)
 NEW_LENGTH = Phase("new_length", "time_new_length", compiling=True)
 WHOLE_RUN = Phase("whole_run", "time_whole_run", "full")
 
+BY_METHOD = {phase.method: phase for phase in list(globals().values()) if isinstance(phase, Phase)}
 MAIN = (SETUP, COMPILE, STEADY)
 COMMON = (*MAIN, LOWER, CACHED, PEAK_MEMORY, DEVICE_MEMORY, ERROR)

@@ -20,6 +20,7 @@ from .settings import Settings
 
 # Reads until its pipe closes, which happens however the parent ends, then kills its own group.
 WATCHDOG = ["/bin/sh", "-c", "read _; kill -9 0"]
+LAUNCH = "import sys; sys.path[:0] = sys.argv[1:]; import phasebench.measure.worker as w; w.main()"
 
 
 class Worker:
@@ -32,6 +33,7 @@ class Worker:
         cores: list[int],
         spent: float = 0,
         variables: Mapping[str, str] | None = None,
+        witness: tuple[str, str] | None = None,
     ) -> None:
         """Returns while the worker starts. Its first reply describes its environment."""
         cache.mkdir(parents=True, exist_ok=True)
@@ -39,7 +41,7 @@ class Worker:
         self._remaining = settings.deadline - spent
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives until close()
         self._process = subprocess.Popen(
-            [python, "-I", "-m", "phasebench.measure.worker"],
+            [python, "-I", "-c", LAUNCH, *settings.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -51,7 +53,7 @@ class Worker:
         self._watchdog = subprocess.Popen(
             WATCHDOG, stdin=subprocess.PIPE, process_group=self._process.pid
         )
-        self.send("start", asdict(cell), settings.profile.name, str(cache), cores)
+        self.send("start", asdict(cell), settings.profile.name, str(cache), cores, witness)
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,10 @@ from ..errors import ProofFailed
 Proof = Callable[[Counts], None]
 
 
+class Recompiled(ProofFailed):
+    """A steady sample did not stay on its compiled path."""
+
+
 def proved(runtime: Runtime, proof: Proof, take_sample: Callable[[], float]) -> float:
     before = runtime.counts()
     seconds = take_sample()
@@ -36,6 +40,6 @@ def cached(counts: Counts) -> None:
 
 def steady(counts: Counts) -> None:
     if programs := counts.compiled + counts.cache_hits:
-        raise ProofFailed(f"a steady sample compiled or loaded {programs} program(s)")
+        raise Recompiled(f"a steady sample compiled or loaded {programs} program(s)")
     if counts.fallbacks:
-        raise ProofFailed("a steady sample fell back from compiled code to tracing or eager mode")
+        raise Recompiled("a steady sample fell back from compiled code to tracing or eager mode")

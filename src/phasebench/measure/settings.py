@@ -32,6 +32,7 @@ PROFILES = {
 }
 # Names the folder in which `phasebench run` has put its plan.
 PLAN_VARIABLE = "PHASEBENCH_PLAN"
+PATH_VARIABLE = "PHASEBENCH_PATH"
 LONGEST_DEADLINE = 7 * 24 * 3600
 
 
@@ -40,28 +41,35 @@ class Settings:
     profile: Profile
     threads: int
     deadline: float  # seconds of wall time for one cell, all its phases together
+    path: tuple[str, ...] = ()  # folders that a worker searches before its own environment
 
     @classmethod
     def read(
-        cls, profile: str | None = None, threads: str | None = None, deadline: str | None = None
+        cls,
+        profile: str | None = None,
+        threads: str | None = None,
+        deadline: str | None = None,
+        default_threads: str | None = None,
     ) -> "Settings":
         """From the arguments, then the environment, then the defaults."""
         name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
         if name not in PROFILES:
             raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
         cores = len(usable_cores())
-        threads = threads or os.environ.get("PHASEBENCH_THREADS") or str(cores)
+        threads = threads or os.environ.get("PHASEBENCH_THREADS") or default_threads or str(cores)
         if not (threads.isdecimal() and 1 <= int(threads) <= cores):
             raise UserError(f"Cannot use {threads!r} threads here. Choose from 1 to {cores}.")
         deadline = deadline or os.environ.get("PHASEBENCH_DEADLINE")
         seconds = parse_seconds(deadline, "deadline") if deadline else PROFILES[name].deadline
-        return cls(PROFILES[name], int(threads), seconds)
+        path = tuple(filter(None, os.environ.get(PATH_VARIABLE, "").split(os.pathsep)))
+        return cls(PROFILES[name], int(threads), seconds, path)
 
     def environment(self) -> dict[str, str]:
         return {
             "PHASEBENCH_PROFILE": self.profile.name,
             "PHASEBENCH_THREADS": str(self.threads),
             "PHASEBENCH_DEADLINE": str(self.deadline),
+            PATH_VARIABLE: os.pathsep.join(self.path),
         }
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from ..backends.runtime import Counts, Runtime
 from ..errors import CellError, ProofFailed, Status, Unsupported
 from ..workload import Distance, Trace, Tree, Workload, leaves
-from . import host, proofs
-from .instance import Instance, build_program, prove_ready, time_calls
+from . import host, proofs, recompiles
+from .instance import Instance, prove_ready, time_calls
 from .phases import Reading
+from .program import build_program
 from .sampling import batch_size, reading_of, sample_batches, sample_count, sample_singly
 from .settings import Profile
-from .validation import Reference, prove_finite
+from .validation import Reference, Witness, prove_finite
 
 
 def _value(value: float) -> Reading:
@@ -22,10 +23,12 @@ def _value(value: float) -> Reading:
 
 
 class Trial:
-    def __init__(self, runtime: Runtime, workload: Workload, profile: Profile) -> None:
+    def __init__(
+        self, runtime: Runtime, workload: Workload, profile: Profile, witness: Witness | None = None
+    ) -> None:
         self._runtime, self._workload, self._profile = runtime, workload, profile
         self.instance = Instance(runtime, workload, build_program(runtime, workload))
-        self._reference = Reference(workload)
+        self._reference = Reference(workload, witness)
         self._first_compile: tuple[float, Counts] | None = None
         self._validated = False
         # Or each full collection would walk the whole framework, inside some sample.
@@ -81,7 +84,7 @@ class Trial:
         assert self._first_compile is not None
         seconds, counts = self._first_compile
         # Eager JAX can hit what it has itself just written to the disk cache.
-        if counts.cache_hits and self._runtime.can_forget:
+        if counts.cache_hits and self._runtime.backend.can_forget:
             return self.time_cold()
         proofs.cold(counts)
         return seconds
@@ -91,7 +94,11 @@ class Trial:
         return proofs.proved(self._runtime, proofs.cold, self.instance.time_compile)
 
     def time_steady(self, number: int) -> float:
-        return proofs.proved(self._runtime, proofs.steady, lambda: self.instance.time_calls(number))
+        try:
+            sample = partial(self.instance.time_calls, number)
+            return proofs.proved(self._runtime, proofs.steady, sample)
+        except proofs.Recompiled as failure:
+            raise ProofFailed(f"{failure.reason}: {recompiles.explain(self.instance)}") from None
 
     def time_setup(self, number: int) -> float:
         return self.instance.time_setup(number)
@@ -109,7 +116,9 @@ class Trial:
         self._require_compiler()
         first = self.time_first_compile()
         assert first is not None
-        count = sample_count(first, self._profile.samples) if self._runtime.can_forget else 1
+        count = (
+            sample_count(first, self._profile.samples) if self._runtime.backend.can_forget else 1
+        )
         # The first compile also loads the compiler, so it is kept only when another costs too much.
         if count > 1:
             reading = reading_of([self.time_cold() for _ in range(count)])
@@ -171,6 +180,8 @@ class Trial:
                     raise misses[0] from None
                 instance = Instance(self._runtime, other, instance.program)
                 reference = Reference(other)
+        if reference.is_own_witness:
+            raise Unsupported("there is no reference, and the others are checked against this one")
         reading = _value(distances[0].value)
         reading["extra"] = {distance.name: float(distance.value) for distance in distances}
         if misses:
@@ -233,7 +244,7 @@ class Trial:
             Reference(workload).check(Trace([longer.output_on_host()]))
             return seconds
 
-        once = self.compiles and not self._runtime.can_forget
+        once = self.compiles and not self._runtime.backend.can_forget
         return sample_singly(take_sample, 1 if once else min(self._profile.samples, 5))
 
     def measure_whole_run(self) -> Reading:

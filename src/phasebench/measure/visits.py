@@ -61,6 +61,7 @@ class Visits:
         folder = scratch / cell.key
         folder.mkdir(parents=True, exist_ok=True)
         self.cache, self._file = folder / "cache", folder / "state.json"
+        self.witness = str(scratch / cell.task_key), cell.backend_name
         saved = json.loads(self._file.read_text()) if self._file.exists() else {}
         self.state = CellState(**saved)
 
@@ -91,7 +92,7 @@ class Visits:
             self._visit_warm(phase)
         else:
             # Nobody has asked for the compile time yet. nabla's is too dear to take again later.
-            keep = [phases.COMPILE] if self._cell.backend.framework == "nabla" else []
+            keep = [] if self._cell.backend.can_forget else [phases.COMPILE]
             if phase in PROCESS_PER_SAMPLE:
                 self._visit(keep, cold=True)
                 self._visit_warm(phase)
@@ -126,7 +127,10 @@ class Visits:
         start = partial(Worker, sys.executable, self._cell, self._settings, self.cache, cores)
         try:
             with ExitStack() as stack:
-                workers = [stack.enter_context(start(state.spent)) for _ in range(count)]
+                workers = [
+                    stack.enter_context(start(state.spent, witness=self.witness))
+                    for _ in range(count)
+                ]
                 for worker in workers:
                     state.environment = worker.receive()
                 yield workers

@@ -4,14 +4,16 @@ import faulthandler
 import json
 import os
 import platform
+import re
 import sys
 import traceback
 from importlib import import_module, metadata, util
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..backends.nabla_import import has_nightly
-from ..errors import CellError, Status, Unsupported
+from ..errors import GAP_FILE, CellError, Status, Unsupported
 from . import host
 from .cell import Cell
 from .isolation import compiler_flags
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from ..workload import Workload
     from .trial import Trial
 
+LIBRARY = re.compile(r"^<|/(jax|jaxlib|numpy|scipy|nabla|max|phasebench)/|/python3[.0-9]*/(?!site)")
 PACKAGES = {
     "numpy": ("numpy",),
     "scipy": ("numpy", "scipy"),
@@ -29,11 +32,21 @@ PACKAGES = {
 }
 
 
+def _import_beside_benchmarks(cell: Cell, package: str) -> None:
+    """Without searching that folder for anything else, or the working tree would be measured."""
+    spec = PathFinder.find_spec(package, [cell.root])
+    if spec and spec.loader and package not in sys.modules:
+        module = sys.modules[package] = util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
 def _find_workload(cell: Cell) -> "Workload":
-    sys.path.append(cell.root)
     module, _, name = cell.workload.partition(":")
-    present = util.find_spec(module.partition(".")[0]) and util.find_spec(module)
+    package = module.partition(".")[0]
+    _import_beside_benchmarks(cell, package)
+    present = util.find_spec(package) and util.find_spec(module)
     found = getattr(import_module(module), name, None) if present else None
+    found = getattr(found, "definition", found)
     if found is None:
         raise Unsupported(f"this commit lacks the workload {cell.workload}")
     if found.version != cell.version:
@@ -55,18 +68,28 @@ class Service:
 
     trial: "Trial"
 
-    def start(self, cell: dict[str, Any], profile: str, cache: str, cores: list[int]) -> Any:
+    def start(
+        self,
+        cell: dict[str, Any],
+        profile: str,
+        cache: str,
+        cores: list[int],
+        witness: tuple[str, str] | None,
+    ) -> Any:
         host.confine(cores)
+        if (gap := Path(sys.prefix, GAP_FILE)).exists():
+            raise CellError(Status.FAILED, gap.read_text())
         found = Cell(**cell)
         framework = found.backend.framework
         workload = _find_workload(found) if found.workload else None
         if framework != "nabla" and not util.find_spec(framework):
-            raise Unsupported(f"{framework} is not installed: this commit does not pin it")
+            raise Unsupported(f"{framework} is not installed: what is measured does not require it")
         runtime = found.backend.start(Path(cache))
         if workload is not None:
             from .trial import Trial
+            from .validation import Witness
 
-            self.trial = Trial(runtime, workload, PROFILES[profile])
+            self.trial = Trial(runtime, workload, PROFILES[profile], witness and Witness(*witness))
         from threadpoolctl import threadpool_info
 
         environment = {
@@ -93,7 +116,11 @@ class Service:
         except CellError as error:
             return {"status": error.status, "reason": error.reason}
         except Exception as error:
-            where = traceback.extract_tb(error.__traceback__)[-1]
+            frames = traceback.extract_tb(error.__traceback__)
+            # The user's own line says more than one deep inside a framework.
+            where = next(
+                (f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1]
+            )
             summary = " ".join(str(error).split())[:500]
             reason = (
                 f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
@@ -109,7 +136,3 @@ def main() -> None:
     service = Service()
     for line in sys.stdin:
         print(json.dumps(service.answer(*json.loads(line))), file=replies, flush=True)
-
-
-if __name__ == "__main__":
-    main()

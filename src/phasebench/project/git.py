@@ -1,63 +1,125 @@
 """The few things that phasebench asks of git."""
 
 import os
+import re
 import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
+
+# Inside a hook these would point git at another repository.
+HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+IDENTITY = ("user.name=phasebench", "user.email=", "commit.gpgsign=0", "core.hooksPath=")
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    date: int  # seconds since 1970
+    subject: str
 
 
 @dataclass(frozen=True)
 class Git:
     root: Path
 
-    def raw(self, *arguments: str) -> bytes:
-        # Inside a hook these would point git at another repository.
-        ignored = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-        environment = {name: value for name, value in os.environ.items() if name not in ignored}
+    @classmethod
+    def around(cls, folder: Path) -> "Git":
+        try:
+            return cls(Path(cls(folder)("rev-parse", "--show-toplevel")))
+        except UserError:
+            raise UserError(
+                f"{folder} is not in a git repository, and phasebench measures commits. "
+                "Run `git init` and commit your code."
+            ) from None
+
+    def raw(
+        self, *arguments: str, given: bytes = b"", variables: Mapping[str, str] | None = None
+    ) -> bytes:
+        environment = {n: value for n, value in os.environ.items() if n not in HOOK_VARIABLES}
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self.root, env=environment, capture_output=True
+                ["git", *arguments],
+                cwd=self.root,
+                env={**environment, "GIT_TERMINAL_PROMPT": "0", **(variables or {})},
+                input=given,
+                capture_output=True,
             )
         except FileNotFoundError:
+            if not self.root.is_dir():
+                raise UserError(f"The repository {self.root} is gone. Put it back.") from None
             raise UserError("git is not on PATH. Install it and run again.") from None
         if done.returncode:
             message = done.stderr.decode(errors="replace").strip()
             raise UserError(f"git failed in {self.root}: {message}")
         return done.stdout
 
-    def __call__(self, *arguments: str) -> str:
-        return self.raw(*arguments).decode(errors="replace").rstrip()
+    def __call__(self, *arguments: str, given: str = "", **variables: str) -> str:
+        output = self.raw(*arguments, given=given.encode(), variables=variables)
+        return output.decode(errors="replace").rstrip()
+
+    def as_phasebench(self, *arguments: str, **variables: str) -> str:
+        options = [word for setting in IDENTITY for word in ("-c", setting)]
+        return self(*options, *arguments, **variables)
 
     def _unknown(self, name: str) -> UserError:
         recent = self("log", "--all", "--max-count=5", "--format=  %h%d %s")
         if not recent:
-            return UserError(f"{self.root} has no commits. Commit the suite, then run again.")
+            return UserError(f"{self.root} has no commits. Commit your code, then run again.")
         return UserError(
             f"Unknown commit {name!r}. Give a branch, a tag or a hash; in a shallow clone, "
             f"fetch it first. The latest commits are:\n{recent}"
         )
 
-    def commit(self, name: str) -> str:
-        try:
+    def find(self, name: str) -> str | None:
+        with suppress(UserError):
             return self("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
-        except UserError:
-            raise self._unknown(name) from None
+        return None
+
+    def commit(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise self._unknown(name)
+        return found
 
     def commits(self, revisions: str) -> list[str]:
         """One commit, or the first-parent commits of a range, oldest first."""
-        if ".." not in revisions and not revisions.endswith("^!"):
+        words = revisions.split()
+        if len(words) < 2 and not re.search(r"\.\.|\^[!@-]", revisions):
             return [self.commit(revisions)]
-        try:
-            listed = self(
-                "rev-list", "--first-parent", "--reverse", "--end-of-options", revisions, "--"
+        # The options of rev-list that only choose commits, as people pass them to asv.
+        choosing = r"-\d+|-n\d*|--(max-count|skip|since|until|after|before)=.+|--(no-)?merges"
+        if any(word.startswith("-") and not re.fullmatch(choosing, word) for word in words):
+            raise UserError(
+                f"The range {revisions!r} has an option that is not supported. "
+                "Use OLDER..NEWER, with -n, --skip, --since or --until if need be."
             )
+        try:
+            listed = self("rev-list", "--first-parent", "--reverse", *words, "--")
         except UserError:
             raise self._unknown(revisions) from None
         if not listed:
             raise UserError(f"The range {revisions!r} holds no commit. Write it as OLDER..NEWER.")
         return listed.split()
+
+    def timeline(self, tip: str) -> list[Commit]:
+        """Its first parents, oldest first."""
+        if self.find(tip) is None:
+            return []
+        log = self("log", "-z", "--first-parent", "--reverse", "--format=%H %at %s", tip, "--")
+        fields = (entry.split(" ", 2) for entry in log.split("\0") if entry)
+        return [Commit(name, int(date), "".join(subject)) for name, date, *subject in fields]
+
+    def reachable(self) -> set[str]:
+        return set(self("rev-list", "--all").split())
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        with suppress(UserError):
+            return not self("merge-base", "--is-ancestor", older, newer)
+        return False
 
     def describe(self, commit: str) -> str:
         return self("log", "--max-count=1", "--abbrev=8", "--format=%h %s", commit)
@@ -70,5 +132,27 @@ class Git:
             for name in filter(None, names)
         }
 
-    def uncommitted(self, folder: str) -> list[str]:
-        return [line[3:] for line in self("status", "--porcelain", "--", folder).splitlines()]
+    def changed(self, base: str, head: str, *paths: str) -> list[str]:
+        return self("diff", "--name-only", base, head, "--", *paths).splitlines()
+
+    def uncommitted(self, *paths: str) -> list[str]:
+        return [line[3:] for line in self("status", "--porcelain", "--", *paths).splitlines()]
+
+    def snapshot(self, *paths: str) -> str:
+        """The working tree as a commit that no branch holds. The user's index is left alone."""
+        head = self.commit("HEAD")
+        with tempfile.TemporaryDirectory() as folder:
+            index = str(Path(folder, "index"))
+            self("read-tree", head, GIT_INDEX_FILE=index)
+            self("add", "--all", "--", *paths, GIT_INDEX_FILE=index)
+            tree = self("write-tree", GIT_INDEX_FILE=index)
+        return self.as_phasebench("commit-tree", tree, "-p", head, "-m", "The working tree")
+
+    def commit_url(self) -> str:
+        """What goes before a hash to link to it, where the origin is a site that we know."""
+        with suppress(UserError):
+            sites = r"(github\.com|gitlab\.com|codeberg\.org)"
+            origin = self("remote", "get-url", "origin").removesuffix("/").removesuffix(".git")
+            if known := re.search(rf"[/@]{sites}[:/]([\w./-]+)$", origin):
+                return f"https://{known[1]}/{known[2]}/commit/"
+        return ""

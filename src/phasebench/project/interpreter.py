@@ -1,8 +1,11 @@
 """The Python that the benchmark environments are made from."""
 
+import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +13,21 @@ from ..errors import UserError
 
 SUPPORTED = ("3.11", "3.12", "3.13")
 PROBE = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)"
+
+
+def _output(*command: str) -> str:
+    return subprocess.check_output(
+        command, text=True, timeout=30, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+
+
+def _candidates(version: str) -> Iterator[str]:
+    name = f"python{version}"
+    yield from (sys.executable, name)
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    yield from map(str, sorted(pyenv.glob(f"versions/{version}.*/bin/{name}"), reverse=True))
+    with suppress(OSError, subprocess.SubprocessError):
+        yield _output("uv", "python", "find", "--no-project", "--system", version).strip()
 
 
 @dataclass(frozen=True)
@@ -24,14 +42,7 @@ class Interpreter:
         if not (executable := shutil.which(name)):
             raise UserError(f"There is no program {name!r}. {remedy}")
         try:
-            answer = subprocess.check_output(
-                [executable, "-c", PROBE],
-                text=True,
-                timeout=30,
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-            version, path = answer.splitlines()
+            version, path = _output(executable, "-c", PROBE).splitlines()
         except (OSError, ValueError, subprocess.SubprocessError):
             raise UserError(
                 f"{executable} does not run as a Python; an inactive pyenv shim is one cause. "
@@ -39,4 +50,13 @@ class Interpreter:
             ) from None
         if version not in SUPPORTED:
             raise UserError(f"{executable} is Python {version}, which has no pins. {remedy}")
-        return cls(Path(path).resolve(), version)
+        return cls(Path(path), version)
+
+    @classmethod
+    def search(cls, version: str) -> "Interpreter | None":
+        """The running one, or one on PATH, in pyenv or known to uv."""
+        for name in _candidates(version):
+            with suppress(UserError):
+                if (found := cls.find(name)).version == version:
+                    return found
+        return None

@@ -1,37 +1,38 @@
-"""Finds what to measure: the checkout around a folder, or else the installed suite."""
+"""Finds what to measure: the project around a folder, or else the installed suite."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
-import json5
 import psutil
 from filelock import FileLock, Timeout
 
 from ..errors import UserError
 from ..measure import scratch
 from ..pins import SUITE
+from .config import CONFIG, find_config, one_environment, read_config
 from .git import Git
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
-CONFIG = "asv.conf.json"
+INSTALL_SCRIPT = INSTRUMENT / "install.py"
+# No program can depend on these.
+PROSE = (":(exclude,glob)**/*.md", ":(exclude,glob)**/*.rst", ":(exclude).github")
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        config = json5.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise UserError(f"{path} is not JSON in UTF-8: {error}. Correct it.") from None
-    if not isinstance(config, dict):
-        raise UserError(f"{path} must hold one JSON object. Restore it from git.")
-    return config
+class Kind(Enum):
+    """What a commit holds."""
+
+    SUITE = "phasebench's own workloads and pins"
+    PACKAGE = "a user's package"
+    FRAMEWORK = "a release or a source tree of a framework"
 
 
-def _bundle() -> Path:
-    """Where `benchmarks/` and the config are: the source tree if installed editable."""
+def bundle() -> Path:
+    """Holds `benchmarks/`, the config and the workflows: the source tree if installed editable."""
     source = INSTRUMENT.parents[1]
     return source if (source / CONFIG).exists() else INSTRUMENT.with_name("phasebench_bundle")
 
@@ -45,37 +46,72 @@ def _commit_installed_suite(git: Git) -> None:
     git("init", "--quiet")
     git("add", "--all", "--force")
     if git("status", "--porcelain"):
-        settings = ("user.name=phasebench", "user.email=", "commit.gpgsign=0", "core.hooksPath=")
-        options = [word for setting in settings for word in ("-c", setting)]
-        git(*options, "commit", "--quiet", "--message=The installed suite")
+        git.as_phasebench("commit", "--quiet", "--message=The installed suite")
 
 
 @dataclass(frozen=True)
 class Project:
-    state: Path  # .asv
+    state: Path  # .asv, or a framework's folder inside it
     git: Git
     benchmarks: Path
+    results: Path
     config: dict[str, Any]
-    managed: bool  # whether phasebench owns the repository
+    kind: Kind
+    managed: bool = False  # whether the repository is phasebench's copy of the installed suite
 
     @classmethod
     def find(cls, start: Path) -> "Project":
-        for folder in (start, *start.parents):
-            if (folder / CONFIG).exists():
-                config = _read_config(folder / CONFIG)
-                benchmarks = folder / config.get("benchmark_dir", "benchmarks")
-                return cls(folder / ".asv", Git(folder), benchmarks, config, managed=False)
-        state, bundle = start / ".asv", _bundle()
-        config = _read_config(bundle / CONFIG)
-        return cls(state, Git(state / "suite"), bundle / "benchmarks", config, managed=True)
+        if (path := find_config(start)) is None:
+            state, home = start / ".asv", bundle()
+            git, config = Git(state / "suite"), read_config(home / CONFIG)
+            benchmarks, results = home / "benchmarks", state / "results"
+            return cls(state, git, benchmarks, results, config, Kind.SUITE, managed=True)
+        folder, config = path.parent, read_config(path)
+        if folder.parent.parts[-2:] == (".asv", "history"):
+            return cls.of_framework(folder)
+        benchmarks = (folder / config.get("benchmark_dir", "benchmarks")).resolve()
+        results = folder / config.get("results_dir", "results")
+        if "phasebench/install.py" in str(config.get("install_command")):
+            return cls(folder / ".asv", Git(folder), benchmarks, results, config, Kind.SUITE)
+        config = one_environment(config, folder)
+        return cls(folder / ".asv", Git.around(folder), benchmarks, results, config, Kind.PACKAGE)
+
+    @classmethod
+    def of_framework(cls, folder: Path) -> "Project":
+        config = read_config(folder / CONFIG)
+        git, benchmarks = Git(folder / config["repo"]), folder / config["benchmark_dir"]
+        return cls(folder, git, benchmarks, folder / "results", config, Kind.FRAMEWORK)
+
+    def framework_histories(self) -> list["Project"]:
+        configs = sorted(self.state.glob(f"history/*/{CONFIG}"))
+        return [Project.of_framework(path.parent) for path in configs]
 
     @property
-    def results(self) -> Path:
-        return self.state / "results"
+    def name(self) -> str:
+        return self.state.name if self.kind is Kind.FRAMEWORK else "project"
+
+    @property
+    def tip(self) -> str:
+        """The commit whose first parents are the history."""
+        return str(self.config["branches"][0]) if self.kind is Kind.FRAMEWORK else "HEAD"
+
+    @property
+    def of_releases(self) -> bool:
+        return self.kind is Kind.FRAMEWORK and self.git.root == self.state / "releases"
 
     @property
     def html(self) -> Path:
         return self.state / "html"
+
+    @property
+    def instrument(self) -> Path:
+        return self.state / "instrument"
+
+    @property
+    def sources(self) -> list[Path]:
+        """Where the working tree's packages are."""
+        root = self.git.root / str(self.config.get("repo_subdir", ""))
+        return [folder for folder in (root / "src", root) if folder.is_dir()]
 
     @contextmanager
     def claim(self) -> Iterator[Path]:

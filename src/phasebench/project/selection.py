@@ -1,9 +1,10 @@
 """Chooses cells and phases from the working tree's benchmark classes."""
 
-import pkgutil
 import re
 import sys
-from collections.abc import Iterator, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module, util
 from pathlib import Path
@@ -14,6 +15,10 @@ from ..measure.benchmark import Benchmark
 from ..measure.cell import Cell
 from ..measure.phases import Phase
 from ..measure.settings import PROFILES, Profile
+from ..measure.visits import COLD
+
+# Typical seconds to start a framework and compile one program.
+FIRST_COMPILE = {"numpy": 0, "scipy": 0, "jax": 2, "nabla": 20}
 
 
 @dataclass
@@ -28,12 +33,38 @@ class Plan:
     def asv_names(self) -> list[str]:
         return [cell.asv_name(phase) for cell, phases in self.cells.items() for phase in phases]
 
-    def patterns(self) -> list[str]:
-        """asv's `-b` options for exactly these cells, one per method."""
-        methods: dict[str, list[str]] = {}
-        for name in self.asv_names():
-            methods.setdefault(name.partition("(")[0], []).append(re.escape(name))
-        return [f"^(?:{'|'.join(names)})$" for names in methods.values()]
+    def by_phase(self) -> dict[Phase, list[Cell]]:
+        """Those that need a cold process come first, as it measures the others on its way."""
+        found: dict[Phase, list[Cell]] = {phase: [] for phase in reversed(COLD)}
+        for cell, phases in self.cells.items():
+            for phase in phases:
+                found.setdefault(phase, []).append(cell)
+        return {phase: cells for phase, cells in found.items() if cells}
+
+    def pattern(self, phase: Phase) -> str:
+        """asv's `-b` for exactly these cells of one method."""
+        names = (re.escape(cell.asv_name(phase)) for cell in self.by_phase()[phase])
+        return f"^(?:{'|'.join(names)})$"
+
+    def only(self, wanted: Callable[[Cell], bool]) -> "Plan":
+        return Plan(self.name, {cell: p for cell, p in self.cells.items() if wanted(cell)})
+
+    @property
+    def family(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def expected_seconds(self) -> float:
+        return sum(expected_seconds(cell, phases) for cell, phases in self.cells.items())
+
+
+def cells_of(plans: Sequence[Plan]) -> dict[Cell, list[Phase]]:
+    return {cell: phases for plan in plans for cell, phases in plan.cells.items()}
+
+
+def expected_seconds(cell: Cell, phases: Sequence[Phase]) -> float:
+    """A guess, for a cell that has never been measured."""
+    return FIRST_COMPILE[cell.backend.framework] + len(phases) / 3
 
 
 def check_patterns(patterns: Sequence[str], option: str) -> None:
@@ -47,16 +78,35 @@ def check_patterns(patterns: Sequence[str], option: str) -> None:
             ) from None
 
 
+def _import_error(error: Exception, folder: Path) -> UserError:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+    where = f"{own[-1].filename}, line {own[-1].lineno}" if own else folder
+    if isinstance(error, UserError):
+        return UserError(f"{where}: {error}")
+    message = f"The benchmarks do not import: {where}: {type(error).__name__}: {error}."
+    if isinstance(error, ImportError):
+        message += " Import frameworks and your own package inside the methods that use them."
+    return UserError(message)
+
+
 def load_classes(folder: Path) -> list[type[Benchmark]]:
+    """Only files that mention phasebench are imported. Plain benchmarks may need anything."""
+    if not (folder / "__init__.py").exists():
+        raise UserError(f"{folder} is not a package of benchmarks. Run `phasebench init`.")
+    files = [file for file in sorted(folder.rglob("*.py")) if b"phasebench" in file.read_bytes()]
+    paths = [(folder.name, *file.relative_to(folder).with_suffix("").parts) for file in files]
     spec = util.spec_from_file_location(folder.name, folder / "__init__.py")
+    assert spec is not None and spec.loader is not None
+    package = sys.modules[folder.name] = util.module_from_spec(spec)
     try:
-        assert spec is not None and spec.loader is not None
-        package = sys.modules[folder.name] = util.module_from_spec(spec)
-        spec.loader.exec_module(package)
-        found = pkgutil.walk_packages([str(folder)], f"{folder.name}.")
-        modules = [import_module(module.name) for module in found]
+        # Its own imports are the plain benchmarks' concern, unless a class turns out to need them.
+        with suppress(ImportError):
+            spec.loader.exec_module(package)
+        names = [".".join(path) for path in paths if not any("." in part for part in path)]
+        modules = [import_module(name.removesuffix(".__init__")) for name in names]
     except Exception as error:
-        raise UserError(f"The benchmarks in {folder} do not import: {error!r}") from None
+        raise _import_error(error, folder) from None
     classes = [
         member
         for module in modules
@@ -67,8 +117,7 @@ def load_classes(folder: Path) -> list[type[Benchmark]]:
     ]
     if not classes:
         raise UserError(
-            f"{folder} holds no phasebench class. Run in a phasebench checkout, "
-            "or in a folder outside any asv project."
+            f"{folder} holds no phasebench class. `phasebench init` adds an example of one."
         )
     return classes
 

@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 
 from ..compare.verdict import Comparison, Finding, PinChange, Shift, Verdict
-from .terminal import out, plain, quantity, say
+from .terminal import factor, out, plain, quantity, say
 
 HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
 # GitHub refuses a comment of more than 65,536 characters.
@@ -27,21 +27,11 @@ def _split(comparison: Comparison) -> tuple[list[Finding], list[Finding]]:
     return shown, folded
 
 
-def _factor(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if 100 <= value < 1e6
-        else f"{value:.3f}"
-        if 0.1 <= value < 100
-        else f"{value:.2g}"
-    )
-
-
 def _row(finding: Finding) -> list[str]:
     before, after = (quantity(time) if time else "" for time in (finding.before, finding.after))
-    ratio = f"{_factor(finding.ratio)}×" if finding.ratio else ""
+    ratio = f"{factor(finding.ratio)}×" if finding.ratio else ""
     low, high = finding.low, finding.high
-    interval = f"{_factor(low)} to {_factor(high)}" if low and high else ""
+    interval = f"{factor(low)} to {factor(high)}" if low and high else ""
     change = f"{finding.change}, accepted" if finding.accepted else str(finding.change)
     return [change, finding.cell, finding.phase, before, after, ratio, interval]
 
@@ -79,10 +69,10 @@ def print_comparison(comparison: Comparison) -> None:
     say(f"Reproduce: {comparison.command}")
 
 
-def code(text: str, longest: int = LONGEST_TEXT) -> str:
+def code(text: str) -> str:
     """Other people's text, in a span where it can form no link, mention, tag or table cell."""
     safe = " ".join(plain(str(text)).split()).replace("`", "'").replace("|", "¦")
-    return f"`{safe[:longest]}{'…' * (len(safe) > longest)}`" if safe else ""
+    return f"`{safe[:LONGEST_TEXT]}{'…' * (len(safe) > LONGEST_TEXT)}`" if safe else ""
 
 
 def fenced(text: str) -> str:

@@ -10,11 +10,9 @@ from rich.text import Text
 
 from ..measure.cell import Cell
 from ..measure.journal import Entry
-from ..project.selection import Plan
+from ..project.selection import Plan, expected_seconds
 from .terminal import duration, err, plain, say
 
-# Seconds for a cell that has never been measured here.
-GUESSES = {"numpy": 1.0, "scipy": 1.0, "jax": 3.0, "nabla": 20.0}
 # How many seconds of guesses the observed pace must outweigh.
 INERTIA = 60
 
@@ -38,7 +36,7 @@ class CellProgress:
                 names = [cell.asv_name(phase) for phase in phases]
                 self._cells |= dict.fromkeys(names, cell)
                 known = max(costs.get(name, 0) for name in names)
-                self._pending[cell] = known or GUESSES[cell.backend.framework]
+                self._pending[cell] = known or expected_seconds(cell, phases)
         self._count, self._total = len(self._pending), sum(self._pending.values())
         self._started = monotonic()
         self._bar = Progress(

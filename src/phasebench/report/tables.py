@@ -25,12 +25,13 @@ def _figure(outcome: Outcome | None) -> Text:
         return Text("-", style="dim")
     if outcome.status.broken:
         return Text(outcome.status, style="bold red")
-    columns, mark = outcome.columns, ""
+    columns, mark = outcome.record.columns, ""
+    value = columns["result"]
     if columns.get("stats_repeat") == 1:
         mark = "*"
     elif columns.get("stats_repeat"):
-        mark = "~" if columns["stats_q_75"] - columns["stats_q_25"] > NOISY * outcome.value else ""
-    return Text(mark + quantity(outcome.value, outcome.phase.unit))
+        mark = "~" if columns["stats_q_75"] - columns["stats_q_25"] > NOISY * value else ""
+    return Text(mark + quantity(value, outcome.phase.unit))
 
 
 def _table(name: str, outcomes: Sequence[Outcome]) -> Table:
@@ -77,7 +78,7 @@ def print_results(outcomes: Sequence[Outcome]) -> None:
             out.print(_table(name, own))
         _print_reasons(own)
     say()
-    if any(outcome.columns.get("stats_repeat") for outcome in outcomes):
+    if any(outcome.record.columns.get("stats_repeat") for outcome in outcomes):
         say(LEGEND, "dim")
     versions: dict[str, str] = {}
     for outcome in outcomes:

@@ -25,6 +25,20 @@ def say(text: str = "", style: str | None = None, console: Console = out) -> Non
     console.print(plain(text), style=style, soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    say(text, "yellow", err)
+
+
+def factor(value: float) -> str:
+    if 100 <= value < 1e6:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.1 <= value < 100 else f"{value:.2g}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 2 else 1 if ratio < 10 else 0}f}×"
+
+
 def quantity(value: float, unit: str = "seconds") -> str:
     if unit == "bytes":
         return f"{value / 2**20:,.0f} MiB"

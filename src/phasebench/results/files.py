@@ -8,32 +8,38 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
-
 Params = tuple[str, ...]
-# One cell's share of a row: "result", "samples" and the "stats_" columns.
+# One cell's share of a row: "result", and whichever of "samples" and the "stats_" columns it has.
 Columns = dict[str, Any]
 
 
 def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}). Move it away and run again.") from None
+    return json.loads(path.read_bytes())
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
+    if path.exists() and path.read_bytes() == content:
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     # asv reads every *.json, so the unfinished file has another ending.
     unfinished = path.with_name(f"{path.name}.unfinished")
     try:
-        with unfinished.open("w") as stream:
-            json.dump(content, stream, separators=(",", ":"))
+        with unfinished.open("wb") as stream:
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def canonical(content: Any) -> str:
+    """Equal content gives equal text, so that merging in any order gives the same files."""
+    return json.dumps(content, sort_keys=True, separators=(",", ":"))
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, canonical(content).encode())
 
 
 def is_number(value: float | None) -> bool:
@@ -50,24 +56,20 @@ class Row:
     """One benchmark method at one commit."""
 
     shared: dict[str, Any]  # params, version, started_at, duration, profile
-    cells: dict[Params, Columns] = field(default_factory=dict)
+    cells: dict[Params, Columns] = field(default_factory=dict)  # without the skipped ones
 
     @classmethod
     def parse(cls, columns: list[str], values: list[Any]) -> "Row":
-        named = dict(zip(columns, values, strict=False))
+        named = {n: value for n, value in zip(columns, values, strict=False) if value is not None}
         row = cls({name: value for name, value in named.items() if not _is_per_cell(name)})
+        per_cell = [(name, column) for name, column in named.items() if _is_per_cell(name)]
+        results = named.get("result")
         for index, params in enumerate(product(*named["params"])):
-            row.cells[params] = {
-                name: value[index] if value else None
-                for name, value in named.items()
-                if _is_per_cell(name)
-            }
+            if results is None or results[index] is None:
+                row.cells[params] = {"result": None}
+            elif is_number(results[index]):
+                row.cells[params] = {n: c[index] for n, c in per_cell if c[index] is not None}
         return row
-
-    def widen(self, other: "Row") -> None:
-        """Take over another row's description, keeping parameter values that it has dropped."""
-        axes = zip(other.shared["params"], self.shared["params"], strict=True)
-        self.shared |= other.shared | {"params": [list(dict.fromkeys(a + b)) for a, b in axes]}
 
     def values(self, columns: list[str]) -> list[Any]:
         skipped = {"result": math.nan}
@@ -84,6 +86,10 @@ class Row:
         return values
 
 
+class OtherFormat(Exception):
+    """A sound file, from a release of asv or phasebench that this one cannot read."""
+
+
 @dataclass
 class ResultFile:
     header: dict[str, Any]
@@ -92,6 +98,10 @@ class ResultFile:
     @classmethod
     def read(cls, path: Path) -> "ResultFile":
         header = read_json(path)
+        if header["version"] != 2:
+            raise OtherFormat("it is not in asv's format 2. Run `asv update`")
+        if not {"commit_hash", "date", "env_name", "params", "python"} <= header.keys():
+            raise ValueError("its header is incomplete")
         columns, stored = header["result_columns"], header.pop("results")
         return cls(header, {name: Row.parse(columns, values) for name, values in stored.items()})
 

@@ -1,60 +1,56 @@
 """Joins asv's numbers with the journal's reasons into one outcome per cell and phase."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import Status
 from ..measure.cell import Cell
-from ..measure.journal import Entry
+from ..measure.journal import Entry, now
 from ..measure.phases import Phase
-from .files import Columns, ResultFile, is_number
+from .files import ResultFile, is_number
+from .record import BROKEN, SKIPPED, Record
+
+ASV_FAILED = "asv's own process failed"
 
 
 @dataclass(frozen=True)
 class Outcome:
     cell: Cell
     phase: Phase
-    entry: Entry
-    columns: Columns
+    record: Record
 
     @classmethod
     def skipped(cls, cell: Cell, phase: Phase, reason: str) -> "Outcome":
         entry = Entry(cell.asv_name(phase), Status.SKIPPED, reason, cell.version)
-        return cls(cell, phase, entry, {"result": math.nan})
+        return cls(cell, phase, Record(cell.method(phase), cell.asv_params, entry, SKIPPED))
+
+    @property
+    def entry(self) -> Entry:
+        return self.record.entry
 
     @property
     def status(self) -> Status:
-        return self.entry.status
-
-    @property
-    def value(self) -> float:
-        return float(self.columns["result"])
+        return self.record.status
 
 
 def collect(
-    plan: Mapping[Cell, Sequence[Phase]], measured: ResultFile, journal: Iterable[Entry]
+    cells: Iterable[Cell], phase: Phase, measured: ResultFile, journal: Mapping[str, Entry]
 ) -> list[Outcome]:
-    entries = {entry.name: entry for entry in journal}
     outcomes = []
-    for cell, phases in plan.items():
-        own = []
-        for phase in phases:
-            name = cell.asv_name(phase)
-            columns = measured.rows[cell.method(phase)].cells[cell.asv_params]
-            entry = entries.get(name) or Entry(name, Status.OK, version=cell.version)
-            if entry.status is Status.OK and not is_number(columns["result"]):
-                entry = replace(entry, status=Status.FAILED, reason="asv's own process failed")
-            own.append(Outcome(cell, phase, entry, columns))
-        # One bad phase casts doubt on the rest of its cell.
-        if fault := next((outcome.entry for outcome in own if outcome.status.broken), None):
-            own = [
-                replace(
-                    outcome,
-                    entry=replace(outcome.entry, status=fault.status, reason=fault.reason),
-                    columns={"result": None},
-                )
-                for outcome in own
-            ]
-        outcomes += own
+    for cell in cells:
+        name, method = cell.asv_name(phase), cell.method(phase)
+        columns = measured.rows[method].cells.get(cell.asv_params, SKIPPED)
+        entry = journal.get(name) or Entry(name, Status.OK, version=cell.version, measured_at=now())
+        if entry.status is Status.OK and not is_number(columns["result"]):
+            entry, columns = replace(entry, status=Status.FAILED, reason=ASV_FAILED), BROKEN
+        outcomes.append(Outcome(cell, phase, Record(method, cell.asv_params, entry, columns)))
     return outcomes
+
+
+def void_broken_cells(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """One bad phase casts doubt on the rest of its cell."""
+    faults = {o.cell: o.entry for o in reversed(outcomes) if o.status.broken}
+    return [
+        replace(o, record=o.record.voided_by(faults[o.cell])) if o.cell in faults else o
+        for o in outcomes
+    ]

@@ -1,0 +1,82 @@
+"""Finds and reads an asv config, however it was saved."""
+
+import codecs
+import shlex
+from pathlib import Path
+from typing import Any
+
+import json5
+
+from ..errors import UserError
+
+CONFIG = "asv.conf.json"
+# asv would install its newest runner, and the runner's versions time differently.
+RUNNER_PIN = {"pip+asv_runner": ["0.3.2"]}
+KINDS: dict[type | tuple[type, ...], tuple[str, ...]] = {
+    str: ("project", "repo", "repo_subdir", "benchmark_dir", "results_dir", "show_commit_url"),
+    (list, str): ("build_command", "install_command", "uninstall_command"),
+    dict: ("matrix",),
+}
+
+
+def config_in(folder: Path) -> Path | None:
+    return next((path for name in (CONFIG, f"{CONFIG}c") if (path := folder / name).exists()), None)
+
+
+def find_config(start: Path) -> Path | None:
+    """In this folder or above. Many projects keep it a level below their root, so also there."""
+    for folder in (start, *start.parents):
+        if found := config_in(folder):
+            return found
+        if (folder / ".git").exists():
+            own = [sub for sub in sorted(folder.glob("[!.]*/")) if not (sub / ".git").exists()]
+            return next(filter(None, map(config_in, own)), None)
+    return None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    content = path.read_bytes()
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        config = json5.loads(content.decode("utf-16" if wide else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+    except ValueError as error:
+        cause = str(error).replace("<string>:", "line ")
+        raise UserError(f"{path} is not JSON: {cause}. Correct it.") from None
+    if not isinstance(config, dict):
+        raise UserError(f"{path} must hold one JSON object. Restore it from git.")
+    config = {key: value for key, value in config.items() if value is not None}
+    for kind, keys in KINDS.items():
+        for key in keys:
+            if key in config and not isinstance(config[key], kind):
+                raise UserError(f'"{key}" in {path} cannot be {config[key]!r}. Correct it.')
+    return config
+
+
+def _first_values(section: dict[str, Any]) -> dict[str, Any]:
+    return {name: v[:1] if isinstance(v, list) else v for name, v in section.items()}
+
+
+def one_environment(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A user's config, cut down to the first environment of its matrix, for use from elsewhere."""
+    matrix = config.get("matrix", {})
+    sections = ("req", "env", "env_nobuild")
+    if not matrix.keys() <= set(sections):
+        matrix = {"req": matrix}
+    matrix = {name: _first_values(matrix.get(name, {})) for name in sections}
+    named = {name.removeprefix("pip+").lower().replace("-", "_"): name for name in matrix["req"]}
+    matrix["req"].pop(named.get("asv_runner"), None)
+    matrix["req"] |= RUNNER_PIN | ({} if "numpy" in named else {"pip+numpy": [""]})
+    dropped = ("include", "exclude", "plugins", "conda_environment_file", "dvcs")
+    kept = {key: value for key, value in config.items() if key not in dropped}
+    for key in KINDS[list, str]:
+        if key in kept:
+            commands = [kept[key]] if isinstance(kept[key], str) else kept[key]
+            kept[key] = [command.replace("{conf_dir}", quoted(folder)) for command in commands]
+    return kept | {"matrix": matrix, "environment_type": "virtualenv"}
+
+
+def quoted(path: Path) -> str:
+    """As a word of one of asv's commands, which it splits like a shell and then formats."""
+    return shlex.quote(str(path)).replace("{", "{{").replace("}", "}}")

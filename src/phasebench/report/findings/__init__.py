@@ -1,0 +1,56 @@
+"""Sentences computed from one commit's results, each with its charts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ...results.measurement import Measurement
+from ..terminal import say
+from . import eigh, general, loops, mlp, stacking
+from .model import Finding, Results
+
+# In the order of the page: each workload's title, its axes, and what is said about it.
+SUITE: dict[str, tuple[str, tuple[str, ...], Callable[[Results], Iterator[Finding]]]] = {
+    "mlp.DeepMLP": ("Training a deep MLP", (), mlp.findings),
+    "mlp.WideMLP": ("Training a wide MLP", (), mlp.findings),
+    "eigh.Eigh": ("Eigendecomposition", ("n", "dtype", "data"), eigh.findings),
+    "stacking.Stack": ("Stacking vectors", ("count", "strategy"), stacking.findings),
+    "loops.Mandelbrot": ("Loops: Mandelbrot", ("grid", "iterations", "style"), loops.findings),
+    "loops.Recurrence": ("Loops: a recurrence", ("steps", "style"), general.findings),
+    "startup.Framework": ("Starting a framework", (), general.findings),
+}
+
+
+@dataclass
+class Section:
+    title: str
+    results: Results
+    findings: list[Finding]
+
+
+def sections(measurements: Iterable[Measurement]) -> list[Section]:
+    grouped = defaultdict(list)
+    for each in measurements:
+        if each.subject.backend:
+            grouped[each.subject.workload].append(each)
+    found = []
+    for workload in [name for name in SUITE if name in grouped] + sorted(grouped.keys() - SUITE):
+        results = Results(workload, grouped[workload])
+        title, axes, explain = SUITE.get(workload, (workload, (), general.findings))
+        # A user's class may have one of the suite's names.
+        if any(tuple(dict(variant)) != axes for variant in results.variants):
+            title, explain = workload, general.findings
+        findings = list(explain(results))
+        for finding in findings:
+            finding.charts = [chart for chart in finding.charts if chart.curves]
+        found.append(Section(title, results, findings))
+    return found
+
+
+def print_findings(measurements: Iterable[Measurement]) -> None:
+    for section in sections(measurements):
+        if section.findings:
+            say(f"\n{section.title}", "bold")
+        for finding in section.findings:
+            for sentence in finding.sentences:
+                say(f"- {sentence}")

@@ -1,0 +1,104 @@
+"""From what size does JAX beat NumPy?"""
+
+from collections.abc import Iterator
+
+from ...backends import BACKENDS
+from ..terminal import quantity
+from . import wording
+from .model import Axes, Chart, Curve, Finding, Results
+
+TRANSFER = {"device": "without transfer", "host": "with transfer"}
+ONE_TIME = "compiling and loading"
+
+
+def _contenders(results: Results) -> list[str]:
+    """Eager and jitted eigh are the same routine, so the sentences name one of them."""
+    compiled = [name for name in results.backends if BACKENDS[name].mode == "compiled"]
+    return compiled or [name for name in results.backends if BACKENDS[name].compiles]
+
+
+def _crossovers(results: Results) -> Iterator[Finding]:
+    sentences, charts = [], []
+    for dtype in results.values("dtype"):
+        curves: list[Curve] = []
+        for number, (data, label) in enumerate(TRANSFER.items()):
+            own = results.sweep_curves("steady", "n", label, number, dtype=dtype, data=data)
+            # On the host there is nothing to transfer, so a second curve would say nothing.
+            drawn = {curve.backend for curve in curves}
+            for curve in own:
+                if not BACKENDS[curve.backend].compiles:
+                    curve.name = curve.backend
+                if BACKENDS[curve.backend].compiles or curve.backend not in drawn:
+                    curves.append(curve)
+            for backend in _contenders(results):
+                for peer in ("numpy", "scipy"):
+                    ours, theirs = (
+                        results.sweep("steady", name, "n", dtype=dtype, data=data)
+                        for name in (backend, peer)
+                    )
+                    if text := wording.crossover(backend, ours, peer, theirs, "n"):
+                        sentences.append(wording.sentence(text, f"in {dtype} {label}"))
+        charts.append(Chart(f"One warm call, {dtype}", "n", "seconds", curves))
+    if not any(chart.curves for chart in charts):
+        return
+    if not sentences:
+        sentences.append("A crossover needs JAX, and NumPy or SciPy, at the same sizes.")
+    elif "float32" in results.values("dtype") and "numpy" in results.backends:
+        sentences.append("NumPy computes float32 eigh in double, so SciPy is the fair peer there.")
+    yield Finding("The crossover size", sentences, charts, ("steady",))
+
+
+def _parts(results: Results, backend: str, axes: Axes) -> dict[str, float]:
+    """From the finer phases where they were measured, and else from the main three."""
+    known = ("generate", "transfer", "first_call", "setup", "compile", "steady")
+    found = {p: each.value for p in known if (each := results.estimate(p, backend, axes))}
+    if {"generate", "transfer", "first_call", "steady"} <= found.keys():
+        return {
+            "making the matrix": found["generate"],
+            "transfer": found["transfer"],
+            ONE_TIME: max(0, found["first_call"] - found["steady"]),
+            "eigh itself": found["steady"],
+        }
+    if {"setup", "compile", "steady"} <= found.keys() and BACKENDS[backend].mode == "compiled":
+        return {
+            "making and placing the matrix": found["setup"],
+            "compiling": found["compile"],
+            "eigh itself": found["steady"],
+        }
+    return {}
+
+
+def _naive_timing(results: Results) -> Iterator[Finding]:
+    sentences, charts = [], []
+    for backend in _contenders(results):
+        dtype = results.values("dtype")[0]
+        sizes = {
+            dict(axes)["n"]: parts
+            for axes in results.variants
+            if axes[1:] == (("dtype", dtype), ("data", "device"))
+            and (parts := _parts(results, backend, axes))
+        }
+        if not sizes:
+            continue
+        sizes = {n: parts for n, parts in sizes.items() if parts.keys() == sizes[min(sizes)].keys()}
+        for n in dict.fromkeys((min(sizes), max(sizes))):
+            total = sum(sizes[n].values())
+            shares = wording.listed(f"{t / total:.0%} {part}" for part, t in sizes[n].items())
+            sentences.append(
+                f"Timed naively, a first call on {backend} at n = {n:,} in {dtype} adds up to "
+                f"{quantity(total)}: {shares}."
+            )
+        labels = [f"n = {n:,}" for n in sizes]
+        curves = [
+            Curve(part, "", [100 * p[part] / sum(p.values()) for p in sizes.values()], labels)
+            for part in sizes[min(sizes)]
+        ]
+        charts.append(Chart(f"A first call on {backend}", "% of the time", "", curves, "parts"))
+    if sentences:
+        phases = ("setup", "generate", "transfer", "compile", "first_call", "steady")
+        yield Finding("What a naive timing measures", sentences, charts, phases)
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    yield from _crossovers(results)
+    yield from _naive_timing(results)

@@ -1,0 +1,74 @@
+"""Arithmetic on measurements that carries their uncertainty along.
+
+Every range is a worst case over its inputs' ranges, so a sentence built on one errs towards
+"within noise".
+"""
+
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...results.measurement import Measurement
+
+# The samples of one run agree better than two runs do, so no range is narrower than this factor.
+RUN_TO_RUN = 1.1
+# Two single samples then differ only past a factor of two, as in `compare`.
+SINGLE_SAMPLE = math.sqrt(2)
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, measurement: Measurement) -> "Estimate":
+        value = measurement.value or 0.0
+        least = RUN_TO_RUN if measurement.samples > 1 else SINGLE_SAMPLE
+        low, high = measurement.low or value, measurement.high or value
+        # asv's interval from a few samples can reach below zero.
+        return cls(value, min(max(low, value / 10), value / least), max(high, value * least))
+
+    def over(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.low - other.high, self.high - other.low)
+
+    def side_of(self, level: float) -> int:
+        """1 if surely above it, -1 if surely below, and 0 within noise."""
+        return (self.low > level) - (self.high < level)
+
+
+NOTHING = Estimate(0, 0, 0)
+Sweep = Mapping[float, Estimate]  # by a size, in rising order
+
+
+def growth(sweep: Sweep) -> Estimate:
+    """The least-squares exponent k of time ∝ size^k. It needs two sizes."""
+    logs = [math.log(size) for size in sweep]
+    centred = [x - sum(logs) / len(logs) for x in logs]
+    weights = [x / sum(c * c for c in centred) for x in centred]
+    points = list(zip(weights, sweep.values(), strict=True))
+    return Estimate(
+        sum(w * math.log(e.value) for w, e in points),
+        sum(w * math.log(e.low if w > 0 else e.high) for w, e in points),
+        sum(w * math.log(e.high if w > 0 else e.low) for w, e in points),
+    )
+
+
+def crossing(ratios: Sweep, start: float, end: float) -> Estimate:
+    """The size at which a ratio passes 1, between two sizes where it is surely on either side."""
+    sizes = [size for size in ratios if start <= size <= end]
+
+    def passes(bound: int) -> list[float]:
+        logs = [(math.log(size), math.log(ratios[size][bound])) for size in sizes]
+        return [
+            math.exp(x0 + (x1 - x0) * y0 / (y0 - y1))
+            for (x0, y0), (x1, y1) in pairwise(logs)
+            if (y0 > 0) != (y1 > 0)
+        ]
+
+    edges = passes(1) + passes(2)
+    return Estimate(passes(0)[-1], min(edges), max(edges))

@@ -1,0 +1,89 @@
+"""What can be said of any workload: the fastest backend, break-even, crossover and growth."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from . import wording
+from .model import Axes, Chart, Curve, Finding, Results, ranking
+
+# Past this many, the table says the rest.
+MOST_VARIANTS = 6
+CALLS = [round(10 ** (power / 2)) for power in range(13)]
+
+
+def _context(axes: Axes) -> str:
+    return f"with {wording.variant(axes)}" if axes else ""
+
+
+def totals_chart(results: Results, axes: Axes = ()) -> Chart:
+    curves = []
+    for backend, steady in results.across("steady", axes).items():
+        if cost := wording.one_time_cost(results, "compile", backend, axes):
+            totals = [cost.value + calls * steady.value for calls in CALLS]
+            curves.append(Curve(backend, backend, CALLS, totals))
+    title = ", ".join(filter(None, ["Cold compile plus all calls", wording.variant(axes)]))
+    return Chart(title, "calls", "seconds", curves, "totals")
+
+
+def break_even(results: Results, variants: list[Axes]) -> Iterator[Finding]:
+    said = {
+        axes: [
+            wording.sentence(text, _context(axes))
+            for backend in results.backends
+            for other in wording.baselines(results, backend, axes)
+            if (text := wording.break_even(results, backend, other, axes))
+        ]
+        for axes in variants
+    }
+    if charts := [totals_chart(results, axes) for axes in variants if said[axes]]:
+        sentences = [text for own in said.values() for text in own]
+        yield Finding("When compiling pays", sentences, charts, ("compile", "cached", "steady"))
+
+
+def _size_axis(results: Results) -> str | None:
+    for axis, _ in results.variants[0]:
+        values = results.values(axis)
+        if len(values) > 1 and all(type(v) in (int, float) and v > 0 for v in values):
+            return axis
+    return None
+
+
+def _by_size(results: Results, axis: str, held: list[Axes]) -> Iterator[Finding]:
+    crossovers, growths, charts = [], [], []
+    for others in held:
+        fixed, context = dict(others), _context(others)
+        sweeps = {b: results.sweep("steady", b, axis, **fixed) for b in results.backends}
+        for other, backend in combinations(sweeps, 2):
+            if text := wording.crossover(backend, sweeps[backend], other, sweeps[other], axis):
+                crossovers.append(wording.sentence(text, context))
+        for phase in ("steady", "compile"):
+            for backend in results.backends:
+                if len(sweep := results.sweep(phase, backend, axis, **fixed)) > 1:
+                    text = f"{phase} time on {backend} {wording.exponent(sweep, axis)}"
+                    growths.append(wording.sentence(text, context))
+            title = ", ".join(filter(None, [f"{phase.capitalize()} time", wording.variant(others)]))
+            charts.append(Chart(title, axis, "seconds", results.sweep_curves(phase, axis, **fixed)))
+    if crossovers or growths:
+        title = f"Crossover and growth with {axis}"
+        yield Finding(title, crossovers + growths, charts, ("compile", "steady"))
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    variants = [axes for axes in results.variants if results.across("steady", axes)]
+    if not variants:
+        return
+    held: list[Axes] = []
+    if axis := _size_axis(results):
+        # The largest size of each variant speaks for it here, and the sweep for the others.
+        largest = {tuple(pair for pair in axes if pair[0] != axis): axes for axes in variants}
+        held, variants = list(largest), list(largest.values())
+    shown = variants[:MOST_VARIANTS]
+    steady = {axes: results.across("steady", axes) for axes in shown}
+    sentences = [wording.sentence(wording.leader(steady[axes]), _context(axes)) for axes in shown]
+    if len(variants) > len(shown):
+        sentences.append(f"{len(variants) - len(shown)} more variants are only in the table.")
+    charts = [ranking(wording.variant(a) or "One warm call", "seconds", steady[a]) for a in shown]
+    yield Finding("The fastest backend", sentences, charts, ("steady",))
+    yield from break_even(results, shown)
+    if axis:
+        yield from _by_size(results, axis, held[:MOST_VARIANTS])

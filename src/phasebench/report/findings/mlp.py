@@ -1,0 +1,62 @@
+"""What does compiling a training step buy?"""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from ..terminal import quantity
+from . import general, wording
+from .estimate import Estimate
+from .model import Chart, Curve, Finding, Results, ranking
+
+ONE = Estimate(1, 1, 1)
+
+
+def _speed(results: Results) -> Iterator[Finding]:
+    if not (steady := results.across("steady")):
+        return
+    rates = {backend: ONE.over(time) for backend, time in steady.items()}
+    ranked = sorted(rates, key=lambda backend: -rates[backend].value)
+    each = wording.listed(f"{name} {wording.rounded(rates[name].value, 3)}" for name in ranked)
+    sentences = [f"Steps per second: {each}.", wording.sentence(wording.leader(steady))]
+    for backend in steady:
+        for eager in wording.baselines(results, backend, ()):
+            if eager != "numpy":
+                gain = wording.against(steady[backend], steady[eager], eager)
+                sentences.append(f"{backend} is {gain}.")
+    chart = ranking("Training speed", "steps per second", rates)
+    yield Finding("Steps per second", sentences, [chart], ("steady",))
+
+
+def _whole_run(results: Results) -> Iterator[Finding]:
+    runs = {b: run for b in results.backends if (run := results.get("whole_run", b))}
+    sentences, by_step, by_time = [], [], []
+    fits: list[Curve] = []
+    for backend, run in runs.items():
+        # Results from plain asv have no curves.
+        if not {"loss", "elapsed", "fit"} <= (extra := run.entry.extra).keys():
+            continue
+        loss, fit = extra["loss"], extra["fit"]
+        sentences.append(
+            f"{backend} takes {quantity(extra['elapsed'][-1])} for {len(loss)} steps. The last "
+            f"{len(loss[-100:])} have a mean loss of {fmean(loss[-100:]):.3f}, the test loss is "
+            f"{extra['test_loss']:.3f}, and the fit's correlation {extra['correlation']:.2f}."
+        )
+        by_step.append(Curve(backend, backend, list(range(1, len(loss) + 1)), loss))
+        by_time.append(Curve(backend, backend, extra["elapsed"], loss))
+        x = [index / (len(fit) - 1) for index in range(len(fit))]
+        if not fits and "target" in extra:
+            fits.append(Curve("target", "", x, extra["target"], variant=1))
+        fits.append(Curve(backend, backend, x, fit))
+    if sentences:
+        charts = [
+            Chart("Loss against step", "step", "loss", by_step, "decay"),
+            Chart("Loss against time", "seconds", "loss", by_time, "decay"),
+            Chart("The fitted curve", "x", "y", fits, "plain"),
+        ]
+        yield Finding("A whole run", sentences, charts, ("whole_run",))
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    yield from _speed(results)
+    yield from general.break_even(results, [()])
+    yield from _whole_run(results)

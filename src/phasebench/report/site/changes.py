@@ -1,0 +1,59 @@
+"""A step as the page of changes shows it."""
+
+from bisect import bisect
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+from ...history.archive import Archive
+from ...history.steps import Standing, Step
+from ...project.git import Commit
+from ..findings.model import Chart, Curve
+from ..steps import evidence, pin_changes, size
+from .viewer import escaped
+
+POINTS_EACH_SIDE = 12
+
+
+@dataclass
+class Change:
+    cell: str
+    phase: str
+    size: str
+    standing: Standing
+    evidence: str
+    pins: str
+    before: str
+    after: str
+    commit: Commit
+    position: int
+    skipped: int  # commits between the two that have no figure
+    chart: Chart
+    graph: str  # the fragment that opens it in asv's viewer
+
+    @classmethod
+    def of(cls, step: Step, archive: Archive, machine: str) -> "Change":
+        track, (start, end) = step.track, step.span
+        subject, positions = track.subject, list(track.values)
+        turn = bisect(positions, start)
+        shown = positions[max(0, turn - POINTS_EACH_SIDE) : turn + POINTS_EACH_SIDE]
+        labels = [archive.label(archive.commits[position]) for position in shown]
+        before, after = (archive.label(archive.commits[position]) for position in step.span)
+        curve = Curve(subject.backend, subject.backend, labels, [track.values[p] for p in shown])
+        names = ["backend", *dict(subject.axes)]
+        query = [(f"p-{n}", escaped(v)) for n, v in zip(names, subject.asv_params, strict=True)]
+        fragment = urlencode([("machine", escaped(machine)), *query], quote_via=quote)
+        return cls(
+            cell=subject.cell,
+            phase=subject.phase,
+            size=size(step),
+            standing=step.standing,
+            evidence=evidence(step),
+            pins=pin_changes(step),
+            before=before,
+            after=after,
+            commit=archive.commits[end],
+            position=end,
+            skipped=end - start - 1,
+            chart=Chart(f"{subject.phase} time around {after}", after, "seconds", [curve], "step"),
+            graph=f"{quote(subject.method)}?{fragment}",
+        )

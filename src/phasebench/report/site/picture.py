@@ -1,0 +1,19 @@
+"""The Mandelbrot image, drawn from the reference that every result is held against."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+ITERATIONS = 300
+
+
+def draw_mandelbrot(path: Path) -> None:
+    from phasebench_suite.mandelbrot import Mandelbrot
+
+    workload = Mandelbrot("400x400", ITERATIONS, "rolled")
+    counts = workload.reference(workload.inputs().args[0].astype(np.complex128))[0][::-1]
+    logs = np.log(counts)
+    shades = np.where(counts == ITERATIONS, 0, 40 + 215 * (logs - logs.min()) / np.ptp(logs))
+    grey = Image.fromarray(shades.astype(np.uint8))
+    ImageOps.colorize(grey, black="#05070f", mid="#1f7fbf", white="#fff3c4").save(path)

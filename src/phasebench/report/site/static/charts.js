@@ -1,0 +1,137 @@
+// Draws each chart with Plotly, from the JSON beside it, when it comes near the screen.
+"use strict";
+
+// Okabe and Ito's palette for the CPU backends, and three of Paul Tol's colours for the GPU.
+// Each also has a shape, so that colour is never the only clue.
+const BACKENDS = {
+  numpy: ["#8a8a8a", "circle", "●"],
+  scipy: ["#009e73", "square", "■"],
+  "jax-eager": ["#56b4e9", "triangle-down", "▼"],
+  "jax-jit": ["#0072b2", "triangle-up", "▲"],
+  "nabla-eager": ["#e69f00", "cross", "✚"],
+  "nabla-eager-graph": ["#cc79a7", "x", "✖"],
+  "nabla-compile": ["#d55e00", "diamond", "◆"],
+  "jax-eager-gpu": ["#44aa99", "triangle-left", "◀"],
+  "jax-jit-gpu": ["#8877dd", "triangle-right", "▶"],
+  "nabla-compile-gpu": ["#aa4499", "star", "★"],
+};
+// Greys, because the colours belong to the backends.
+const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
+const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
+const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y" };
+const dark = matchMedia("(prefers-color-scheme: dark)");
+
+const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+// Plotly reads a few tags in its labels.
+const asText = (value) =>
+  typeof value === "string" ? value.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`) : value;
+const look = (curve) => BACKENDS[curve.backend] ?? [colour("faint"), "circle", ""];
+
+function trace(chart, curve, index) {
+  const [color, symbol] = look(curve);
+  const common = { name: asText(curve.name), x: curve.x.map(asText), y: curve.y.map(asText) };
+  if (chart.kind === "parts") {
+    const marker = { color: PARTS[index], line: { color: colour("paper"), width: 1 } };
+    return { ...common, type: "bar", orientation: "h", marker, hovertemplate: "%{x:.1f}%" };
+  }
+  const along = chart.kind === "ranking" ? "x" : "y";
+  const bars = {
+    array: curve.ranges.map(([, high], at) => high - curve[along][at]),
+    arrayminus: curve.ranges.map(([low], at) => curve[along][at] - low),
+    visible: curve.ranges.length > 0,
+    color,
+    thickness: 1,
+    width: 2,
+  };
+  const points = ["sweep", "ranking", "step", "totals"].includes(chart.kind);
+  return {
+    ...common,
+    mode: points ? "lines+markers" : "lines",
+    line: { color, dash: DASHES[curve.variant][0], width: points ? 2 : 1.3 },
+    marker: { color, symbol, size: { ranking: 12, totals: 5 }[chart.kind] ?? 8 },
+    [`error_${along}`]: bars,
+    cliponaxis: false,
+  };
+}
+
+function axis(chart, letter, title) {
+  const values = chart.curves.flatMap((curve) => curve[letter]);
+  const spread = Math.max(...values) / Math.min(...values);
+  const log = LOG_AXES[chart.kind]?.includes(letter) || (chart.kind === "step" && spread > 20);
+  const found = { gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true };
+  if (typeof values[0] === "string") {
+    const order = letter === "y" ? { autorange: "reversed" } : { nticks: 6, showgrid: false };
+    return { ...found, type: "category", ...order };
+  }
+  Object.assign(found, { type: log ? "log" : "linear", title: { text: asText(title), standoff: 6 } });
+  if (log) found.dtick = spread > 200 ? 1 : "D2";
+  if (log && spread < 3) found.dtick = null;
+  if (chart.kind === "step" && !log) found.rangemode = "tozero";
+  if (title === "seconds") return { ...found, title: {}, tickformat: ".3~s", ticksuffix: "s" };
+  if (chart.kind === "sweep") return { ...found, tickvals: [...new Set(values)], tickformat: ",~g" };
+  return { ...found, tickformat: chart.kind === "totals" ? "~s" : ",~r" };
+}
+
+function element(name, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
+  made.append(...children);
+  return made;
+}
+
+// In the page rather than in the plot, where it would squeeze the plot on a phone.
+function legend(chart) {
+  const list = document.createElement("ul");
+  list.className = "legend";
+  chart.curves.forEach((curve, index) => {
+    const [color, , shape] = look(curve);
+    const bar = chart.kind === "parts";
+    const line = { x1: 0, x2: 32, y1: 8, y2: 8, "stroke-dasharray": DASHES[curve.variant][1] };
+    const stroke = { stroke: bar ? PARTS[index] : color, "stroke-width": bar ? 12 : 2 };
+    const mark = { x: 16, y: 12, fill: color, "font-size": 11, "text-anchor": "middle" };
+    const key = [element("line", { ...line, ...stroke }), element("text", mark, shape)];
+    const item = list.appendChild(document.createElement("li"));
+    item.append(element("svg", { width: 32, height: 16, "aria-hidden": true }, ...key), curve.name);
+  });
+  return list;
+}
+
+function draw(figure) {
+  const chart = JSON.parse(figure.querySelector("script").textContent);
+  const layout = {
+    height: { ranking: 64 + 32 * chart.curves.length, step: 176 }[chart.kind] ?? 256,
+    margin: { l: 8, r: 20, t: 10, b: 8 },
+    font: { color: colour("ink"), family: "system-ui, sans-serif", size: 12 },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    showlegend: false,
+    barmode: "stack",
+    dragmode: false,
+    hoverlabel: { namelength: -1 },
+    xaxis: axis(chart, "x", chart.x_title),
+    yaxis: axis(chart, "y", chart.y_title),
+  };
+  if (chart.kind === "step") {
+    const at = chart.curves[0].x.indexOf(chart.x_title) - 0.5;
+    const line = { color: colour("faint"), dash: "dot", width: 1 };
+    if (at > -1) layout.shapes = [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }];
+  }
+  figure.querySelector(".legend")?.remove();
+  if (!["ranking", "step"].includes(chart.kind)) figure.append(legend(chart));
+  const traces = chart.curves.map((curve, index) => trace(chart, curve, index));
+  Plotly.react(figure.querySelector(".plot"), traces, layout, { displayModeBar: false, responsive: true });
+}
+
+const figures = [...document.querySelectorAll("figure.chart")];
+const nearby = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      nearby.unobserve(target);
+      draw(target);
+    }
+  },
+  { rootMargin: "1500px" },
+);
+figures.forEach((figure) => nearby.observe(figure));
+dark.addEventListener("change", () => figures.filter((f) => f.querySelector(".main-svg")).forEach(draw));
+addEventListener("beforeprint", () => figures.forEach(draw));

@@ -1,0 +1,90 @@
+"""The tables behind the findings, and the reasons for what has no figure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...backends import BACKENDS
+from ...errors import Status
+from ...measure.phases import BY_METHOD
+from ...results.measurement import Measurement
+from ..findings.model import Results, axes_order
+from ..terminal import quantity
+from .viewer import escaped
+
+PHASES = {phase.name: phase for phase in BY_METHOD.values()}
+BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}
+
+
+@dataclass
+class Table:
+    workload: str
+    axes: list[str]
+    phases: dict[str, str]  # each with asv's name for its method
+    # Per cell: its parameters as asv's viewer spells them, its labels, and a figure per phase.
+    rows: list[tuple[list[str], list[object], list[str]]]
+
+
+def _figure(each: Measurement | None) -> str:
+    if each is None or each.entry.status is Status.SKIPPED:
+        return ""
+    if each.value is None:
+        return each.entry.status
+    return "*" * (each.samples == 1) + quantity(each.value, each.subject.unit)
+
+
+class Tables:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        cells: dict[tuple[str, ...], dict[str, Measurement]] = defaultdict(dict)
+        for each in results.all:
+            if each.entry.status is not Status.SKIPPED:
+                cells[each.subject.asv_params][each.subject.phase] = each
+        subjects = [(next(iter(phases.values())).subject, phases) for phases in cells.values()]
+        self._cells = sorted(
+            subjects, key=lambda c: (axes_order(c[0].axes), BACKEND_ORDER[c[0].backend])
+        )
+        self._shown: set[str] = set()
+
+    def of(self, wanted: Sequence[str]) -> Table | None:
+        phases = [name for name in wanted if any(name in own for _, own in self._cells)]
+        self._shown.update(phases)
+        cells = [cell for cell in self._cells if not cell[1].keys().isdisjoint(phases)]
+        if not cells:
+            return None
+        rows = [
+            (
+                escaped(list(subject.asv_params)),
+                [*(value for _, value in subject.axes), subject.backend],
+                [_figure(own.get(name)) for name in phases],
+            )
+            for subject, own in cells
+        ]
+        methods = {name: PHASES[name].method for name in phases}
+        return Table(self._results.workload, list(dict(cells[0][0].axes)), methods, rows)
+
+    def rest(self) -> Table | None:
+        """The phases that no finding has shown."""
+        return self.of([name for name in PHASES if name not in self._shown])
+
+    def faults(self) -> list[tuple[str, str, str]]:
+        """Each broken cell with its status and reason."""
+        broken = (each for each in self._results.all if each.entry.status.broken)
+        return list(
+            {
+                m.subject.cell: (m.subject.cell, m.entry.status, m.entry.reason) for m in broken
+            }.values()
+        )
+
+    def skips(self) -> dict[str, str]:
+        """By reason, the backends. A phase that a backend never has is not worth a line."""
+        found = defaultdict(set)
+        for each in self._results.all:
+            subject = each.subject
+            applies = PHASES[subject.phase].applies(BACKENDS[subject.backend])
+            if each.entry.status is Status.SKIPPED and applies:
+                found[each.entry.reason].add(subject.backend)
+        return {
+            reason: ", ".join(sorted(backends, key=BACKEND_ORDER.__getitem__))
+            for reason, backends in sorted(found.items())
+        }

@@ -1,0 +1,88 @@
+"""asv's own pages, made safe to publish and linked with ours.
+
+asv puts names into its pages as HTML. So it is given results whose machine fields are escaped,
+and the names that it takes from git and from the benchmarks are escaped in what it writes.
+"""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ...history.archive import Archive
+from ...project.asv import Asv
+from ...results.store import CATALOGUE, MACHINE
+from .scripts import local_name
+
+ENTITIES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;", "&": "&amp;"})
+CDN_LINK = re.compile(
+    r'(src|href)="(https://[^"]+\.(?:js|css))"(?:\s+(?:integrity|crossorigin)="[^"]*")*'
+)
+FIRST_TAB = '<li id="nav-li-" '
+OUR_TABS = (
+    '<li><a href="../index.html">Findings</a></li><li><a href="../changes.html">Changes</a></li>'
+)
+
+
+def escaped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {escaped(key): escaped(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [escaped(inner) for inner in value]
+    return value.translate(ENTITIES) if isinstance(value, str) else value
+
+
+def commit_url(archive: Archive) -> str:
+    """What goes before a hash. Anything but a web address could run as a script."""
+    project = archive.project
+    url = str(project.config.get("show_commit_url") or project.git.commit_url())
+    return url if re.fullmatch(r"https?://[^\s\"'<>]+", url) else ""
+
+
+class Viewer:
+    """Collects one history's sound result files, and has asv publish them."""
+
+    def __init__(self, archive: Archive, scratch: Path) -> None:
+        self._archive, self._asv = archive, Asv(archive.project, scratch)
+        self._asv.results.mkdir()
+        # Parameter values are in the result files too, and the two must go on matching.
+        self._catalogue = {n: about for n, about in archive.catalogue.items() if escaped(n) == n}
+        self._odd_values = any(
+            escaped(about["params"]) != about["params"] for about in self._catalogue.values()
+        )
+        self.empty = True
+
+    def add(self, path: Path, header: dict[str, Any]) -> None:
+        folder = self._asv.results / path.parent.name
+        if not folder.exists():
+            folder.mkdir()
+            # The same fields are in every result file, so a lost machine file costs nothing.
+            machine = self._archive.store.machine(folder.name) or header["params"]
+            named = machine | {"machine": header["params"].get("machine"), "version": 1}
+            (folder / MACHINE).write_text(json.dumps(escaped(named)))
+        if self._odd_values or escaped(header) != header:
+            (folder / path.name).write_text(json.dumps(escaped(json.loads(path.read_bytes()))))
+        else:
+            (folder / path.name).symlink_to(path.resolve())
+        self.empty = not self._catalogue
+
+    def publish(self, target: Path, local_scripts: bool) -> None:
+        asv, title = self._asv, str(self._archive.project.config.get("project", "project"))
+        (asv.results / CATALOGUE).write_text(json.dumps(escaped(self._catalogue) | {"version": 2}))
+        asv.config |= {
+            "html_dir": str(target),
+            "project": escaped(title),
+            "project_url": "../index.html",
+            "show_commit_url": commit_url(self._archive) or "#",
+        }
+        if asv.run("publish", "--no-pull"):
+            raise asv.failure("The results are safe, but asv could not build its pages")
+        index = json.loads((target / "index.json").read_bytes())
+        (target / "index.json").write_text(json.dumps(index | {"tags": escaped(index["tags"])}))
+        for page in target.glob("*.html"):
+            text = page.read_text(encoding="utf-8").replace(FIRST_TAB, OUR_TABS + FIRST_TAB)
+            if local_scripts:
+                text = CDN_LINK.sub(lambda m: f'{m[1]}="../static/asv/{local_name(m[2])}"', text)
+            page.write_text(text, encoding="utf-8")
+        shutil.rmtree(asv.folder)

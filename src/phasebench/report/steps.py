@@ -1,0 +1,57 @@
+"""The steps and gaps of a history, in words."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ..errors import Status
+from ..history.archive import Archive
+from ..history.steps import Standing, Step
+from ..results.outcome import Outcome
+from .terminal import factor, say, times
+
+
+def size(step: Step) -> str:
+    ratio = step.ratio
+    return f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
+
+
+def evidence(step: Step) -> str:
+    if (judgement := step.judgement) is None:
+        return "seen in separate runs only, which can be noise"
+    if judgement["low"] is None:
+        return judgement["reason"] or "too few pairs to judge"
+    figures = (factor(judgement[name]) for name in ("ratio", "low", "high"))
+    text = "paired ratio {} ({} to {})".format(*figures)
+    return f"{text}; {judgement['reason']}" if judgement["reason"] else text
+
+
+def pin_changes(step: Step) -> str:
+    changes = step.pins.items()
+    return ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in changes)
+
+
+def print_steps(steps: Sequence[Step], archive: Archive) -> None:
+    counts = Counter(step.standing for step in steps)
+    tally = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
+    say(f"\nSteps: {tally or 'none found'}.", "bold")
+    for standing in (Standing.CONFIRMED, Standing.UNSURE, Standing.NOT_PAIRED):
+        for step in sorted((s for s in steps if s.standing is standing), key=lambda s: s.span):
+            before, after = (archive.label(archive.commits[position]) for position in step.span)
+            subject, bad = step.track.subject, standing is Standing.CONFIRMED and step.ratio > 1
+            say(
+                f"{standing}: {subject.cell} {subject.phase} is {size(step)} at {after}, "
+                f"against {before}: {evidence(step)}",
+                "red" if bad else None,
+            )
+
+
+def print_gaps(outcomes: Mapping[str, Sequence[Outcome]], archive: Archive) -> None:
+    for commit, own in outcomes.items():
+        broken = {outcome.cell: outcome.entry for outcome in own if outcome.status.broken}
+        if broken:
+            known = archive.positions.get(commit)
+            label = commit[:8] if known is None else archive.label(archive.commits[known])
+            worked = any(outcome.status is Status.OK for outcome in own)
+            entry = next(iter(broken.values()))
+            extent = f" in {len(broken)} cell(s)" if worked else ""
+            say(f"Gap at {label}{extent}: {entry.status}: {entry.reason}", "yellow")
