@@ -1,12 +1,17 @@
 """Helpers that drive real workers, real git and the real commands."""
 
 import json
+import math
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import yaml
 
 from phasebench.measure.cell import Cell
 from phasebench.measure.settings import Settings
@@ -45,20 +50,54 @@ def phasebench(*arguments, cwd, **variables):
     return done
 
 
+def exported(checkout):
+    return json.loads(checkout.phasebench("export", "--format=json").stdout)
+
+
+def workflow(name):
+    return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
+
+
+def run_step(name, job, folder, event=None, **variables):
+    """Runs the step of a workflow's job that calls phasebench.ci. Returns it and the summary."""
+    steps = workflow(name)["jobs"][job]["steps"]
+    (command,) = [step["run"] for step in steps if "phasebench.ci" in step.get("run", "")]
+    with tempfile.TemporaryDirectory() as runner:
+        (event_file := Path(runner, "event.json")).write_text(json.dumps(event))
+        (summary := Path(runner, "summary.md")).touch()
+        done = run(
+            *("bash", "-e", "-c", command.replace("python", shlex.quote(sys.executable), 1)),
+            cwd=folder,
+            GITHUB_EVENT_PATH=str(event_file),
+            GITHUB_STEP_SUMMARY=str(summary),
+            **variables,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done, summary.read_text()
+
+
 @dataclass
 class Checkout:
     path: Path
 
+    def __post_init__(self):
+        # Plain asv's machine file, kept out of the real home folder.
+        self.machines = self.path / ".git" / "machines.json"
+
     @classmethod
     def create(cls, path, nabla=False):
         ignored = shutil.ignore_patterns("__pycache__")
-        for folder in ("src", "benchmarks"):
+        for folder in ("src", "benchmarks", ".github"):
             shutil.copytree(ROOT / folder, path / folder, ignore=ignored)
         for name in ("asv.conf.json", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
             shutil.copy(ROOT / name, path)
         if not nabla:
             # MAX is most of an install, and test_nabla.py runs it without asv.
             (path / SUITE / "pins/requirements-nabla.txt").unlink()
+        return cls.around(path)
+
+    @classmethod
+    def around(cls, path):
         checkout = cls(path)
         checkout.git("init", "--initial-branch=main")
         checkout.git("config", "user.name", "test")
@@ -76,7 +115,7 @@ class Checkout:
     def reset(self):
         self.git("checkout", "--force", "-B", "main", "first")
         self.git("clean", "-fd")
-        for folder in ("results", "html"):
+        for folder in ("results", "html", "history"):
             shutil.rmtree(self.path / ".asv" / folder, ignore_errors=True)
 
     def edit(self, name, old, new):
@@ -93,9 +132,7 @@ class Checkout:
         return phasebench(*arguments, cwd=self.path, **variables)
 
     def asv(self, *arguments, **variables):
-        """Plain asv, with its machine file kept out of the real home folder."""
-        machines = self.path / ".git" / "machines.json"
-        command = (sys.executable, "-m", "phasebench.asv_internals", machines, *arguments)
+        command = (sys.executable, "-m", "phasebench.asv_internals", self.machines, *arguments)
         return run(*command, cwd=self.path, **variables)
 
     def _stored(self, suffix, revision):
@@ -105,7 +142,7 @@ class Checkout:
 
     def result(self, method, *params, revision="HEAD"):
         row = ResultFile.read(self._stored(".json", revision)).rows[method]
-        return row.cells[tuple(map(repr, params))]["result"]
+        return row.cells.get(tuple(map(repr, params)), {"result": math.nan})["result"]
 
     def details(self, revision="HEAD"):
         return json.loads(self._stored(".details", revision).read_text())["entries"]

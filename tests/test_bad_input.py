@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support import ROOT, run
+from support import ROOT, Checkout, run
 
 from phasebench import pins
 from phasebench.errors import UserError
@@ -24,6 +24,10 @@ from phasebench.errors import UserError
         (["--threads", "0"], "Choose from 1 to"),
         (["--deadline", "nan"], "Give seconds"),
         (["--python", "no-such-python"], "the full path"),
+        (["--shard", "3/2"], "is not I/N"),
+        (["EXISTING"], "No commit has results yet"),
+        (["HEAD --output=x"], "an option that is not supported"),
+        (["HEAD", "--here"], "Leave out the range"),
     ],
 )
 def test_run_refuses(checkout, arguments, remedy):
@@ -31,6 +35,31 @@ def test_run_refuses(checkout, arguments, remedy):
     assert done.returncode == 2
     assert remedy in done.stderr
     assert "Installing" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ("history torch 1.0", "works for jax, numpy, nabla-ml, max"),
+        ("history max HEAD --repo .", "--repo works for jax, nabla-ml"),
+        ("history jax HEAD --repo .", "has no folder jax or nabla"),
+        ("history jax HEAD --repo nowhere", "neither a folder nor a git URL"),
+        ("history jax latest", "is not a version"),
+        ("history jax 0.11.0 --backend numpy", "concerns only: jax-eager"),
+        ("history jax 0.11.0 --with=--pre", "is not a requirement"),
+        ("history numpy 2.2.99", "The nearest are 2.2.4, 2.2.5, 2.2.6"),
+        ("history numpy 1.23.5 2.5.0", "No one Python runs them all"),
+        ("compare HEAD", "Give either HEAD, or --here"),
+        ("compare HEAD HEAD --with max", "--with needs --repo"),
+        ("site --serve --port 99999", "Give --port a free one"),
+    ],
+)
+def test_the_other_commands_refuse(tmp_path, arguments, remedy):
+    project = Checkout.create(tmp_path / "project")
+    done = project.phasebench(*arguments.split())
+    assert done.returncode == 2
+    assert remedy in done.stderr
+    assert not (project.path / ".asv/history").exists()
 
 
 def test_a_damaged_config_is_named(checkout):

@@ -5,7 +5,7 @@ import math
 import sys
 
 from filelock import FileLock
-from support import RECURRENCE, SUITE, phasebench, run
+from support import RECURRENCE, SUITE, Checkout, phasebench, run
 
 STEADY = "loops.Recurrence.time_steady"
 
@@ -24,16 +24,19 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     entry = checkout.details()[f"{STEADY}('jax-jit', 20000, 'scan')"]
     assert entry["number"] > 1
     assert entry["environment"]["versions"]["jax"] in done.stdout
-    index = json.loads((checkout.path / ".asv/html/index.json").read_text())
+    index = json.loads((checkout.path / ".asv/html/asv/index.json").read_text())
     assert list(index["revision_to_hash"].values()) == [checkout.git("rev-parse", "HEAD")]
     assert not list((checkout.path / ".asv/scratch").iterdir())
+    closing = done.stdout.splitlines()[-1].removeprefix("- ")
+    assert "compiling jax-jit" in closing
+    assert closing in (checkout.path / ".asv/html/index.html").read_text()
 
 
 def test_a_smaller_profile_erases_nothing(checkout):
-    small = ("run", "-b", "Recurrence.time_steady", "--backend", "numpy")
+    small = ("run", "-b", "Recurrence.time_steady", "--backend", "numpy", "--no-site")
     assert checkout.phasebench(*small, "--profile", "standard").returncode == 0
     before = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (2000, 20000)]
-    assert checkout.phasebench(*small).returncode == 0
+    assert checkout.phasebench(*small, "--again").returncode == 0
     after = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (2000, 20000)]
     assert after[0] == before[0] > 0
     assert after[1] != before[1]
@@ -41,6 +44,7 @@ def test_a_smaller_profile_erases_nothing(checkout):
 
 def test_flags_and_threads_start_series_of_their_own(checkout):
     small = ("run", "-b", "Recurrence.time_setup", "--backend", "numpy", "--threads", "1")
+    small += ("--no-site",)
     assert checkout.phasebench(*small).returncode == 0
     assert checkout.phasebench(*small, OMP_NUM_THREADS="7").returncode == 0
     assert len(list((checkout.path / ".asv/results").glob("*-1t-*"))) == 1
@@ -114,4 +118,9 @@ def test_an_installed_wheel_runs_in_an_empty_folder(checkout, tmp_path):
     assert (empty / ".asv/html/index.html").exists()
     (link,) = (empty / ".asv/env").glob("*/lib/*/site-packages/phasebench")
     assert link.resolve() == (target / "phasebench").resolve()
+    own = tmp_path / "own"
+    own.mkdir()
+    Checkout.around(own)
+    assert phasebench("init", cwd=own, PYTHONPATH=str(target)).returncode == 0
+    assert len(list(own.glob(".github/workflows/*"))) == 3
     assert run("git", "rev-list", "--count", "HEAD", cwd=empty / ".asv/suite").stdout == "1\n"

@@ -1,71 +1,177 @@
-"""Merging into the history."""
+"""Saving and merging lose nothing, and a damaged file costs only itself."""
 
 import json
 import math
+import shutil
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pytest
-from support import make_cell
+from asv.results import Results
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import ROOT, phasebench
 
 from phasebench.errors import Status, UserError
-from phasebench.measure import phases
 from phasebench.measure.journal import Entry
-from phasebench.results.files import ResultFile, Row, write_json
-from phasebench.results.outcome import Outcome
+from phasebench.results.files import write_json
+from phasebench.results.merge import merge
+from phasebench.results.pairing import Pairing
+from phasebench.results.record import Record, asv_name
 from phasebench.results.series import Series
+from phasebench.results.sheet import Sheet
 from phasebench.results.store import Store
 
-SERIES = Series("<b>CPU</b>", "", 2, "3.11", "")
-COMMIT, METHOD = "a" * 40, "test.Cell.time_steady"
+COMMIT, METHOD, FILE = "a" * 40, "test.Cell.time_steady", "aaaaaaaa-env.json"
+HEADER = {
+    **{"version": 2, "commit_hash": COMMIT, "date": 0, "env_name": "env", "python": "3.11"},
+    **{"params": {"machine": "m"}, "requirements": {}},
+    "result_columns": ["result", "params", "version"],
+}
 
 
-def merge(root, values, version="1"):
-    """Merge one run, in which `values` maps each size to its result."""
-    source = root / "scratch"
-    row = Row({"params": [["'numpy'"], [repr(n) for n in values]], "version": version})
-    outcomes = []
-    for n, value in values.items():
-        cell = make_cell("w:W", "numpy", version, n=n)
-        status = Status.SKIPPED if math.isnan(value) else Status.OK
-        row.cells[cell.asv_params] = columns = {"result": value}
-        entry = Entry(cell.asv_name(phases.STEADY), status)
-        outcomes.append(Outcome(cell, phases.STEADY, entry, columns))
-    header = {"result_columns": ["result", "params", "version"]}
-    ResultFile(header, {METHOD: row}).write(source / SERIES.name / "aaaaaaaa-env.json")
-    write_json(source / "benchmarks.json", {})
-    write_json(source / SERIES.name / "machine.json", SERIES.machine())
-    store = Store(root / "results", SERIES)
-    store.merge(Store(source, SERIES), COMMIT, outcomes)
-    return json.loads(store.result_file(COMMIT).read_text())["results"][METHOD]
+def record(size, value, time=1, version="1"):
+    params = "'numpy'", str(size)
+    status = Status.CRASHED if value is None else Status.SKIPPED if math.isnan(value) else Status.OK
+    entry = Entry(asv_name(METHOD, params), status, "why", version, measured_at=time)
+    return Record(METHOD, params, entry, {"result": value})
 
 
-def test_added_and_dropped_parameter_values_keep_their_results(tmp_path):
-    merge(tmp_path, {10: 1.0, 100: 2.0})
-    assert merge(tmp_path, {5: 0.5, 100: 3.0}) == [
-        [0.5, 3.0, 1.0],
-        [["'numpy'"], ["5", "100", "10"]],
-        "1",
-    ]
+def save(root, *records, warnings=None):
+    store = Store(root, pytest.fail if warnings is None else warnings.append)
+    for each in records:
+        store.add("m", FILE, Sheet(HEADER, current={each.entry.name: each}))
+    return store
+
+
+def values(store):
+    """The current numbers by size, and the superseded ones."""
+    sheet = store.sheet(store.root / "m" / FILE)
+    current = {int(r.params[1]): r.columns["result"] for r in sheet.current.values()}
+    return current, [each.columns["result"] for each in sheet.superseded]
+
+
+def contents(root):
+    return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("[!.]*") if p.is_file()}
+
+
+def test_a_newer_result_supersedes_and_the_others_stay(tmp_path):
+    store = save(tmp_path, record(10, 1.0), record(100, 2.0), record(100, 3.0, 2), record(5, 0.5))
+    assert values(store) == ({5: 0.5, 10: 1.0, 100: 3.0}, [2.0])
+    read_by_asv = Results.load(str(tmp_path / "m" / FILE))
+    assert read_by_asv.get_result_value(METHOD, [["'numpy'"], ["100", "5"]]) == [3.0, 0.5]
 
 
 @pytest.mark.parametrize("version", ["1", "2"])
 def test_a_skip_never_replaces_a_number(tmp_path, version):
-    first = merge(tmp_path, {10: 1.0})
-    assert merge(tmp_path, {10: math.nan}, version) == first
+    assert values(save(tmp_path, record(10, 1.0), record(10, math.nan, 2, version))) == (
+        {10: 1},
+        [],
+    )
 
 
-def test_a_damaged_file_is_named_and_left_alone(tmp_path):
-    merge(tmp_path, {10: 1.0})
-    file = Store(tmp_path / "results", SERIES).result_file(COMMIT)
-    file.write_text('{"trunc')
-    with pytest.raises(UserError, match=r"aaaaaaaa-env\.json is damaged"):
-        merge(tmp_path, {10: 2.0})
-    assert file.read_text() == '{"trunc'
+def test_a_new_version_keeps_the_old_ones_results(tmp_path):
+    store = save(tmp_path, record(10, 1.0), record(20, 2.0), record(10, 5.0, 2, "2"))
+    assert values(store) == ({10: 5.0}, [2.0, 1.0])
 
 
-def test_a_failed_write_keeps_the_old_file(tmp_path):
+def test_a_voided_number_does_not_come_back_by_merging(tmp_path):
+    good = record(10, 1.0)
+    store = save(tmp_path / "a", good, good.voided_by(Entry("", Status.WRONG, "it is off")))
+    merge(store, save(tmp_path / "b", good))
+    assert values(store) == ({10: None}, [])
+
+
+ENDINGS = ["ok", "ok", "crash", "skip"]
+KINDS = st.tuples(st.integers(1, 3), st.sampled_from(ENDINGS), st.sampled_from("12"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.lists(st.lists(KINDS, min_size=1, max_size=4), min_size=2, max_size=3), st.randoms())
+def test_merging_loses_nothing_in_any_order_and_twice(folders, random):
+    with tempfile.TemporaryDirectory() as name:
+        root, times, numbers = Path(name), random.sample(range(1, 99), 12), set()
+        sources = []
+        for index, kinds in enumerate(folders):
+            sources.append(source := save(root / str(index)))
+            for size, kind, version in kinds:
+                time = times.pop()
+                value = {"ok": float(time), "crash": None, "skip": math.nan}[kind]
+                numbers |= {value} if kind == "ok" else set()
+                save(source.root, record(size, value, time, version))
+            source.add_pairing("m", Pairing(COMMIT, COMMIT, index, {}, {}))
+        first, second = save(root / "first"), save(root / "second")
+        for source in sources:
+            merge(first, source)
+        for source in random.sample(sources * 2, 2 * len(sources)):
+            merge(second, source)
+        assert contents(first.root) == contents(second.root)
+        current, superseded = values(first)
+        assert numbers <= {*current.values(), *superseded}
+        assert len(first.pairings("m")) == len(sources)
+
+
+def _save_many(root, start):
+    save(root, *(record(size, 1.0) for size in range(start, start + 30)))
+
+
+def test_two_writers_on_one_folder_lose_nothing(tmp_path):
+    with ProcessPoolExecutor(2) as pool:
+        list(pool.map(_save_many, [tmp_path] * 2, [0, 30]))
+    assert len(values(save(tmp_path))[0]) == 60
+
+
+@pytest.mark.parametrize("damage", ['{"trunc', "", "[]", '{"version": 2, "format": 1}'])
+@pytest.mark.parametrize(("suffix", "left"), [(".json", {20: 2}), (".details", {10: 1, 20: 2})])
+def test_a_damaged_file_is_named_and_set_aside(tmp_path, damage, suffix, left):
+    save(tmp_path, record(10, 1.0))
+    (file := (tmp_path / "m" / FILE).with_suffix(suffix)).write_text(damage)
+    warnings = []
+    assert values(save(tmp_path, record(20, 2.0), warnings=warnings))[0] == left
+    (aside,) = tmp_path.glob("m/*.damaged")
+    assert aside.read_text() == damage
+    assert [str(file) in text and aside.name in text for text in warnings] == [True]
+
+
+def test_a_later_format_is_refused_and_left_alone(tmp_path):
+    save(tmp_path, record(10, 1.0))
+    (tmp_path / "m" / FILE).with_suffix(".details").write_text('{"format": 2}')
+    before = contents(tmp_path)
+    with pytest.raises(UserError, match="Upgrade phasebench"):
+        save(tmp_path, record(20, 2.0))
+    assert contents(tmp_path) == before
+
+
+def test_merge_reads_past_damage_and_leaves_its_source_alone(tmp_path):
+    source = save(tmp_path / "source", record(10, 1.0)).root
+    (source / "m/bbbbbbbb-env.json").write_text("{")
+    before = contents(source)
+    done = phasebench("merge", "source", "--into", "all", cwd=tmp_path)
+    assert (done.returncode, contents(source)) == (0, before)
+    assert "bbbbbbbb-env.json is damaged" in done.stderr
+    assert values(save(tmp_path / "all"))[0] == {10: 1.0}
+    assert [path.read_text() for path in tmp_path.glob("all/m/*.damaged")] == ["{"]
+    done = phasebench("merge", "absent", "--into", "all", cwd=tmp_path)
+    assert (done.returncode, "not a results folder" in done.stderr) == (2, True)
+
+
+def test_results_in_format_1_open_whole(tmp_path):
+    shutil.copytree(ROOT / "tests/format-1", tmp_path / ".asv/results")
+    rows = json.loads(phasebench("export", "--format=json", cwd=tmp_path).stdout)
+    assert {(row["backend"], row["status"], row["value"], row["reason"]) for row in rows} == {
+        ("numpy", "ok", 0.004, ""),
+        ("jax-jit", "crashed", None, "its process died"),
+    }
+    (pairing,) = Store(tmp_path / ".asv/results", pytest.fail).pairings("m")
+    assert pairing.cells["a.B.time_steady('numpy')"]["change"] == "slower"
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path):
     write_json(tmp_path / "a.json", [1])
-    with pytest.raises(TypeError):
-        write_json(tmp_path / "a.json", [2, object()])
+    (tmp_path / "a.json.unfinished").symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space"):
+        write_json(tmp_path / "a.json", [2])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["[1]"]
 
 
@@ -76,4 +182,4 @@ def test_a_new_hostname_or_kernel_continues_the_series(monkeypatch):
     assert Series.of_this_machine(1, "3.11").machine() == before
     others = [Series.of_this_machine(2, "3.11"), Series.of_this_machine(1, "3.12")]
     assert len({before["machine"], *(series.name for series in others)}) == 3
-    assert "<" not in json.dumps(SERIES.machine())
+    assert "<" not in json.dumps(Series("<b>CPU</b>", "", 2, "3.11", "").machine())

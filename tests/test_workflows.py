@@ -1,51 +1,31 @@
 """The workflows' own commands, on a clone as GitHub's checkout leaves it, against a mock API."""
 
 import json
-import shlex
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-import yaml
-from support import RECURRENCE, ROOT, SLOWER, run
+from support import RECURRENCE, ROOT, SLOWER, run, run_step, workflow
 
 from phasebench.compare.verdict import Comparison, Finding, Shift
 
 SHA = "f" * 40
 
 
-def workflow(name):
-    return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
-
-
-def run_step(name, folder, event, **variables):
-    """Runs the step of a workflow that calls phasebench.ci, and returns it with the summary."""
-    (job,) = workflow(name)["jobs"].values()
-    (command,) = [step["run"] for step in job["steps"] if "phasebench.ci" in step.get("run", "")]
-    (folder / "event.json").write_text(json.dumps(event))
-    summary = folder / "summary.md"
-    summary.write_text("")
-    done = run(
-        *("bash", "-e", "-c", command.replace("python", shlex.quote(sys.executable), 1)),
-        cwd=folder,
-        GITHUB_EVENT_PATH=str(folder / "event.json"),
-        GITHUB_STEP_SUMMARY=str(summary),
-        **variables,
-    )
-    assert "Traceback" not in done.stderr, done.stderr
-    return done, summary.read_text()
-
-
-def test_only_the_comment_workflow_can_write_and_no_shell_sees_an_expression():
+def test_only_jobs_that_measure_nothing_can_write_and_no_shell_sees_an_expression():
+    writers = set()
     for file in (ROOT / ".github/workflows").iterdir():
         content = workflow(file.name)
-        for job in content["jobs"].values():
-            writes = "write" in job.get("permissions", content["permissions"]).values()
-            assert writes == (file.name == "comment.yml")
+        for name, job in content["jobs"].items():
+            if "write" in job.get("permissions", content["permissions"]).values():
+                writers.add((file.name, name))
             assert not any("${{" in step.get("run", "") for step in job["steps"])
-            assert not any("ref" in step.get("with", {}) for step in job["steps"])
+            refs = {step.get("with", {}).get("ref") for step in job["steps"]}
+            assert refs <= {None, "${{ github.ref_name }}"}
+    assert writers == {("comment.yml", "comment"), ("history.yml", "save"), ("history.yml", "site")}
+    # YAML reads the key `on` as true.
+    assert workflow("history.yml")[True].keys() == {"push", "schedule", "workflow_dispatch"}
 
 
 def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
@@ -70,14 +50,16 @@ def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
         assert run("git", *arguments, cwd=clone).returncode == 0
     event = {"pull_request": {"body": "$(touch ran)\r\nphasebench-accept: time_setup\r\n"}}
 
-    done, summary = run_step("benchmark.yml", clone, event, STEP="paired")
+    done, summary = run_step("benchmark.yml", "measure", clone, event, STEP="paired")
     assert done.returncode == 1, done.stdout + done.stderr
     assert "| slower | `loops.Recurrence(numpy, 20000, fori_loop)` | steady" in summary
     assert "--accept=time_setup " in summary
     assert json.loads((clone / ".asv/reports/paired.json").read_text())["verdict"] == "regression"
 
     machine_file = {"HOME": str(tmp_path)}
-    done, summary = run_step("benchmark.yml", clone, event, STEP="continuous", **machine_file)
+    done, summary = run_step(
+        "benchmark.yml", "measure", clone, event, STEP="continuous", **machine_file
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [line for line in summary.splitlines() if "Recurrence" in line]
     assert len(rows) == 2
@@ -138,6 +120,7 @@ def comment(github, folder, report, token="writer", sha=SHA):
     origin = {"head_repository": {"owner": {"login": "fork"}}, "head_branch": "a&b #c"}
     return run_step(
         "comment.yml",
+        "comment",
         folder,
         {"workflow_run": origin | {"head_sha": sha, "pull_requests": []}},
         GITHUB_API_URL=f"http://127.0.0.1:{github.server_port}",

@@ -99,7 +99,7 @@ class JaxRuntime(Runtime):
         return self.wait
 
     def is_ready(self, array: Array) -> bool:
-        return bool(array.is_ready())
+        return bool(_plain(array).is_ready())
 
     def is_on_device(self, array: Array) -> bool:
         return isinstance(array, jax.Array) and array.devices() == {self._device}
@@ -121,12 +121,17 @@ class JaxRuntime(Runtime):
         return int(self._device.memory_stats()["peak_bytes_in_use"])
 
 
+def _plain(array: Array) -> Array:
+    """A random key's numbers. The key itself cannot go to NumPy, or say whether it is ready."""
+    is_key = isinstance(array, jax.Array) and not hasattr(array, "is_ready")
+    return jax.random.key_data(array) if is_key else array
+
+
 def _to_numpy(array: Array) -> Array:
     try:
         return np.asarray(array)
     except TypeError:
-        # Only a random key refuses.
-        return np.asarray(jax.random.key_data(array))
+        return np.asarray(_plain(array))
 
 
 def _account(message: str) -> str:

@@ -29,8 +29,8 @@ def _prove_transparent(result: Tree) -> None:
     for name, leaf in named_leaves(result, "result"):
         if not (is_array(leaf) or callable(leaf) or isinstance(leaf, Number | str)):
             raise ProofFailed(
-                f"{name} is a {type(leaf).__name__}, which is not a pytree, so its arrays cannot "
-                "be waited for. Return them in a tuple or a dict"
+                f"{name} is of type {type(leaf).__name__}, which is not a pytree, so its arrays "
+                "cannot be waited for. Return them in a tuple or a dict"
             )
 
 

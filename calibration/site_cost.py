@@ -1,0 +1,57 @@
+"""What does our part of the site cost, beside `asv publish` on the same generated history?
+
+.venv/bin/python -m calibration.site_cost [COMMITS ...]
+"""
+
+import gzip
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import monotonic
+
+from .generated import generate, make_repository
+
+OURS = """
+from pathlib import Path
+from phasebench.project.layout import Project
+from phasebench.report.site.build import write_pages
+project = Project.find(Path.cwd())
+with project.claim() as scratch:
+    write_pages(project, Path("ours"), scratch)
+"""
+
+
+def cost(folder: Path, *arguments: str) -> str:
+    started = monotonic()
+    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments} failed")
+    return f"{monotonic() - started:.1f} s, {usage.ru_maxrss / 1024:,.0f} MiB"
+
+
+def front_page_bytes(site: Path) -> int:
+    loaded = re.findall(r'(?:src|href)="(static/[^"]+)"', (site / "index.html").read_text())
+    return sum(
+        len(gzip.compress((site / name).read_bytes(), 6)) for name in {"index.html", *loaded}
+    )
+
+
+def main() -> None:
+    print("| commits | our pages | `asv publish` | front page, gzipped | our pages on disk |")
+    for count in map(int, sys.argv[1:] or (100, 1000)):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name, "project")
+            commits = make_repository(folder, [f"Commit {number}" for number in range(count)])
+            generate(folder, commits, noise=0.05)
+            ours, asv = cost(folder, "-c", OURS), cost(folder, "-m", "asv", "publish", "--no-pull")
+            disk = sum(path.stat().st_size for path in (folder / "ours").rglob("*"))
+            front = front_page_bytes(folder / "ours")
+            print(f"| {count:,} | {ours} | {asv} | {front / 1e6:.2f} MB | {disk / 1e6:.0f} MB |")
+
+
+if __name__ == "__main__":
+    main()

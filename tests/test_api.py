@@ -1,0 +1,94 @@
+"""The public workload API, in real workers."""
+
+import re
+
+import pytest
+from support import make_cell, visits
+
+import phasebench
+from phasebench import Inputs, Workload, benchmark
+from phasebench.errors import CellError, UserError
+from phasebench.measure import phases
+
+
+def steady(folder, name, backend, **axes):
+    cell = make_cell(f"own_workloads:{name}", backend, **axes)
+    return visits(folder, cell).take(phases.STEADY)
+
+
+def test_the_public_names():
+    names = ["Distance", "Inputs", "Mode", "Trace", "Unsupported", "Workload", "benchmark"]
+    assert [getattr(phasebench, name).__name__ for name in phasebench.__all__] == names
+
+
+def test_pytrees_state_static_arguments_and_donation_pass_every_phase(tmp_path):
+    assert steady(tmp_path, "Everything", "jax-eager")["samples"]
+    wanted = [phase for phase in phases.COMMON if phase is not phases.DEVICE_MEMORY]
+    jitted = visits(tmp_path, make_cell("own_workloads:Everything", "jax-jit"), wanted)
+    readings = {phase: jitted.take(phase) for phase in (phases.COMPILE, *wanted[2:], phases.SETUP)}
+    assert readings[phases.STEADY]["number"] > 1
+    # Against the eager backend. A buffer that was used twice would have raised.
+    assert readings[phases.ERROR]["samples"][0] < 1e-6
+
+
+def test_nabla_takes_the_same_declaration(tmp_path):
+    assert steady(tmp_path, "OnNabla", "nabla-compile")["samples"]
+
+
+def test_without_a_reference_backends_are_checked_against_each_other(tmp_path):
+    steady(tmp_path, "Faulty", "numpy", fault="disagrees")
+    reason = "result['small'] is off by 0.0099 from what numpy gave"
+    with pytest.raises(CellError, match=re.escape(reason)) as caught:
+        steady(tmp_path, "Faulty", "jax-jit", fault="disagrees")
+    assert caught.value.status == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("ragged", "argument x changed from float32[8] to float32[5] between calls 2 and 3"),
+        ("state dtype", "argument state['count'] changed from int32[] to weakly typed float32[]"),
+        ("static counter", "argument step changed from"),
+        ("jit inside", "it recompiles on every call, because <lambda> defined at own_workloads.py"),
+        ("opaque", "result['answer'] is of type object, which is not a pytree"),
+        ("nothing", "the function returns nothing"),
+        ("no function", "must return the function to time"),
+        ("not inputs", "`inputs` must return Inputs"),
+    ],
+)
+def test_a_failed_proof_is_explained_in_the_users_terms(tmp_path, fault, reason):
+    with pytest.raises(CellError, match=re.escape(reason)) as caught:
+        steady(tmp_path, "Faulty", "jax-jit", fault=fault)
+    assert caught.value.status == "failed"
+
+
+def test_a_function_that_ignores_the_mode_cannot_pass_for_both(tmp_path):
+    with pytest.raises(CellError, match=r"never calls mode\.compile"):
+        steady(tmp_path, "NeverCompiles", "jax-eager")
+
+
+class Plain(Workload):
+    def inputs(self):
+        return Inputs()
+
+    def jax(self, mode):
+        return print
+
+
+@pytest.mark.parametrize(
+    ("declare", "remedy"),
+    [
+        (lambda: benchmark(Plain), "needs its brackets"),
+        (lambda: benchmark()(int), "derives from phasebench.Workload"),
+        (lambda: benchmark()(Workload), "has no method `inputs`"),
+        (lambda: benchmark(size=10)(Plain), "must be a list"),
+        (lambda: benchmark(size=[1, "a"])(Plain), "must be a list"),
+        (lambda: benchmark(size=[1, 1])(Plain), "lists a value twice"),
+        (lambda: benchmark(version=[1])(Plain), "Rename it"),
+        (lambda: benchmark(backends=["numpy"])(Plain), "a list out of: jax-eager, jax-jit"),
+        (lambda: benchmark(a=range(30), b=range(30))(Plain), "1,800 cells, and the limit is 1,000"),
+    ],
+)
+def test_a_wrong_declaration_names_its_remedy(declare, remedy):
+    with pytest.raises(UserError, match=re.escape(remedy)):
+        declare()

@@ -1,0 +1,74 @@
+"""A finding says what the data says, and no more."""
+
+import pytest
+
+from calibration.generated import generate, make_repository
+from phasebench.report.findings import sections, wording
+from phasebench.report.findings.estimate import NOTHING, Estimate, growth
+from phasebench.results.measurement import measurements
+
+
+def near(value):
+    return Estimate(value, value / 1.1, value * 1.1)
+
+
+def sweep(*values):
+    return {10**power: near(value) for power, value in enumerate(values, 1)}
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ((10, 10, 0.1), "a overtakes b at n of about 320 (290 to 350)"),
+        ((0.1, 1, 10), "b overtakes a at n of about 100 (83 to 120)"),
+        ((2, 3, 4), "no crossover in the measured range (slower at n = 10, 100 and 1,000)"),
+        ((1.1, 0.9, 0.5), "range (faster at n = 1,000; within noise at n = 10 and 100)"),
+        ((2, 0.5, 2), "the lead changes more than once"),
+    ],
+)
+def test_crossover(ours, expected):
+    assert expected in wording.crossover("a", sweep(*ours), "b", sweep(1, 1, 1), "n")
+
+
+@pytest.mark.parametrize(
+    ("cost", "steady", "expected"),
+    [
+        (50, 0.5, "pays after about 100 calls (71 to 150)"),
+        (0.1, 0.5, "pays from the first call"),
+        (50, 0.9, "gains nothing beyond noise"),
+        (50, 2, "never pays in the long run, as each call is 2.0× slower"),
+    ],
+)
+def test_payback(cost, steady, expected):
+    assert expected in wording.payback(near(cost), near(steady), NOTHING, near(1))
+
+
+def test_growth():
+    slope = growth(sweep(1, 100, 10_000))
+    assert slope.low < slope.value == pytest.approx(2) and slope.high < 2.1
+    assert "flat within noise" in wording.exponent(sweep(1, 1.15), "n")
+    assert wording.exponent(sweep(1), "n") == "was measured only at n = 10"
+
+
+def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
+    (commit,) = make_repository(tmp_path / "p", ["Only"])
+    store = generate(tmp_path / "p", [commit], profile="full")
+    records = store.sheet(store.files()[0]).current.values()
+    found = sections(measurements(records, store.catalogue()))
+    text = "\n".join(s for section in found for each in section.findings for s in each.sentences)
+    for expected in (
+        "Steps per second: jax-jit 2,000",
+        "jax-jit is 20× faster than jax-eager.",
+        "Against jax-eager, compiling jax-jit: cold, it pays after about 95 calls",
+        "from a disk cache, it pays after about 10 calls",
+        "for 500 steps. The last 100 have a mean loss of 0.002",
+        "In float64 with transfer, jax-jit overtakes scipy at n of about 200 (",
+        "compiling and loading",
+        "and goes as count^2.00",
+        "With one more vector on jax-jit",
+        "rolled is flat within noise",
+        "unrolled goes as iterations^2.00",
+        "for 20 iterations it pays from the first call",
+        "for 100 iterations it pays after about 96,000 calls",
+    ):
+        assert expected in text

@@ -1,0 +1,108 @@
+"""History per commit, through real asv."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+from support import RECURRENCE, SLOWER, exported
+
+from calibration.durability import saved
+
+NUMPY = ("-b", "Recurrence.time_steady..numpy., 20000, .fori", "--no-site")
+
+
+def test_a_killed_run_keeps_its_methods_leaves_no_process_and_resumes(checkout):
+    options = ["run", "-b", "Recurrence.*jax-jit.*scan", "--no-site"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    run = psutil.Popen([sys.executable, "-m", "phasebench", *options], cwd=checkout.path, **quiet)
+    while run.poll() is None and not list(checkout.path.glob(".asv/results/*/*-*.json")):
+        time.sleep(0.05)
+    while len(started := run.children(recursive=True)) < 2:
+        time.sleep(0.02)
+    run.kill()
+    run.wait()
+    psutil.wait_procs(started, timeout=10)
+    assert not [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    before = saved(checkout.path)
+    assert 1 <= len(before) < 3
+    assert checkout.phasebench(*options).returncode == 0
+    after = saved(checkout.path)
+    assert len(after) == 3 and before.items() <= after.items()
+
+
+def test_new_measures_only_what_is_missing_and_damage_and_rebases_are_reported(checkout):
+    assert checkout.phasebench("run", *NUMPY).returncode == 0
+    first = saved(checkout.path)
+    dropped = checkout.commit("Second")
+    done = checkout.phasebench("run", "NEW", *NUMPY)
+    assert done.stderr.count("Installing") == 1
+    assert "1 result(s) were stored already" in done.stdout
+    assert first.items() < saved(checkout.path).items()
+
+    checkout.git("commit", "--amend", "--allow-empty", "--message", "Second, rebased")
+    (file,) = checkout.path.glob(f".asv/results/*/{checkout.git('rev-parse', 'first')[:8]}*.json")
+    file.write_text(file.read_text()[:50])
+    done = checkout.phasebench("run", "ALL", *NUMPY)
+    assert done.returncode == 0, done.stderr
+    assert f"{file.name} is damaged" in done.stderr
+    assert f"as after a rebase: {dropped[:8]}" in done.stderr
+    assert len({row["commit"] for row in exported(checkout) if row["value"]}) == 3
+
+    assert checkout.asv("publish").returncode == 0
+    done = checkout.asv("compare", "--machine", file.parent.name, "HEAD~1", "HEAD")
+    assert "time_steady('numpy', 20000, 'fori_loop')" in done.stdout
+
+
+def test_a_planted_step_is_confirmed_at_its_commit_and_stored(checkout):
+    checkout.commit("Harmless")
+    checkout.edit(RECURRENCE, *SLOWER)
+    slow = checkout.commit("Slower")
+    done = checkout.phasebench("run", "ALL", *NUMPY[:2], "--threads=1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    (line,) = [line for line in done.stdout.splitlines() if line.startswith("confirmed")]
+    assert f"slower at {slow[:8]}" in line
+    assert 'data-verdict="confirmed"' in (checkout.path / ".asv/html/changes.html").read_text()
+    again = checkout.phasebench("run", "ALL", *NUMPY, "--threads=1")
+    assert line in again.stdout and "Installing" not in again.stderr
+
+
+def test_a_wrong_result_voids_what_an_earlier_run_measured(checkout):
+    checkout.edit(RECURRENCE, "Program(_plain_loop)", "Program(lambda u: -_plain_loop(u))")
+    checkout.commit("Wrong")
+    # Setup never calls the program.
+    setup = ("run", "-b", "Recurrence.time_setup..numpy", "--no-site")
+    assert checkout.phasebench(*setup).returncode == 0
+    assert checkout.phasebench("run", *NUMPY).returncode == 2
+    assert {row["status"] for row in exported(checkout)} == {"wrong", "skipped"}
+
+
+def test_a_timeout_is_tried_again_only_with_more_time(checkout):
+    assert checkout.phasebench("run", *NUMPY, "--deadline=0.01").returncode == 2
+    done = checkout.phasebench("run", *NUMPY, "--deadline=0.01")
+    assert (done.returncode, "Installing" in done.stderr) == (2, False)
+    assert checkout.phasebench("run", *NUMPY).returncode == 0
+
+
+def test_releases_are_extended_in_between_and_a_failure_is_a_gap(checkout):
+    options = ("-b", NUMPY[1], "--no-confirm")
+    # The first has no wheel for any supported Python.
+    done = checkout.phasebench("history", "numpy", "1.19.5", "2.2.6", *options, "--no-site")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Gap at 1.19.5: failed: the framework does not install" in done.stdout
+    done = checkout.phasebench("history", "numpy", "2.2.5..2.2.6", *options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stderr.count("Installing") == 1
+    rows = [(row["subject"], row["status"]) for row in exported(checkout)]
+    assert rows == [("numpy 1.19.5", "failed"), ("numpy 2.2.5", "ok"), ("numpy 2.2.6", "ok")]
+    html = checkout.path / ".asv/html"
+    tags = json.loads((html / "asv-numpy/index.json").read_text())["tags"]
+    assert sorted(tags, key=tags.get) == ["1.19.5", "2.2.5", "2.2.6"]
+    assert "<dd>numpy 2.2.5</dd>" in next(html.glob("series/numpy-*/2.2.5.html")).read_text()
+
+    checkout.edit(RECURRENCE, *SLOWER)
+    checkout.commit("Other workloads")
+    done = checkout.phasebench("history", "numpy", "2.2.6", *options, "--no-site")
+    assert "The earlier one stays, as numpy.1" in done.stderr
+    assert [row["history"] for row in exported(checkout)].count("numpy.1") == 3

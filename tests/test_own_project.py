@@ -1,0 +1,175 @@
+"""phasebench in a user's repository, by the guide."""
+
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+from support import ROOT, Checkout, exported, phasebench, run
+
+from phasebench.project.config import read_config
+
+LIBRARY, WORKLOAD = re.findall(
+    r"```python\n(.*?)```", (ROOT / "docs/own-workloads.md").read_text(), re.DOTALL
+)
+PYPROJECT = """
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+
+[project]
+name = "mylib"
+version = "1"
+description = "A user's package"
+dependencies = ["jax", "optax"]
+"""
+# The same step, jitted by the package itself, so that a commit can get that wrong.
+JITTED = (
+    "\n\ndef train(state, x, y):\n    return _jitted(state, x, y)\n\n\n_jitted = jax.jit(step)\n"
+)
+CELL = "Training.time_steady..jax-jit., 32"
+
+
+def repository(path, files):
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return Checkout.around(path)
+
+
+def verdict(project, *commits):
+    options = ("-b", CELL, "--threshold=steady=100", "--json", project.path / ".git/report.json")
+    done = project.phasebench("compare", *commits, *options)
+    (cell,) = json.loads(options[-1].read_text())["cells"]
+    return done.returncode, cell
+
+
+def test_a_new_user_follows_the_guide(tmp_path):
+    assert len(WORKLOAD.splitlines()) <= 30
+    files = {"pyproject.toml": PYPROJECT, "mylib/__init__.py": LIBRARY + JITTED}
+    project = repository(tmp_path / "my project", files)
+    assert project.phasebench("init").returncode == 0
+    (project.path / "benchmarks/training.py").write_text(WORKLOAD)
+    project.commit("Add benchmarks")
+    done = project.phasebench("run", "-b", "Training.*32")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "against jax-eager, compiling jax-jit" in done.stdout
+    assert {row["status"] for row in exported(project)} == {"ok"}
+    assert project.git("status", "--porcelain") == ""
+
+    workload, library = "benchmarks/training.py", "mylib/__init__.py"
+    project.edit(workload, 'mode.compile(mylib.step, donate=["state"])', "mylib.train")
+    project.edit(workload, "width=", 'backends=["jax-jit"], width=')
+    project.commit("Measure the package's own jit")
+    project.edit(library, "return _jitted(", "return jax.jit(lambda *given: step(*given))(")
+    project.commit("Jit inside the call")
+    code, cell = verdict(project, "HEAD~1", "HEAD")
+    assert (code, cell["change"]) == (1, "lost")
+    assert "recompiles on every call, because <lambda> defined at __init__.py" in cell["reason"]
+
+    project.git("reset", "--hard", "HEAD~1")
+    project.edit(library, "    return _jitted(", "    sum(range(500_000))\n    return _jitted(")
+    code, cell = verdict(project, "HEAD", "--here")
+    assert (code, cell["change"]) == (1, "slower")
+    assert project.git("status", "--porcelain") == f"M {library}"
+
+    project.git("checkout", ".")
+    project.edit(library, "adam(1e-3)", "adam(1e-1)")
+    code, cell = verdict(project, "HEAD", "--here")
+    assert (code, cell["change"]) == (1, "lost")
+    assert "from what the base gave" in cell["reason"]
+
+
+def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):
+    project = repository(tmp_path / "p", {"src/helper.py": "SCALE = 1\n"})
+    assert project.phasebench("init").returncode == 0
+    example = "benchmarks/example.py"
+    project.edit(example, "lambda x: np.log", "lambda x: __import__('helper').SCALE * np.log")
+    done = project.phasebench("run", "--here", "-b", r"Softplus.*(numpy|jit).*, 1000\)")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "against numpy, compiling jax-jit" in done.stdout
+    project.edit("src/helper.py", "1", "1 + 1")
+    done = project.phasebench("run", "--here", "-b", r"steady..numpy., 1000\)")
+    assert done.returncode == 2
+    assert "result is off by 1;" in done.stdout
+    assert not [
+        name for name in ("results", "html", "env") if [*project.path.glob(f".asv/*{name}")]
+    ]
+
+
+def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
+    config = """{
+    // As asv's quickstart leaves it, with comments.
+    "version": 1, "project": "plain", "repo": "..", "branches": ["main"],
+    "environment_type": "virtualenv", "matrix": {"req": {"numpy": [""]}},
+    "build_command": [], "install_command": [], "uninstall_command": [],
+}""".replace("\n", "\r\n")
+    files = {
+        "bench/asv.conf.json": config,
+        "bench/benchmarks/__init__.py": "",
+        "bench/benchmarks/old.py": "def track_answer():\n    return 42\n",
+        ".github/workflows/phasebench-history.yml": "mine",
+    }
+    project = repository(tmp_path / "p", files)
+    for _ in range(2):
+        assert project.phasebench("init").returncode == 0
+        assert project.git("diff", "--name-only") == ""
+    written = yaml.safe_load(
+        (project.path / ".github/workflows/phasebench-comment.yml").read_text()
+    )
+    assert "PHASEBENCH_SOURCE" in str(written) and "install ." not in str(written)
+    inside = Checkout(project.path / "bench")
+    inside.machines = tmp_path / "machines.json"
+    assert inside.asv("machine", "--yes").returncode == 0
+    chosen = ("run", "HEAD^!", "-b", "track_answer", "-b", r"steady..numpy., 1000\)")
+    done = inside.asv(*chosen)
+    assert done.returncode == 0, done.stdout
+    found = {row["workload"]: row["value"] for row in exported(project) if row["status"] == "ok"}
+    assert found["old"] == 42 and found["phases.example.Softplus"] > 0
+
+    # As on a colleague's machine, which has no phasebench.
+    shutil.rmtree(inside.path / ".asv/instrument")
+    path = f"{next(inside.path.glob('env/*/bin'))}:/usr/bin:/bin"
+    done = inside.asv(*chosen, PATH=path)
+    assert done.returncode == 0, done.stdout
+    assert "track_answer" in done.stdout and "Softplus" not in done.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_reads_the_same_however_it_is_saved(tmp_path, encoding):
+    text = '// Ours\r\n{"project": "café", /* where */ "repo": "https://a//b",}\r\n'
+    (tmp_path / "asv.conf.json").write_bytes(text.encode(encoding))
+    assert read_config(tmp_path / "asv.conf.json") == {"project": "café", "repo": "https://a//b"}
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "cause"),
+    [
+        ({"asv.conf.json": '{"project": "café"}'.encode("cp1252")}, "init", "Save it as UTF-8"),
+        ({"asv.conf.json": '{"benchmark_dir": 3}'}, "init", '"benchmark_dir" in'),
+        ({"pyproject.toml": "[project"}, "init", "pyproject.toml is not TOML"),
+        ({"asv.conf.json": "{}"}, "run", "Run `phasebench init`"),
+        (
+            {
+                "asv.conf.json": "{}",
+                "benchmarks/__init__.py": "",
+                "benchmarks/mine.py": "import phasebench\nimport absent_package\n",
+            },
+            "run",
+            "mine.py, line 2: ModuleNotFoundError",
+        ),
+    ],
+)
+def test_a_fault_in_the_project_is_named(tmp_path, files, command, cause):
+    project = repository(tmp_path / "p", files)
+    done = project.phasebench(command)
+    assert (done.returncode, project.git("status", "--porcelain", "--", ".github")) == (2, "")
+    assert cause in done.stderr
+
+
+def test_init_needs_a_repository(tmp_path):
+    assert run("git", "rev-parse", cwd=tmp_path).returncode
+    done = phasebench("init", cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "Run `git init`" in done.stderr

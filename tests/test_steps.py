@@ -1,0 +1,79 @@
+"""Proposing, searching for and judging steps, and dividing the work."""
+
+import random
+
+import pytest
+from support import ROOT
+
+from phasebench.history.pending import Shard
+from phasebench.history.search import Search
+from phasebench.history.steps import Standing, Step, Track, shifted
+from phasebench.measure.settings import PROFILES
+from phasebench.project.selection import Selection, load_classes
+from phasebench.results.measurement import Subject
+
+SUBJECT = Subject("a.B.time_steady", ("'numpy'",), "a.B", "steady", "numpy", (), "seconds")
+
+
+def track_of(values, of_releases=False):
+    track = Track(SUBJECT, "1", dict(enumerate(values)), [None] * len(values))
+    track.propose(of_releases)
+    return track
+
+
+def test_a_clean_step_is_proposed_where_it_is():
+    assert track_of([1.0] * 8 + [1.2] * 8).proposals == {(7, 8): pytest.approx(1.2)}
+    assert track_of([1.0] * 8 + [1.02] * 8).proposals == {}
+
+
+def test_one_bad_release_gives_two_steps():
+    assert list(track_of([1e-4, 0.2, 1e-4], of_releases=True).proposals) == [(0, 1), (1, 2)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pairing_finds_a_step_that_noise_hides_from_detection(seed):
+    scatter = random.Random(seed)
+    planted = scatter.randrange(1, 20)
+    truth = [1.2 if position >= planted else 1.0 for position in range(20)]
+    track = track_of([value * scatter.lognormvariate(0, 0.3) for value in truth])
+    search, pairings = Search([track], (0, 19), lambda *_: True), 0
+    while wish := search.next():
+        (base, head), pairings = wish[0], pairings + 1
+        ratio = truth[head] / truth[base]
+        track.judgements[base, head] = {"ratio": ratio, "change": "slower" if ratio > 1 else "same"}
+    found = [s for s, j in track.judgements.items() if shifted(j) and not track.between(s)]
+    assert found == [(planted - 1, planted)]
+    assert pairings <= 11 + len(track.proposals)
+
+
+@pytest.mark.parametrize(
+    ("change", "low", "high", "standing"),
+    [
+        ("slower", 1.1, 1.3, Standing.CONFIRMED),
+        ("same", 0.99, 1.01, Standing.DISMISSED),
+        ("unsure", 0.9, 1.15, Standing.DISMISSED),
+        ("unsure", 0.9, 1.3, Standing.UNSURE),
+        ("lost", None, None, Standing.UNSURE),
+    ],
+)
+def test_a_proposal_stands_as_its_pairing_says(change, low, high, standing):
+    track = Track(SUBJECT, "1", proposals={(0, 1): 1.44})
+    assert Step(track, (0, 1), {}).standing is Standing.NOT_PAIRED
+    track.judgements[0, 1] = {"change": change, "low": low, "high": high}
+    assert Step(track, (0, 1), {}).standing is standing
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 9])
+def test_shards_divide_all_the_work_and_split_no_family(count):
+    plans = Selection(PROFILES["standard"]).plans(load_classes(ROOT / "benchmarks"))
+    busy = set()
+    for commit in (f"{number:040x}" for number in range(12)):
+        shares = [Shard(number, count).share(plans, commit) for number in range(1, count + 1)]
+        assert sorted(p.name for share in shares for p in share) == sorted(p.name for p in plans)
+        families = [{plan.family for plan in share} for share in shares]
+        assert sum(map(len, families)) == len(set().union(*families))
+        busy |= {index for index, share in enumerate(shares) if share}
+    assert len(busy) == count
+    if count == 2:
+        light, heavy = sorted(sum(plan.expected_seconds for plan in share) for share in shares)
+        assert heavy < 1.5 * light

@@ -1,0 +1,47 @@
+"""History over the commits of a framework's own repository."""
+
+import shutil
+from importlib import metadata, util
+from pathlib import Path
+
+from support import Checkout, exported
+
+PYPROJECT = f"""
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+
+[project]
+name = "jax"
+version = "{metadata.version("jax")}"
+description = "JAX's real source, with a history made for the test"
+"""
+SLOW_SCAN = """
+_scan = lax.scan
+lax.scan = lambda *arguments: __import__("time").sleep(0.6) or _scan(*arguments)
+"""
+CELL = "Recurrence.time_compile..jax-jit., 20000, .scan"
+
+
+def test_commits_of_jax_are_measured_and_asv_bisects_them(tmp_path):
+    project = Checkout.create(tmp_path / "project")
+    source = Path(util.find_spec("jax").origin).parent
+    shutil.copytree(source, tmp_path / "jax/jax", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "jax/pyproject.toml").write_text(PYPROJECT)
+    upstream = Checkout.around(tmp_path / "jax")
+    with (upstream.path / "jax/__init__.py").open("a") as stream:
+        stream.write(SLOW_SCAN)
+    slow = upstream.commit("Slow to trace")
+
+    options = ("--repo", upstream.path.as_uri(), "-b", CELL, "--no-confirm", "--no-site")
+    done = project.phasebench("history", "jax", "ALL", *options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    before, after = exported(project)
+    assert (after["commit"], after["history"]) == (slow, "jax-commits")
+    assert before["value"] < after["value"] > 0.6
+
+    inside = Checkout(project.path / ".asv/history/jax-commits")
+    inside.machines = tmp_path / "machines.json"
+    assert inside.asv("machine", "--yes").returncode == 0
+    done = inside.asv("find", "HEAD", CELL)
+    assert f"Greatest regression found: {slow[:8]}" in done.stdout, done.stdout
