@@ -1,6 +1,7 @@
 """Proposing, searching for and judging steps, and dividing the work."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from support import ROOT
@@ -40,10 +41,26 @@ def test_pairing_finds_a_step_that_noise_hides_from_detection(seed):
     while wish := search.next():
         (base, head), pairings = wish[0], pairings + 1
         ratio = truth[head] / truth[base]
-        track.judgements[base, head] = {"ratio": ratio, "change": "slower" if ratio > 1 else "same"}
+        change = "slower" if ratio > 1 else "same"
+        track.judgements[base, head] = {
+            "ratio": ratio,
+            "change": change,
+            "low": ratio,
+            "high": ratio,
+        }
     found = [s for s, j in track.judgements.items() if shifted(j) and not track.between(s)]
     assert found == [(planted - 1, planted)]
     assert pairings <= 11 + len(track.proposals)
+
+
+def test_a_huge_step_is_paired_apart_and_an_unsure_one_again_on_request():
+    huge, small = (track_of([1.0, after], of_releases=True) for after in (1000.0, 1.6))
+    small.subject = replace(SUBJECT, method="a.B.time_setup")
+    search = Search([small, huge], (0, 1), lambda *_: False)
+    assert [search.next() for _ in range(3)] == [((0, 1), [huge]), ((0, 1), [small]), None]
+    huge.judgements[0, 1] = {"change": "unsure", "low": None, "high": None}
+    assert Search([huge], (1, 1), lambda *_: False).next() == ((0, 1), [huge])
+    assert Search([huge], (2, 2), lambda *_: False).next() is None
 
 
 @pytest.mark.parametrize(

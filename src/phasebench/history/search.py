@@ -5,10 +5,10 @@ off. Pairing the ends of a range shows that there is one, and bisecting by pairs
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-from .steps import Span, Track, shifted
+from .steps import Span, Standing, Step, Track, shifted
 
 ENDS, NARROWING, PROPOSED = range(3)  # in the order of priority
 
@@ -36,7 +36,7 @@ class Search:
         self, tracks: Iterable[Track], reach: Span, may_differ: Callable[[Track, Span], bool]
     ) -> None:
         """`reach` holds the first and last commits that were just measured."""
-        self._tracks = list(tracks)
+        self._tracks, self._reach = list(tracks), reach
         self._tried: set[tuple[str, Span]] = set()
         self._ends: dict[str, Span] = {}
         for track in self._tracks:
@@ -47,28 +47,41 @@ class Search:
             if ranged and may_differ(track, ends := (points[0], points[-1])):
                 self._ends[track.name] = ends
 
-    def _open(self, track: Track, spans: Iterable[Span]) -> list[Span]:
-        return [
-            s for s in spans if s not in track.judgements and (track.name, s) not in self._tried
-        ]
+    def _is_open(self, track: Track, span: Span) -> bool:
+        if (track.name, span) in self._tried:
+            return False
+        if span not in track.judgements:
+            return True
+        # An unsure step gets another chance whenever its commit is asked for again.
+        asked = span in track.proposals and self._reach[0] <= span[1] <= self._reach[1]
+        return asked and Step(track, span, {}).standing is Standing.UNSURE
 
     def _wishes(self, track: Track) -> Iterator[tuple[int, Span]]:
-        if ends := self._ends.get(track.name):
-            yield from ((ENDS, span) for span in self._open(track, [ends]))
+        is_open = partial(self._is_open, track)
+        if (ends := self._ends.get(track.name)) and is_open(ends):
+            yield ENDS, ends
         for span, judgement in track.judgements.items():
-            if shifted(judgement):
-                yield from ((NARROWING, s) for s in self._open(track, _narrowing(track, span))[:1])
-        yield from ((PROPOSED, span) for span in self._open(track, track.proposals))
+            if shifted(judgement) and (
+                part := next(filter(is_open, _narrowing(track, span)), None)
+            ):
+                yield NARROWING, part
+        yield from ((PROPOSED, span) for span in filter(is_open, track.proposals))
 
     def next(self) -> tuple[Span, list[Track]] | None:
-        wishes: dict[Span, dict[str, Track]] = defaultdict(dict)
-        ranks = []
-        for track in self._tracks:
-            for priority, span in self._wishes(track):
-                wishes[span][track.name] = track
-                ranks.append((priority, -abs(math.log(track.proposals.get(span, 1))), span))
-        if not ranks:
+        wishes = [
+            (priority, -abs(math.log(track.proposals.get(span, 1))), span, index)
+            for index, track in enumerate(self._tracks)
+            for priority, span in self._wishes(track)
+        ]
+        if not wishes:
             return None
-        span = min(ranks)[-1]
-        self._tried |= {(name, span) for name in wishes[span]}
-        return span, list(wishes[span].values())
+        _, largest, span, _ = min(wishes)
+        # A step far larger than the rest is paired apart, so that noise does not use its budget.
+        indices = {
+            index
+            for priority, size, other, index in wishes
+            if other == span and (priority != PROPOSED or size <= largest / 4)
+        }
+        chosen = [self._tracks[index] for index in sorted(indices)]
+        self._tried |= {(track.name, span) for track in chosen}
+        return span, chosen

@@ -19,6 +19,7 @@ ENTITIES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "&quot;", "&": "&amp;"}
 CDN_LINK = re.compile(
     r'(src|href)="(https://[^"]+\.(?:js|css))"(?:\s+(?:integrity|crossorigin)="[^"]*")*'
 )
+UNESCAPE = '<script src="../static/viewer.js"></script>'
 FIRST_TAB = '<li id="nav-li-" '
 OUR_TABS = (
     '<li><a href="../index.html">Findings</a></li><li><a href="../changes.html">Changes</a></li>'
@@ -81,7 +82,10 @@ class Viewer:
         index = json.loads((target / "index.json").read_bytes())
         (target / "index.json").write_text(json.dumps(index | {"tags": escaped(index["tags"])}))
         for page in target.glob("*.html"):
-            text = page.read_text(encoding="utf-8").replace(FIRST_TAB, OUR_TABS + FIRST_TAB)
+            text = page.read_text(encoding="utf-8")
+            if FIRST_TAB in text:
+                text = text.replace(FIRST_TAB, OUR_TABS + FIRST_TAB)
+                text = text.replace("</head>", f"{UNESCAPE}</head>")
             if local_scripts:
                 text = CDN_LINK.sub(lambda m: f'{m[1]}="../static/asv/{local_name(m[2])}"', text)
             page.write_text(text, encoding="utf-8")
