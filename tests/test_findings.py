@@ -59,7 +59,7 @@ def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
     for expected in (
         "Steps per second: jax-jit 2,000",
         "jax-jit is 20× faster than jax-eager.",
-        "Against jax-eager, compiling jax-jit: cold, it pays after about 95 calls",
+        "Against jax-eager, compiling jax-jit pays after about 95 calls",
         "from a disk cache, it pays after about 10 calls",
         "for 500 steps. The last 100 have a mean loss of 0.002",
         "In float64 with transfer, jax-jit overtakes scipy at n of about 200 (",

@@ -178,7 +178,11 @@ def test_a_phone_in_the_dark(browser, site):
             expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
 
 
-def test_export_keeps_text_as_text(project):
+def test_export_keeps_text_as_text(tmp_path):
+    project = Checkout(tmp_path / "p")
+    commits = make_repository(project.path, [SUBJECT])
+    for machine in (SERIES.machine(), SERIES.machine() | {"machine": MACHINE}):
+        generate(project.path, commits, machine=machine, profile="quick")
     rows = list(csv.DictReader(io.StringIO(project.phasebench("export").stdout)))
     assert {f"'{MACHINE}", SERIES.name} == {row["machine"] for row in rows}
     assert f"'{SUBJECT}" in {row["subject"] for row in rows}

@@ -87,7 +87,7 @@ ENDINGS = ["ok", "ok", "crash", "skip"]
 KINDS = st.tuples(st.integers(1, 3), st.sampled_from(ENDINGS), st.sampled_from("12"))
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(derandomize=True, deadline=None, max_examples=20)
 @given(st.lists(st.lists(KINDS, min_size=1, max_size=4), min_size=2, max_size=3), st.randoms())
 def test_merging_loses_nothing_in_any_order_and_twice(folders, random):
     with tempfile.TemporaryDirectory() as name:

@@ -83,7 +83,8 @@ def _naive_timing(results: Results) -> Iterator[Finding]:
         sizes = {n: parts for n, parts in sizes.items() if parts.keys() == sizes[min(sizes)].keys()}
         for n in dict.fromkeys((min(sizes), max(sizes))):
             total = sum(sizes[n].values())
-            shares = wording.listed(f"{t / total:.0%} {part}" for part, t in sizes[n].items())
+            parts = sizes[n]
+            shares = wording.listed(f"{wording.share(parts[p] / total)} {p}" for p in parts)
             sentences.append(
                 f"Timed naively, a first call on {backend} at n = {n:,} in {dtype} adds up to "
                 f"{quantity(total)}: {shares}."

@@ -23,8 +23,8 @@ def _speed(results: Results) -> Iterator[Finding]:
             if eager != "numpy":
                 gain = wording.against(steady[backend], steady[eager], eager)
                 sentences.append(f"{backend} is {gain}.")
-    chart = ranking("Training speed", "steps per second", rates)
-    yield Finding("Steps per second", sentences, [chart], ("steady",))
+    chart = ranking("Higher is faster", "steps per second", rates)
+    yield Finding("Training speed", sentences, [chart], ("steady",))
 
 
 def _whole_run(results: Results) -> Iterator[Finding]:

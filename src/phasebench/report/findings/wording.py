@@ -24,6 +24,10 @@ def about(estimate: Estimate) -> str:
     return f"about {rounded(estimate.value)} ({rounded(estimate.low)} to {rounded(estimate.high)})"
 
 
+def share(fraction: float) -> str:
+    return "under 1%" if fraction < 0.005 else f"{fraction:.0%}"
+
+
 def size(number: float) -> str:
     return f"{number:,}"
 
@@ -117,18 +121,20 @@ def baselines(results: Results, backend: str, axes: Axes) -> list[str]:
 
 
 def break_even(results: Results, backend: str, other: str, axes: Axes = ()) -> str | None:
-    steady, answers = results.across("steady", axes), {}
-    for start, phase in (("cold", "compile"), ("from a disk cache", "cached")):
+    steady = results.across("steady", axes)
+
+    def answer(phase: str) -> str | None:
         cost, other_cost = (one_time_cost(results, phase, name, axes) for name in (backend, other))
-        if cost and other_cost:
-            answers[start] = payback(cost, steady[backend], other_cost, steady[other])
-    if not answers:
+        return cost and other_cost and payback(cost, steady[backend], other_cost, steady[other])
+
+    if (cold := answer("compile")) is None:
         return None
-    if len(set(answers.values())) == 1:
-        starts = "cold or cached" if len(answers) > 1 else next(iter(answers))
-        return f"against {other}, compiling {backend} ({starts}) {next(iter(answers.values()))}"
-    both = "; ".join(f"{start}, it {answer}" for start, answer in answers.items())
-    return f"against {other}, compiling {backend}: {both}"
+    text = f"against {other}, compiling {backend} {cold}"
+    if (cached := answer("cached")) is None:
+        return text
+    return (
+        f"{text}, cold or cached" if cached == cold else f"{text}; from a disk cache, it {cached}"
+    )
 
 
 def sentence(text: str, context: str = "") -> str:

@@ -19,6 +19,7 @@ const BACKENDS = {
 const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
 const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
 const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y" };
+const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -54,6 +55,20 @@ function trace(chart, curve, index) {
   };
 }
 
+// Plotly would write a thousand seconds as "1ks".
+function timeTicks(values, multiples) {
+  const [least, most] = [Math.min(...values), Math.max(...values)].map(Math.log10);
+  const tickvals = [];
+  for (let power = Math.floor(least) - 1; power <= most + 1; power++) {
+    tickvals.push(...multiples.map((multiple) => Number(`${multiple}e${power}`)));
+  }
+  const ticktext = tickvals.map((seconds) => {
+    const [scale, unit] = TIME_UNITS.find(([size]) => seconds >= size) ?? TIME_UNITS.at(-1);
+    return `${(seconds / scale).toLocaleString("en")} ${unit}`;
+  });
+  return { tickmode: "array", tickvals, ticktext };
+}
+
 function axis(chart, letter, title) {
   const values = chart.curves.flatMap((curve) => curve[letter]);
   const spread = Math.max(...values) / Math.min(...values);
@@ -67,7 +82,10 @@ function axis(chart, letter, title) {
   if (log) found.dtick = spread > 200 ? 1 : "D2";
   if (log && spread < 3) found.dtick = null;
   if (chart.kind === "step" && !log) found.rangemode = "tozero";
-  if (title === "seconds") return { ...found, title: {}, tickformat: ".3~s", ticksuffix: "s" };
+  if (title === "seconds") {
+    const ticks = log && found.dtick ? timeTicks(values, found.dtick === 1 ? [1] : [1, 2, 5]) : {};
+    return { ...found, ...ticks, title: {}, tickformat: ".3~s", ticksuffix: "s" };
+  }
   if (chart.kind === "sweep") return { ...found, tickvals: [...new Set(values)], tickformat: ",~g" };
   return { ...found, tickformat: chart.kind === "totals" ? "~s" : ",~r" };
 }
