@@ -4,7 +4,7 @@ import json
 import math
 
 import pytest
-from support import RECURRENCE, SLOWER, SUITE
+from support import RECURRENCE, SLOWER, SUITE, exported
 
 SCAN = "Recurrence.time_(steady|compile).*jax-jit', 20000, 'scan"
 
@@ -30,6 +30,7 @@ def test_check_run_and_publish(checkout):
     entries = [json.loads(line)["entry"] for line in journal.read_text().splitlines()]
     assert any("jax" in entry["environment"].get("versions", {}) for entry in entries)
     assert any("nabla is not installed" in entry["reason"] for entry in entries)
+    assert any("nabla is not installed" in row["reason"] for row in exported(checkout))
     assert checkout.asv("publish").returncode == 0
     index = json.loads((checkout.path / ".asv/html/index.json").read_text())
     assert "loops.Recurrence.time_compile" in index["benchmarks"]

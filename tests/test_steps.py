@@ -53,6 +53,14 @@ def test_pairing_finds_a_step_that_noise_hides_from_detection(seed):
     assert pairings <= 11 + len(track.proposals)
 
 
+@pytest.mark.parametrize(("gain", "recovers"), [(900, True), (2, False)])
+def test_a_step_back_is_a_recovery(gain, recovers):
+    track = track_of([1.0, 1000.0, 1.0])
+    track.judgements[0, 1] = {"change": "slower", "ratio": 1000}
+    track.judgements[1, 2] = {"change": "faster", "ratio": 1 / gain}
+    assert [Step(track, span, {}).recovers for span in track.judgements] == [False, recovers]
+
+
 def test_a_huge_step_is_paired_apart_and_an_unsure_one_again_on_request():
     huge, small = (track_of([1.0, after], of_releases=True) for after in (1000.0, 1.6))
     small.subject = replace(SUBJECT, method="a.B.time_setup")

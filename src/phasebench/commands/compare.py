@@ -137,8 +137,7 @@ def _compare(arguments: Namespace, comparison: Comparison) -> None:
             context.warn_of_uncommitted_changes()
         if arguments.repo:
             framework = Framework.in_repository(git, arguments.repo, arguments.extras)
-            tip = earlier.tip if (earlier := framework.existing(project)) else base
-            context = context.within(framework, git, tip if git.find(tip) else base)
+            context = context.within(framework, git, base)
         change = Change.between(context.project, base, head)
         comparison.pins = change.changed_pins(python)
         _note_benchmark_changes(context.project, base, head, comparison.notes)

@@ -63,18 +63,24 @@ class Recording:
             say("This shard has no share of the work: the others hold it all.")
 
     def steps(self, archive: Archive) -> list[Step]:
-        """Those of the selected cells, each paired unless the user said not to."""
+        """The selected cells' steps at these commits, and others that had no verdict yet."""
         context = self._context
         names = {o.cell.benchmark for outcomes in self.outcomes.values() for o in outcomes}
         plans = [plan for plan in self._plans if plan.name in names]
         lines = pairing.read_tracks(context, archive, plans)
+        old_news = {(s.track.name, s.span) for line in lines for s in line.steps() if s.judgement}
         reach = [archive.positions[name] for name in self.outcomes if name in archive.positions]
         if reach and not self._arguments.no_confirm:
             span = min(reach), max(reach)
             pairing.confirm_steps(context, self._scratch, archive, lines, plans, span)
         for sentence in archive.strays().sentences():
             warn(sentence)
-        return [step for line in lines for step in line.steps()]
+        return [
+            step
+            for line in lines
+            for step in line.steps()
+            if not set(step.span).isdisjoint(reach) or (step.track.name, step.span) not in old_news
+        ]
 
     @property
     def statuses(self) -> set[Status]:

@@ -44,6 +44,7 @@ class Framework:
     package: str
     repo: str | None = None
     extras: Sequence[str] = ()  # --with
+    home: str = "history"  # the folder under `.asv`
 
     def __post_init__(self) -> None:
         choices = MODULES if self.repo else PACKAGES
@@ -60,11 +61,11 @@ class Framework:
 
     @classmethod
     def in_repository(cls, git: Git, repo: str, extras: Sequence[str]) -> "Framework":
-        """Whichever one the repository holds."""
+        """Whichever one the repository holds, in a folder apart from its history."""
         folders = git("ls-tree", "--name-only", "HEAD").split()
         for package, module in MODULES.items():
             if module in folders:
-                return cls(package, repo, extras)
+                return cls(package, repo, extras, home="compare")
         raise UserError(f"{repo} has no folder {' or '.join(MODULES.values())}. Check --repo.")
 
     @property
@@ -80,7 +81,7 @@ class Framework:
         return "-".join(parts)
 
     def folder(self, project: Project) -> Path:
-        return project.state / "history" / self._name
+        return project.state / self.home / self._name
 
     def _keeps(self, line: str) -> bool:
         replaced = [canonicalize_name(Requirement(extra).name) for extra in self.extras]

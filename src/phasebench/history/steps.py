@@ -93,6 +93,18 @@ class Step:
             return float(self.track.judgements[self.span]["ratio"])
         return self.track.proposals[self.span]
 
+    @property
+    def recovers(self) -> bool:
+        """Whether it undoes nearly all of the confirmed slowdown before it."""
+        judged = sorted(self.track.judgements.items())
+        earlier = [
+            judgement["ratio"]
+            for span, judgement in judged
+            if span[1] <= self.span[0] and shifted(judgement) and not self.track.between(span)
+        ]
+        confirmed = self.standing is Standing.CONFIRMED and bool(earlier) and earlier[-1] > 1
+        return confirmed and self.ratio <= earlier[-1] ** -0.9
+
 
 class Tracks:
     """Those of one line. Give it the snapshots oldest first, and then call `propose`."""

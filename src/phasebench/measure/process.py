@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import signal
 import subprocess
@@ -109,6 +110,8 @@ class Worker:
         # After a fatal signal, faulthandler lists the innermost frame first.
         frames = [line for line in lines if line.startswith("File ")] if code < 0 else []
         clue = (frames[:1] or list(filter(None, lines))[-1:] or [""])[0][:300]
+        # Reasons are published, and this machine's folders add nothing.
+        clue = re.sub(r'File ".*/site-packages/', 'File "', clue)
         return CellError(Status.CRASHED, f"its process {cause}" + (f": {clue}" if clue else ""))
 
     def close(self) -> None:

@@ -83,7 +83,7 @@ class Service:
         framework = found.backend.framework
         workload = _find_workload(found) if found.workload else None
         if framework != "nabla" and not util.find_spec(framework):
-            raise Unsupported(f"{framework} is not installed: what is measured does not require it")
+            raise Unsupported(f"{framework} is not installed in the environment that is measured")
         runtime = found.backend.start(Path(cache))
         if workload is not None:
             from .trial import Trial

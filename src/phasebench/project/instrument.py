@@ -14,9 +14,9 @@ LINKED = ("phasebench", "psutil", "threadpoolctl")
 
 def link_instrument(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    # The user's own .gitignore is not ours to change.
+    # The user's own .gitignore is not ours to change. Results that predate us may be tracked.
     if not (ignore := folder.with_name(".gitignore")).exists():
-        ignore.write_text("*\n")
+        ignore.write_text("/*\n" + "!/results\n" * folder.with_name("results").exists())
     for name in LINKED:
         spec = util.find_spec(name)
         assert spec is not None and spec.origin is not None

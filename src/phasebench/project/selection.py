@@ -55,7 +55,9 @@ class Plan:
 
     @property
     def expected_seconds(self) -> float:
-        return sum(expected_seconds(cell, phases) for cell, phases in self.cells.items())
+        """Without the GPU cells, so that machines with and without one agree on it."""
+        on_cpu = self.only(lambda cell: cell.backend.device == "cpu").cells
+        return 1 + sum(expected_seconds(cell, phases) for cell, phases in on_cpu.items())
 
 
 def cells_of(plans: Sequence[Plan]) -> dict[Cell, list[Phase]]:

@@ -12,7 +12,9 @@ from .terminal import factor, say, times
 
 def size(step: Step) -> str:
     ratio = step.ratio
-    return f"{times(ratio)} slower" if ratio > 1 else f"{times(1 / ratio)} faster"
+    if ratio > 1:
+        return f"{times(ratio)} slower"
+    return f"{times(1 / ratio)} faster" + " (recovered)" * step.recovers
 
 
 def evidence(step: Step) -> str:

@@ -102,8 +102,8 @@ def print_accounts(outcomes: Sequence[Outcome], wall: float, installing: float) 
         "overhead": measuring - timed - compiling,
     }
     shares = ", ".join(f"{seconds / measuring:.0%} {name}" for name, seconds in parts.items())
-    largest = quantity(max(outcome.entry.largest_process for outcome in outcomes), "bytes")
+    largest = max(outcome.entry.largest_process for outcome in outcomes)
     say(
-        f"Installing took {duration(installing)} and measuring {duration(measuring)}: {shares}. "
-        f"Largest process: {largest}."
+        f"Installing took {duration(installing)} and measuring {duration(measuring)}: {shares}."
+        + f" Largest process: {quantity(largest, 'bytes')}." * bool(largest)
     )

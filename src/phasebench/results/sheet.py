@@ -5,6 +5,7 @@ same union, which loses nothing, in any order, however often it is repeated.
 """
 
 import ast
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Status
-from ..measure.journal import Entry
+from ..measure.journal import Entry, Reader
 from .files import OtherFormat, Params, ResultFile, Row, canonical, read_json, write_json
 from .record import SKIPPED, Record, asv_name
 
 DETAILS_FORMAT = 1
 # Not .json, which asv would try to read as results.
 DETAILS_SUFFIX = ".details"
+DAY = 86_400_000
 NO_REASON = "asv recorded a failure, without a reason"
 
 
@@ -37,6 +39,17 @@ class Details:
         entries = {name: Entry.from_json(entry) for name, entry in content["entries"].items()}
         older = [Record.from_json(record) for record in content.get("superseded", ())]
         return cls(content["series"], entries, older)
+
+    @classmethod
+    def from_journal(cls, path: Path, file: ResultFile) -> "Details":
+        """For plain asv. Its journal names no machine, so each entry is matched by its time."""
+
+        def distance(entry: Entry) -> float:
+            row = file.rows.get(entry.name.partition("(")[0])
+            return abs(entry.measured_at - row.shared.get("started_at", 0)) if row else math.inf
+
+        entries = sorted(Reader(path).new_entries(), key=distance, reverse=True)
+        return cls(entries={entry.name: entry for entry in entries if distance(entry) < DAY})
 
 
 @cache

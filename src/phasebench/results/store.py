@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,6 +74,8 @@ class Store:
         if (file := self._load(path, ResultFile.read)) is None:
             return None
         details = self._load(path.with_suffix(DETAILS_SUFFIX), Details.read)
+        journal = self.root / "journal" / f"{file.header['commit_hash']}.jsonl"
+        details = details or self._load(journal, partial(Details.from_journal, file=file))
         return Sheet.of(file, details or Details())
 
     def stored(self, machine: str, commit: str) -> dict[str, Record]:

@@ -32,7 +32,7 @@ def _whole_run(results: Results) -> Iterator[Finding]:
     sentences, by_step, by_time = [], [], []
     fits: list[Curve] = []
     for backend, run in runs.items():
-        # Results from plain asv have no curves.
+        # The curves are in the details, which can be lost.
         if not {"loss", "elapsed", "fit"} <= (extra := run.entry.extra).keys():
             continue
         loss, fit = extra["loss"], extra["fit"]
