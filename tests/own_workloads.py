@@ -75,6 +75,18 @@ class Faulty(Workload):
 
 
 @benchmark()
+class PlainNumber(Workload):
+    def inputs(self):
+        return Inputs(args=(X,))
+
+    def numpy(self, mode):
+        return lambda x: float(x.sum())
+
+    def scipy(self, mode):
+        return lambda x: float(x.sum()) * 2
+
+
+@benchmark()
 class NeverCompiles(Workload):
     def inputs(self):
         return Inputs(args=(X,))

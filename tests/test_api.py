@@ -43,6 +43,12 @@ def test_without_a_reference_backends_are_checked_against_each_other(tmp_path):
     assert caught.value.status == "wrong"
 
 
+def test_a_python_number_is_checked_like_an_array(tmp_path):
+    steady(tmp_path, "PlainNumber", "numpy")
+    with pytest.raises(CellError, match="result is off by 1 from what numpy gave"):
+        steady(tmp_path, "PlainNumber", "scipy")
+
+
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
@@ -85,6 +91,7 @@ class Plain(Workload):
         (lambda: benchmark(size=[1, "a"])(Plain), "must be a list"),
         (lambda: benchmark(size=[1, 1])(Plain), "lists a value twice"),
         (lambda: benchmark(version=[1])(Plain), "Rename it"),
+        (lambda: benchmark(jax=[1])(Plain), "Rename it"),
         (lambda: benchmark(backends=["numpy"])(Plain), "a list out of: jax-eager, jax-jit"),
         (lambda: benchmark(a=range(30), b=range(30))(Plain), "1,800 cells, and the limit is 1,000"),
     ],

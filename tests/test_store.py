@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 from support import ROOT, phasebench
 
 from phasebench.errors import Status, UserError
+from phasebench.measure.cell import with_params
 from phasebench.measure.journal import Entry
 from phasebench.results.files import write_json
 from phasebench.results.merge import merge
 from phasebench.results.pairing import Pairing
-from phasebench.results.record import Record, asv_name
+from phasebench.results.record import Record
 from phasebench.results.series import Series
 from phasebench.results.sheet import Sheet
 from phasebench.results.store import Store
@@ -34,7 +35,7 @@ HEADER = {
 def record(size, value, time=1, version="1"):
     params = "'numpy'", str(size)
     status = Status.CRASHED if value is None else Status.SKIPPED if math.isnan(value) else Status.OK
-    entry = Entry(asv_name(METHOD, params), status, "why", version, measured_at=time)
+    entry = Entry(with_params(METHOD, params), status, "why", version, measured_at=time)
     return Record(METHOD, params, entry, {"result": value})
 
 

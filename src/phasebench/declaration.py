@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from .backends import BACKENDS
+from .backends import BACKENDS, FRAMEWORKS
 from .errors import UserError
 from .measure.benchmark import Benchmark
 from .measure.cell import Value
@@ -29,7 +29,7 @@ def _backends(definition: type[Workload], asked: Sequence[str] | None) -> list[s
 def _check_axes(definition: type[Workload], axes: Mapping[str, Sequence[Value]]) -> None:
     for axis, values in axes.items():
         where = f"The axis {axis} of {definition.__name__}"
-        if axis == "backend" or hasattr(Workload, axis) or axis in BACKENDS:
+        if axis == "backend" or hasattr(Workload, axis) or axis in FRAMEWORKS:
             raise UserError(f"{where} has a name that phasebench uses. Rename it.")
         kinds = {type(v) for v in values} if isinstance(values, list | tuple | range) else set()
         if not kinds or not (kinds <= {int, float} or kinds in ({str}, {bool})):

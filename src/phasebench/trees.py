@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from numbers import Number
 from typing import Any
 
 Array = Any  # of any framework
@@ -10,6 +11,10 @@ Tree = Any  # arrays and plain values, nested
 
 def is_array(leaf: Any) -> bool:
     return hasattr(type(leaf), "__array__") or hasattr(type(leaf), "__dlpack__")
+
+
+def is_numeric(leaf: Any) -> bool:
+    return is_array(leaf) or isinstance(leaf, Number)
 
 
 def _tree_util_for(node: Any) -> Any:

@@ -6,13 +6,12 @@ The suite of every past commit imports this module from the working tree, so it 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Number
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from .errors import Unsupported
-from .trees import Array, Tree, is_array, leaves, map_leaves, named_leaves
+from .trees import Array, Tree, is_numeric, leaves, map_leaves, named_leaves
 
 __all__ = [
     "Array",
@@ -66,7 +65,7 @@ class Distance(NamedTuple):
 
 
 def _numbers(tree: Tree) -> list[Array]:
-    found = [np.asarray(x) for x in leaves(tree) if is_array(x) or isinstance(x, Number)]
+    found = [np.asarray(leaf) for leaf in leaves(tree) if is_numeric(leaf)]
     # Booleans cannot be subtracted, and integers would wrap around.
     return [leaf if leaf.dtype.kind in "fc" else leaf.astype(np.float64) for leaf in found]
 

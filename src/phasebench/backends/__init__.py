@@ -47,3 +47,4 @@ BACKENDS = {
         Backend("nabla-compile-gpu", "nabla", "compiled", "gpu"),
     )
 }
+FRAMEWORKS = {backend.framework for backend in BACKENDS.values()}

@@ -7,12 +7,13 @@ from functools import cached_property
 from packaging.requirements import Requirement
 
 from .. import pins
+from ..backends import FRAMEWORKS
 from ..errors import UserError
 from ..measure.cell import Cell
 from ..project.interpreter import SUPPORTED
 from ..project.layout import PROSE, Kind, Project
 from ..project.selection import Plan
-from .reach import FRAMEWORKS, InDoubt, reachable_code
+from .reach import InDoubt, reachable_code
 from .verdict import PinChange
 
 # The frameworks that load a package, by the start of its name. Any other package affects all.

@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ..backends import BACKENDS
+from ..backends import FRAMEWORKS
 from ..pins import SUITE
 
 PACKAGE = PurePosixPath(SUITE).name
-FRAMEWORKS = {backend.framework for backend in BACKENDS.values()}
 DYNAMIC = {"getattr", "globals", "vars", "eval", "exec", "import_module", "__import__", "__dict__"}
 
 

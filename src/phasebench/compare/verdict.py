@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ..measure.cell import with_params
+
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
 DOUBT = 1.10
@@ -58,7 +60,7 @@ class Finding:
 
     @property
     def cell(self) -> str:
-        return f"{self.benchmark.rpartition('.')[0]}({', '.join(map(str, self.params.values()))})"
+        return with_params(self.benchmark.rpartition(".")[0], self.params.values())
 
     @property
     def regressed(self) -> bool:

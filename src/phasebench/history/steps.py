@@ -9,9 +9,9 @@ from typing import Any
 
 from .. import asv_internals
 from ..compare.verdict import Shift
+from ..measure.cell import with_params
 from ..results.measurement import Subject
 from ..results.pairing import Pairing
-from ..results.record import asv_name
 from .archive import Archive, Snapshot
 
 # The phases that can be paired, and the smallest step worth reporting in each.
@@ -48,7 +48,7 @@ class Track:
 
     @property
     def name(self) -> str:
-        return asv_name(self.subject.method, self.subject.asv_params)
+        return with_params(self.subject.method, self.subject.asv_params)
 
     def between(self, span: Span) -> list[int]:
         return [position for position in self.values if span[0] < position < span[1]]

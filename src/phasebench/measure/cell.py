@@ -1,5 +1,6 @@
 """One workload, on one backend, at one size and variant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -7,6 +8,11 @@ from ..backends import BACKENDS, Backend
 from .phases import Phase
 
 Value = int | float | str
+
+
+def with_params(name: str, params: Iterable[object]) -> str:
+    """asv's name for a cell if the parameters are in `repr` form, and else its label."""
+    return f"{name}({', '.join(map(str, params))})"
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Cell:
 
     @property
     def label(self) -> str:
-        return f"{self.benchmark}({', '.join(map(str, self.params.values()))})"
+        return with_params(self.benchmark, self.params.values())
 
     @property
     def key(self) -> str:
@@ -49,4 +55,4 @@ class Cell:
 
     def asv_name(self, phase: Phase) -> str:
         """What asv's `-b` searches."""
-        return f"{self.method(phase)}({', '.join(self.asv_params)})"
+        return with_params(self.method(phase), self.asv_params)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice, repeat
-from numbers import Number
 from time import perf_counter
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed
-from ..trees import arrays, is_array, leaves, map_arrays, named_leaves
+from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
 from ..workload import Array, Inputs, Program, Trace, Tree, Workload
 
 
@@ -27,7 +26,7 @@ def _prove_transparent(result: Tree) -> None:
     if not leaves(result):
         raise ProofFailed("the function returns nothing. Return what it computes")
     for name, leaf in named_leaves(result, "result"):
-        if not (is_array(leaf) or callable(leaf) or isinstance(leaf, Number | str)):
+        if not (is_numeric(leaf) or callable(leaf) or isinstance(leaf, str)):
             raise ProofFailed(
                 f"{name} is of type {type(leaf).__name__}, which is not a pytree, so its arrays "
                 "cannot be waited for. Return them in a tuple or a dict"

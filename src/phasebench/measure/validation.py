@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import CellError, ProofFailed, Status
-from ..trees import arrays, map_arrays
+from ..trees import arrays, is_numeric, leaves, map_arrays, map_leaves
 from ..workload import Array, Distance, Trace, Tree, Workload
 
 
@@ -44,19 +44,20 @@ class Witness:
     def first(self, own: Trace) -> tuple[str, Trace]:
         """The name of the first program to make as many calls, and its trace."""
         path = Path(f"{self.stem}-{len(own.outputs)}.witness")
+        values = list(filter(is_numeric, leaves(own)))
         if not path.exists():
             draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(pickle.dumps((self.name, arrays(own))))
+            draft.write_bytes(pickle.dumps((self.name, values)))
             with suppress(FileExistsError):
                 path.hardlink_to(draft)
             draft.unlink()
         name, flat = pickle.loads(path.read_bytes())
-        if len(flat) != len(arrays(own)):
+        if len(flat) != len(values):
             raise CellError(
-                Status.WRONG, f"it gives {len(arrays(own))} arrays, and {name} gives {len(flat)}"
+                Status.WRONG, f"it gives {len(values)} arrays, and {name} gives {len(flat)}"
             )
         theirs = iter(flat)
-        return name, map_arrays(lambda _: next(theirs), own)
+        return name, map_leaves(lambda leaf: next(theirs) if is_numeric(leaf) else leaf, own)
 
 
 class Reference:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..backends import BACKENDS
 from ..errors import Status
+from ..measure.cell import with_params
 from ..measure.journal import Entry
 from ..measure.phases import BY_METHOD
 from .files import Params
@@ -30,7 +31,7 @@ class Subject:
     @property
     def cell(self) -> str:
         values = [self.backend, *(str(value) for _, value in self.axes)]
-        return f"{self.workload}({', '.join(filter(None, values))})"
+        return with_params(self.workload, filter(None, values))
 
 
 def _literal(text: str) -> Any:

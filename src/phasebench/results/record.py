@@ -12,10 +12,6 @@ SKIPPED: Columns = {"result": math.nan}
 BROKEN: Columns = {"result": None}
 
 
-def asv_name(method: str, params: Params) -> str:
-    return f"{method}({', '.join(params)})"
-
-
 @dataclass(frozen=True, slots=True)
 class Record:
     method: str

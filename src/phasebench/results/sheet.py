@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Status
+from ..measure.cell import with_params
 from ..measure.journal import Entry, Reader
 from .files import OtherFormat, Params, ResultFile, Row, canonical, read_json, write_json
-from .record import SKIPPED, Record, asv_name
+from .record import SKIPPED, Record
 
 DETAILS_FORMAT = 1
 # Not .json, which asv would try to read as results.
@@ -66,7 +67,7 @@ def _records(file: ResultFile, entries: dict[str, Entry]) -> Iterator[Record]:
     for method, row in file.rows.items():
         version = row.shared.get("version", "")
         for params, columns in row.cells.items():
-            name, works = asv_name(method, params), columns["result"] is not None
+            name, works = with_params(method, params), columns["result"] is not None
             entry = entries.get(name)
             if not (entry and (entry.status is Status.OK if works else entry.status.broken)):
                 status, reason = (Status.OK, "") if works else (Status.FAILED, NO_REASON)
