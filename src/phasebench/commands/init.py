@@ -47,6 +47,8 @@ def main(arguments: Namespace) -> int:
     # Someone who has deleted the example does not want it back.
     if first_time or (package / "example.py").exists():
         _create(package / "example.py", starter.example())
+    if not project.git.ignores(package / "__pycache__/example.pyc"):
+        _create(package / ".gitignore", "__pycache__/\n")
     source = starter.public_source()
     for name, text in starter.workflows(bundle(), source).items():
         path = root / ".github/workflows" / f"phasebench-{name}"

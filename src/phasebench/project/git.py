@@ -14,6 +14,7 @@ from ..errors import UserError
 # Inside a hook these would point git at another repository.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 IDENTITY = ("user.name=phasebench", "user.email=", "commit.gpgsign=0", "core.hooksPath=")
+NO_BYTECODE = ":(exclude,glob)**/__pycache__/**"
 
 
 @dataclass(frozen=True)
@@ -138,13 +139,18 @@ class Git:
     def uncommitted(self, *paths: str) -> list[str]:
         return [line[3:] for line in self("status", "--porcelain", "--", *paths).splitlines()]
 
+    def ignores(self, path: Path) -> bool:
+        with suppress(UserError):
+            return bool(self("check-ignore", "--", str(path)))
+        return False
+
     def snapshot(self, *paths: str) -> str:
         """The working tree as a commit that no branch holds. The user's index is left alone."""
         head = self.commit("HEAD")
         with tempfile.TemporaryDirectory() as folder:
             index = str(Path(folder, "index"))
             self("read-tree", head, GIT_INDEX_FILE=index)
-            self("add", "--all", "--", *paths, GIT_INDEX_FILE=index)
+            self("add", "--all", "--", *paths, NO_BYTECODE, GIT_INDEX_FILE=index)
             tree = self("write-tree", GIT_INDEX_FILE=index)
         return self.as_phasebench("commit-tree", tree, "-p", head, "-m", "The working tree")
 
