@@ -12,11 +12,15 @@ from ..errors import UserError
 CONFIG = "asv.conf.json"
 # asv would install its newest runner, and the runner's versions time differently.
 RUNNER_PIN = {"pip+asv_runner": ["0.3.2"]}
-KINDS: dict[type | tuple[type, ...], tuple[str, ...]] = {
-    str: ("project", "repo", "repo_subdir", "benchmark_dir", "results_dir", "show_commit_url"),
-    (list, str): ("build_command", "install_command", "uninstall_command"),
-    dict: ("matrix",),
-}
+COMMANDS = ("build_command", "install_command", "uninstall_command")
+TEXTS = ("project", "repo", "repo_subdir", "benchmark_dir", "results_dir", "show_commit_url")
+# What the settings that phasebench relies on must be: in words, as types, and their names.
+KINDS = (
+    ("text", (str,), TEXTS),
+    ("a list of commands", (list, str), COMMANDS),
+    ("a number, without quotes", (int, float), ("version", "install_timeout", "build_cache_size")),
+    ("an object", (dict,), ("matrix",)),
+)
 
 
 def config_in(folder: Path) -> Path | None:
@@ -47,10 +51,10 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise UserError(f"{path} must hold one JSON object. Restore it from git.")
     config = {key: value for key, value in config.items() if value is not None}
-    for kind, keys in KINDS.items():
+    for words, kind, keys in KINDS:
         for key in keys:
             if key in config and not isinstance(config[key], kind):
-                raise UserError(f'"{key}" in {path} cannot be {config[key]!r}. Correct it.')
+                raise UserError(f'"{key}" in {path} is {config[key]!r}. Make it {words}.')
     return config
 
 
@@ -70,7 +74,7 @@ def one_environment(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     matrix["req"] |= RUNNER_PIN | ({} if "numpy" in named else {"pip+numpy": [""]})
     dropped = ("include", "exclude", "plugins", "conda_environment_file", "dvcs")
     kept = {key: value for key, value in config.items() if key not in dropped}
-    for key in KINDS[list, str]:
+    for key in COMMANDS:
         if key in kept:
             commands = [kept[key]] if isinstance(kept[key], str) else kept[key]
             kept[key] = [command.replace("{conf_dir}", quoted(folder)) for command in commands]
