@@ -13,13 +13,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from phasebench.project.git import Git
 
 from .verdicts import commit_units, make_clone, pattern, units_per_call
 
-COMMITS, PLANTED_AT = 20, 12
+COMMITS, PLANTED_AT, KILLS = 20, 12, 20
 PLANTED, UNTOUCHED = "recurrence, NumPy", "eigh, NumPy"
 PHASEBENCH = (sys.executable, "-m", "phasebench")
 
@@ -65,9 +66,15 @@ def _history(folder: Path, units: int) -> tuple[Git, list[str]]:
 
 def kills(folder: Path) -> None:
     git, commits = _history(folder, 0)
-    options = ["untouched..HEAD", "-b", "Recurrence", "--no-confirm"]
-    subprocess.run([*PHASEBENCH, "check", "-b", "Recurrence"], cwd=git.root, check=True)
-    counts = kill_repeatedly(git.root, options, [random.uniform(1, 15) for _ in range(20)])
+    chosen = ["-b", "Recurrence", "--no-confirm", "--no-site"]
+    subprocess.run([*PHASEBENCH, "check", "-b", "Recurrence.*numpy"], cwd=git.root, check=True)
+    # Up to the time of a whole commit on this machine, so that the kills fall in all its stages.
+    started = monotonic()
+    subprocess.run([*PHASEBENCH, "run", commits[0], *chosen], cwd=git.root, check=True)
+    seconds = monotonic() - started
+    delays = [random.uniform(0, seconds) for _ in range(KILLS)]
+    counts = kill_repeatedly(git.root, ["untouched..HEAD", *chosen], delays)
+    assert counts[0] < counts[-1], "nothing was saved between the kills, so they prove nothing"
     print(f"Saved after each kill: {counts}. None was lost.")
     known = saved(git.root)
     measured = [commit for commit in commits if any(key[0] == commit for key in known)]
@@ -77,6 +84,7 @@ def kills(folder: Path) -> None:
     points = [point for graph in graphs for _, point in json.loads(graph.read_bytes())]
     plotted = sum(value is not None for point in points for value in point or ())
     print(f"asv publish plotted {plotted} of {len(known)} results.")
+    assert plotted == len(known)
     (machine,) = (path.name for path in (git.root / ".asv/results").glob("*/"))
     ends = [measured[0], measured[-1]]
     subprocess.run([*asv, "compare", f"--machine={machine}", *ends], cwd=git.root, check=True)
