@@ -24,6 +24,8 @@ class NablaRuntime(Runtime):
             MODULAR_TELEMETRY_ENABLED="false",
             MODULAR_CRASH_REPORTING_ENABLED="false",
             NABLA_DEFAULT_DEVICE=backend.device,
+            # Assigning to nabla.config instead would break `compile` in nabla's later commits.
+            EAGER_MAX_GRAPH=str(int(backend.mode == "eager-graph")),
         )
         self._nabla = import_nabla()
         from max import driver, engine
@@ -36,7 +38,6 @@ class NablaRuntime(Runtime):
             self.device_name = f"{self._device.api} {self._device.architecture_name}"
         else:
             self._device = driver.CPU()
-        import_module("nabla.config").EAGER_MAX_GRAPH = backend.mode == "eager-graph"  # type: ignore[attr-defined]
         self._eager_statistics = import_module("nabla.core.graph.engine").get_cache_stats
         self._functions: list[Any] = []
         self._compiled = self._cache_hits = 0
