@@ -33,8 +33,13 @@ def _workload_class(name: str) -> Any:
     return getattr(import_module(f"phasebench_suite.{module}"), owner)
 
 
+def _work(units: int) -> range:
+    # Python keeps the numbers up to 256 ready, which would make the first units cheaper.
+    return range(1000, 1000 + units)
+
+
 def _wrap(owner: Any, framework: str, units: int) -> None:
-    original, work = getattr(owner, framework), range(units)
+    original, work = getattr(owner, framework), _work(units)
 
     def planted(self: Any, mode: Any) -> Any:
         program = original(self, mode)
@@ -67,7 +72,7 @@ def units_per_call(name: str, cache: Path) -> float:
     _, _, backend, axes = CELLS[name]
     trial = Trial(BACKENDS[backend].start(cache), _workload_class(name)(*axes), PROFILES["quick"])
     trial.validate()
-    number, work = trial.batch_size("steady", 0.005), range(10_000)
+    number, work = trial.batch_size("steady", 0.005), _work(10_000)
     ratios = [
         (trial.time_steady(number) / number) / (timeit(lambda: sum(work), number=20) / 20)
         for _ in range(100)
