@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import Unsupported
+from ..errors import ProofFailed, Unsupported
 from ..trees import Array, Tree, arrays, map_arrays, map_leaves
 from . import Backend
 from .nabla_import import import_nabla
@@ -18,6 +18,7 @@ from .runtime import Counts, Positions, Runtime
 class NablaRuntime(Runtime):
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend)
+        eager_graph = backend.mode == "eager-graph"
         # MAX and nabla read these as they start.
         os.environ.update(
             MODULAR_CACHE_DIR=str(cache),
@@ -25,9 +26,13 @@ class NablaRuntime(Runtime):
             MODULAR_CRASH_REPORTING_ENABLED="false",
             NABLA_DEFAULT_DEVICE=backend.device,
             # Assigning to nabla.config instead would break `compile` in nabla's later commits.
-            EAGER_MAX_GRAPH=str(int(backend.mode == "eager-graph")),
+            EAGER_MAX_GRAPH=str(int(eager_graph)),
         )
         self._nabla = import_nabla()
+        if eager_graph != import_module("nabla.config").EAGER_MAX_GRAPH:
+            raise ProofFailed(
+                "nabla was imported before its mode was set. Import it inside the methods"
+            )
         from max import driver, engine
 
         if backend.device == "gpu":
