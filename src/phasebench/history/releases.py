@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
+from tempfile import gettempdir
 
 from packaging.version import InvalidVersion, Version
 
@@ -30,18 +31,26 @@ def _pip(*arguments: str) -> "subprocess.CompletedProcess[str]":
     return subprocess.run([*command, *arguments], capture_output=True, text=True)
 
 
-def _listed(package: str, python: str | None) -> list[Version]:
-    """With a wheel for that Python, or else all."""
-    options = [f"--python-version={python}", "--only-binary=:all:"] if python else []
-    done = _pip("index", "versions", package, *(options or ["--ignore-requires-python"]))
-    if found := re.search(r"^Available versions: (.*)$", done.stdout, re.MULTILINE):
-        return sorted(map(Version, found[1].split(", ")))
-    if python is None:
+def _versions_after(words: str, output: str) -> list[Version]:
+    found = re.search(rf"{words}: (\d[^)\n]*)", output)
+    return sorted(map(Version, found[1].split(", "))) if found else []
+
+
+def _releases(package: str) -> list[Version]:
+    done = _pip("index", "versions", package, "--ignore-requires-python")
+    if not (listed := _versions_after("Available versions", done.stdout)):
         raise UserError(
             f"pip lists no release of {package}. Check that it reaches its index.\n"
             + "".join(done.stderr.strip().splitlines()[-1:])
         )
-    return []
+    return listed
+
+
+def _with_wheels(package: str, python: str) -> list[Version]:
+    """`pip index` counts source archives whatever it is told. A failed download lists wheels."""
+    options = (f"--python-version={python}", "--only-binary=:all:", f"--dest={gettempdir()}")
+    done = _pip("download", "--no-deps", *options, f"{package}<0")
+    return _versions_after("from versions", done.stderr)
 
 
 def _version(text: str) -> Version:
@@ -60,7 +69,8 @@ class Index:
         self._package = package
         spans = [[_version(end) for end in text.split("..", 1)] for text in asked]
         with ThreadPoolExecutor() as pool:
-            self._all, *lists = pool.map(partial(_listed, package), (None, *SUPPORTED))
+            lists = pool.map(partial(_with_wheels, package), SUPPORTED)
+            self._all = _releases(package)
         self._wheels = dict(zip(SUPPORTED, lists, strict=True))
         self.chosen = sorted({version for span in spans for version in self._within(span)})
         if len(self.chosen) > MOST_RELEASES:

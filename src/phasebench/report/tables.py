@@ -64,8 +64,12 @@ def _print_reasons(outcomes: Sequence[Outcome]) -> None:
             skips.setdefault(outcome.entry.reason, {})[outcome.cell.backend_name] = None
     for reason, backends in skips.items():
         say(f"skipped on {', '.join(backends)}: {reason}", "dim")
+    faults: dict[tuple[Status, str], list[Cell]] = {}
     for cell, entry in {o.cell: o.entry for o in outcomes if o.status.broken}.items():
-        say(f"{entry.status}: {cell.label}: {entry.reason}", "red")
+        faults.setdefault((entry.status, entry.reason), []).append(cell)
+    for (status, reason), cells in faults.items():
+        others = f" and {len(cells) - 1} more" if cells[1:] else ""
+        say(f"{status}: {cells[0].label}{others}: {reason}", "red")
 
 
 def print_results(outcomes: Sequence[Outcome]) -> None:
