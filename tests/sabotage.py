@@ -19,8 +19,8 @@ SIZE = 64
 
 
 @functools.cache
-def remembered(mode):
-    return mode.compile(lambda x: x + x)
+def remembered(jit):
+    return jit(lambda x: x + x)
 
 
 def busy(x):
@@ -85,7 +85,7 @@ class Doubling(Workload):
                 jax.experimental.compilation_cache.compilation_cache.reset_cache()
             case "memory cache stays":
                 mode._runtime.forget = lambda: None
-                double = remembered(mode)
+                double = remembered(jax.jit)
             case "differs by process":
                 double = mode.compile(lambda x: jax.numpy.minimum(x + x, os.getpid() + 1000.0))
             case "recompiles":
@@ -98,8 +98,8 @@ class Doubling(Workload):
                 mode._runtime.waiter = lambda example: id
                 double = mode.compile(lambda x: 2 * busy(x))
             case "inputs unawaited":
-                place, delay = mode.to_device, jax.jit(busy)
-                mode.to_device = lambda tree: jax.tree.map(delay, place(tree))
+                place, delay = mode._runtime.to_device, jax.jit(busy)
+                mode._runtime.to_device = lambda tree: jax.tree.map(delay, place(tree))
                 mode._runtime.wait = lambda tree: None
             case "x64 off":
                 mode._runtime.allow_float64 = lambda: None
