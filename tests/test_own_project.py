@@ -66,7 +66,7 @@ def test_a_new_user_follows_the_guide(tmp_path):
     project.commit("Jit inside the call")
     code, cell = verdict(project, "HEAD~1", "HEAD")
     assert (code, cell["change"]) == (1, "lost")
-    assert "recompiles on every call, because <lambda> defined at __init__.py" in cell["reason"]
+    assert "on every call, because <lambda> defined at mylib/__init__.py" in cell["reason"]
 
     project.git("reset", "--hard", "HEAD~1")
     project.edit(library, "    return _jitted(", "    sum(range(500_000))\n    return _jitted(")

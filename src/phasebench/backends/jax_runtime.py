@@ -136,7 +136,8 @@ def _to_numpy(array: Array) -> Array:
 
 def _account(message: str) -> str:
     """JAX's explanation of a cache miss, on one line and without this machine's folders."""
-    text = re.sub(r"/\S*/| id=\d+| costing \S+ ms", "", " ".join(message.split()))
+    folders = r"(?<= )/.*?/(?=(?:[^/]+/__init__|[^/]+)\.py:\d)"
+    text = re.sub(rf"{folders}| id=\d+| costing \S+ ms", "", " ".join(message.split()))
     if defined := re.search(r"never seen function: (.*?),? but seen another function", text):
         return f"{defined[1]} is a new function on each call. Define it and jit it once, outside"
     return f"JAX traced it again {text.removeprefix('TRACING CACHE MISS ')[:400]}"
