@@ -3,6 +3,9 @@ import os
 import pytest
 from support import Checkout
 
+# The tests build many environments, and compiling every module is most of an install.
+os.environ["PIP_COMPILE"] = "0"
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

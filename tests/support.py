@@ -123,6 +123,13 @@ class Checkout:
         assert old in file.read_text()
         file.write_text(file.read_text().replace(old, new))
 
+    def pin_numpy_alone(self):
+        """For a test that builds new environments, and runs nothing else in them."""
+        file = self.path / SUITE / "pins/requirements.txt"
+        lines = file.read_text().splitlines(keepends=True)
+        file.write_text("".join(line for line in lines if line.startswith("numpy")))
+        self.commit("NumPy alone")
+
     def commit(self, subject):
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", subject)

@@ -56,7 +56,7 @@ def test_a_wrong_result_and_a_crash_cost_only_their_cells(checkout):
     checkout.edit(RECURRENCE, "x = DECAY * x + u\n", "x = DECAY * x - u\n")
     checkout.edit(RECURRENCE, "Program(_plain_loop)", "Program(lambda _: __import__('os').abort())")
     checkout.commit("Broken")
-    done = checkout.phasebench("run", "-b", "Recurrence")
+    done = checkout.phasebench("run", "-b", "Recurrence", "--no-site")
     assert done.returncode == 2
     assert "wrong: loops.Recurrence(jax-jit, 20000, scan): in compile, result is off" in done.stdout
     assert "crashed: loops.Recurrence(numpy, 20000, fori_loop)" in done.stdout
@@ -73,7 +73,9 @@ def test_a_range_goes_on_past_a_commit_that_does_not_install(checkout):
     checkout.git("revert", "--no-edit", "HEAD")
     checkout.edit(RECURRENCE, 'version = "1"', 'version = "0"')
     checkout.commit("Another task")
-    done = checkout.phasebench("run", "first..HEAD", "-b", "Recurrence.time_steady..numpy")
+    done = checkout.phasebench(
+        "run", "first..HEAD", "-b", "Recurrence.time_steady..numpy", "--no-site"
+    )
     assert done.returncode == 2
     assert "is not an exact pin" in done.stderr
     assert checkout.result(STEADY, "numpy", 20000, "fori_loop", revision="HEAD~1") > 0
@@ -109,6 +111,7 @@ def test_a_second_run_is_refused_at_once(checkout):
 def test_an_installed_wheel_runs_in_an_empty_folder(checkout, tmp_path):
     target, empty = tmp_path / "site", tmp_path / "empty"
     empty.mkdir()
+    checkout.pin_numpy_alone()
     source = f"git+{checkout.path.as_uri()}"
     pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, source)
     assert (done := run(*pip, cwd=empty)).returncode == 0, done.stderr

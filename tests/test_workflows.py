@@ -29,6 +29,7 @@ def test_only_jobs_that_measure_nothing_can_write_and_no_shell_sees_an_expressio
 
 
 def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
+    checkout.pin_numpy_alone()
     checkout.git("checkout", "-B", "topic")
     checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("$(touch ran) `touch ran`")
