@@ -30,7 +30,8 @@ def cost(folder: Path, *arguments: str) -> str:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{arguments} failed")
-    return f"{monotonic() - started:.1f} s, {usage.ru_maxrss / 1024:,.0f} MiB"
+    wall, cpu = monotonic() - started, usage.ru_utime + usage.ru_stime
+    return f"{wall:.0f} s ({cpu:.0f} s of CPU), {usage.ru_maxrss / 1024:,.0f} MiB"
 
 
 def front_page_bytes(site: Path) -> int:

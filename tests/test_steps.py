@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from support import ROOT
 
+from phasebench.history import steps
 from phasebench.history.pending import Shard
 from phasebench.history.search import Search
 from phasebench.history.steps import Standing, Step, Track, shifted
@@ -102,3 +103,12 @@ def test_shards_divide_all_the_work_and_split_no_family(count):
     if count == 2:
         light, heavy = sorted(sum(plan.expected_seconds for plan in share) for share in shares)
         assert heavy < 1.5 * light
+
+
+def test_a_long_history_is_searched_by_several_processes(monkeypatch):
+    monkeypatch.setattr(steps, "POINTS_WORTH_A_POOL", 1)
+    tracks = [
+        Track(SUBJECT, "1", {n: 1.0 + (n >= at) for n in range(20)}, [None] * 20) for at in (7, 12)
+    ]
+    steps.propose_all(tracks, of_releases=False)
+    assert [track.proposals for track in tracks] == [{(6, 7): 2}, {(11, 12): 2}]

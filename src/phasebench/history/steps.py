@@ -1,15 +1,18 @@
 """Steps in a history: asv's detection proposes them, and a paired measurement judges each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise
+from itertools import pairwise, repeat
+from multiprocessing import get_context
 from typing import Any
 
 from .. import asv_internals
 from ..compare.verdict import Shift
 from ..measure.cell import with_params
+from ..measure.host import usable_cores
 from ..results.measurement import Subject
 from ..results.pairing import Pairing
 from .archive import Archive, Snapshot
@@ -19,6 +22,7 @@ THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25}
 # Detection needs more points than a history of releases has, so there a jump of this factor
 # between neighbours is proposed too.
 RELEASE_JUMP = 1.5
+POINTS_WORTH_A_POOL = 20_000
 Span = tuple[int, int]  # two positions on the timeline
 
 
@@ -63,6 +67,23 @@ class Track:
         for (a, before), (b, after) in pairwise(self.values.items()) if of_releases else ():
             if max(after / before, before / after) >= RELEASE_JUMP:
                 self.proposals.setdefault((a, b), after / before)
+
+
+def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
+    track.propose(of_releases)
+    return track.proposals
+
+
+def propose_all(tracks: Sequence[Track], of_releases: bool) -> None:
+    if sum(len(track.values) for track in tracks) < POINTS_WORTH_A_POOL:
+        for track in tracks:
+            track.propose(of_releases)
+        return
+    # Not forked, because a spinner's thread may hold a lock.
+    with ProcessPoolExecutor(len(usable_cores()), get_context("spawn")) as pool:
+        found = pool.map(_proposals, tracks, repeat(of_releases), chunksize=16)
+        for track, proposals in zip(tracks, found, strict=True):
+            track.proposals = proposals
 
 
 @dataclass(frozen=True)
@@ -129,8 +150,7 @@ class Tracks:
                 self.tracks[key].weights.append(2 / width if width else None)
 
     def propose(self) -> None:
-        for track in self.tracks.values():
-            track.propose(self._archive.project.of_releases)
+        propose_all(list(self.tracks.values()), self._archive.project.of_releases)
 
     def judge(self, pairings: Iterable[Pairing]) -> None:
         positions = self._archive.positions
