@@ -42,7 +42,7 @@ def _crossovers(results: Results) -> Iterator[Finding]:
     if not any(chart.curves for chart in charts):
         return
     if not sentences:
-        sentences.append("A crossover needs JAX, and NumPy or SciPy, at the same sizes.")
+        sentences.append("No crossover can be named without JAX and NumPy at the same sizes.")
     elif "float32" in results.values("dtype") and "numpy" in results.backends:
         sentences.append("NumPy computes float32 eigh in double, so SciPy is the fair peer there.")
     yield Finding("The crossover size", sentences, charts, ("steady",))

@@ -54,6 +54,6 @@ class Change:
             commit=archive.commits[end],
             position=end,
             skipped=end - start - 1,
-            chart=Chart(f"{subject.phase} time around {after}", after, "seconds", [curve], "step"),
+            chart=Chart(f"The separate runs around {after}", after, "seconds", [curve], "step"),
             graph=f"{quote(subject.method)}?{fragment}",
         )
