@@ -9,6 +9,9 @@ from ..history.steps import Standing, Step
 from ..results.outcome import Outcome
 from .terminal import factor, say, times
 
+# A noisy machine proposes dozens, which would bury the confirmed ones.
+MOST_DOUBTFUL = 5
+
 
 def size(step: Step) -> str:
     ratio = step.ratio
@@ -37,14 +40,19 @@ def print_steps(steps: Sequence[Step], archive: Archive) -> None:
     tally = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
     say(f"\nSteps: {tally or 'none found'}.", "bold")
     for standing in (Standing.CONFIRMED, Standing.UNSURE, Standing.NOT_PAIRED):
-        for step in sorted((s for s in steps if s.standing is standing), key=lambda s: s.span):
+        own, sure = [s for s in steps if s.standing is standing], standing is Standing.CONFIRMED
+        own.sort(key=lambda step: -max(step.ratio, 1 / step.ratio))
+        shown = own if sure else own[:MOST_DOUBTFUL]
+        for step in sorted(shown, key=lambda step: step.span):
             before, after = (archive.label(archive.commits[position]) for position in step.span)
-            subject, bad = step.track.subject, standing is Standing.CONFIRMED and step.ratio > 1
+            subject, verb = step.track.subject, "is" if sure else "looked"
             say(
-                f"{standing}: {subject.cell} {subject.phase} is {size(step)} at {after}, "
+                f"{standing}: {subject.cell} {subject.phase} {verb} {size(step)} at {after}, "
                 f"against {before}: {evidence(step)}",
-                "red" if bad else None,
+                "red" if sure and step.ratio > 1 else None,
             )
+        if hidden := len(own) - len(shown):
+            say(f"{standing}: {hidden} smaller ones are on the site's page of changes.")
 
 
 def print_gaps(outcomes: Mapping[str, Sequence[Outcome]], archive: Archive) -> None:
