@@ -46,7 +46,7 @@ def test_payback(cost, steady, expected):
 def test_growth():
     slope = growth(sweep(1, 100, 10_000))
     assert slope.low < slope.value == pytest.approx(2) and slope.high < 2.1
-    assert "flat within noise" in wording.exponent(sweep(1, 1.15), "n")
+    assert "no trend beyond noise" in wording.exponent(sweep(1, 1.15), "n")
     assert wording.exponent(sweep(1), "n") == "was measured only at n = 10"
 
 
@@ -66,7 +66,7 @@ def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
         "compiling and loading",
         "and goes as count^2.00",
         "With one more vector on jax-jit",
-        "rolled is flat within noise",
+        "rolled shows no trend beyond noise",
         "unrolled goes as iterations^2.00",
         "for 20 iterations it pays from the first call",
         "for 100 iterations it pays after about 96,000 calls",

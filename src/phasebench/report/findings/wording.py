@@ -25,7 +25,7 @@ def about(estimate: Estimate) -> str:
 
 
 def share(fraction: float) -> str:
-    return "under 1%" if fraction < 0.005 else f"{fraction:.0%}"
+    return "under 1%" if fraction < 0.005 else "over 99%" if fraction > 0.995 else f"{fraction:.0%}"
 
 
 def size(number: float) -> str:
@@ -64,7 +64,7 @@ def exponent(sweep: Sweep, axis: str) -> str:
     slope = growth(sweep)
     basis = f"{slope.low:.2f} to {slope.high:.2f}, from {len(sizes)} sizes"
     if not slope.side_of(0):
-        return f"is flat within noise (exponent {basis})"
+        return f"shows no trend beyond noise (exponent {basis})"
     return f"goes as {axis}^{slope.value:.2f} ({basis})"
 
 
