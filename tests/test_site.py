@@ -141,6 +141,22 @@ def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     expect(page.locator("#title")).to_have_text("mlp.DeepMLP.time_steady")
 
 
+def test_a_choice_made_before_the_script_arrives_counts(page, site):
+    def choose_early(name, label, option):
+        held = []
+        page.route("**/site.js", lambda route: held.append(route), times=1)
+        with page.expect_request("**/site.js"):
+            page.goto(site + name, wait_until="commit")
+        page.get_by_label(label).select_option(label=option)
+        held[0].continue_()
+
+    choose_early("changes.html", "Verdict", "confirmed")
+    expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
+    expect(page).to_have_url(f"{site}changes.html?verdict=confirmed")
+    choose_early("index.html", "Series", MACHINE)
+    expect(page.locator(".facts")).to_contain_text(f"CPU{HTML}")
+
+
 def test_a_figure_opens_its_own_graph_in_asvs_viewer_where_names_stay_text(page, site):
     page.goto(site)
     page.get_by_label("Series").select_option(label=MACHINE)

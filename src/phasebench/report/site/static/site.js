@@ -3,7 +3,7 @@
 
 // Arrow keys change a closed select at every press, so by keyboard it takes Enter to go.
 for (const picker of document.querySelectorAll("select[data-navigate]")) {
-  const current = picker.value;
+  const current = picker.querySelector("[selected]").value;
   let browsing = false;
   const go = () => picker.value !== current && location.assign(picker.value);
   picker.addEventListener("keydown", (event) => {
@@ -13,6 +13,8 @@ for (const picker of document.querySelectorAll("select[data-navigate]")) {
   picker.addEventListener("pointerdown", () => (browsing = false));
   picker.addEventListener("change", () => browsing || go());
   addEventListener("pageshow", () => (picker.value = current));
+  // It may have been used while this script was loading.
+  go();
 }
 
 for (const table of document.querySelectorAll("[data-viewer] table")) {
@@ -48,16 +50,15 @@ if (filters) {
     const shown = changes.filter((change) => !change.hidden).length;
     document.getElementById("count").textContent = `Showing ${shown} of ${changes.length} steps.`;
   };
-  const restore = () => {
-    const state = new URLSearchParams(location.search);
-    for (const field of filters.elements) field.value = state.get(field.name) ?? "";
+  const update = () => {
+    const state = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+    history.replaceState(null, "", state.size ? `?${state}` : location.pathname);
     apply();
   };
-  filters.addEventListener("input", () => {
-    const state = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
-    history.replaceState(null, "", `?${state}`);
-    apply();
-  });
+  // A choice made while this script was loading wins over the URL.
+  const saved = new URLSearchParams(location.search);
+  for (const field of filters.elements) field.value ||= saved.get(field.name) ?? "";
+  filters.addEventListener("input", update);
   filters.addEventListener("submit", (event) => event.preventDefault());
-  restore();
+  update();
 }
