@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...backends import BACKENDS
 from ...errors import Status
 from ...measure.phases import BY_METHOD
-from ...results.measurement import Measurement
+from ...results.measurement import Measurement, Subject
 from ..findings.model import Results, axes_order
 from ..terminal import quantity
 from .viewer import escaped
@@ -31,6 +31,23 @@ def _figure(each: Measurement | None) -> str:
     if each.value is None:
         return each.entry.status
     return "*" * (each.samples == 1) + quantity(each.value, each.subject.unit)
+
+
+def _place(some: Sequence[Subject], every: Sequence[Subject]) -> str:
+    """Their backends, and the phases and axis values that set them apart from the rest there."""
+
+    def facets(subjects: Sequence[Subject]) -> list[tuple[str, object]]:
+        return list(dict.fromkeys(f for s in subjects for f in (*s.axes, ("phase", s.phase))))
+
+    backends = sorted({subject.backend for subject in some}, key=BACKEND_ORDER.__getitem__)
+    own, there = facets(some), facets([s for s in every if s.backend in backends])
+    narrowed = {name for name, value in there if (name, value) not in own}
+    limits = [
+        f"{name} {', '.join(str(value) for other, value in own if other == name)}"
+        for name in dict(own)
+        if name in narrowed
+    ]
+    return ", ".join(backends) + (f" ({'; '.join(limits)})" if limits else "")
 
 
 class Tables:
@@ -77,14 +94,11 @@ class Tables:
         )
 
     def skips(self) -> dict[str, str]:
-        """By reason, the backends. A phase that a backend never has is not worth a line."""
-        found = defaultdict(set)
+        """By reason, where it holds. A phase that a backend never has is not worth a line."""
+        possible, found = [], defaultdict(list)
         for each in self._results.all:
-            subject = each.subject
-            applies = PHASES[subject.phase].applies(BACKENDS[subject.backend])
-            if each.entry.status is Status.SKIPPED and applies:
-                found[each.entry.reason].add(subject.backend)
-        return {
-            reason: ", ".join(sorted(backends, key=BACKEND_ORDER.__getitem__))
-            for reason, backends in sorted(found.items())
-        }
+            if PHASES[each.subject.phase].applies(BACKENDS[each.subject.backend]):
+                possible.append(each.subject)
+                if each.entry.status is Status.SKIPPED:
+                    found[each.entry.reason].append(each.subject)
+        return {reason: _place(skipped, possible) for reason, skipped in sorted(found.items())}
