@@ -19,7 +19,7 @@ SUBJECT = Subject("a.B.time_steady", ("'numpy'",), "a.B", "steady", "numpy", (),
 
 def track_of(values, of_releases=False):
     track = Track(SUBJECT, "1", dict(enumerate(values)), [None] * len(values))
-    track.propose(of_releases)
+    steps.propose([track], of_releases)
     return track
 
 
@@ -110,5 +110,5 @@ def test_a_long_history_is_searched_by_several_processes(monkeypatch):
     tracks = [
         Track(SUBJECT, "1", {n: 1.0 + (n >= at) for n in range(20)}, [None] * 20) for at in (7, 12)
     ]
-    steps.propose_all(tracks, of_releases=False)
+    steps.propose(tracks, of_releases=False)
     assert [track.proposals for track in tracks] == [{(6, 7): 2}, {(11, 12): 2}]

@@ -57,33 +57,29 @@ class Track:
     def between(self, span: Span) -> list[int]:
         return [position for position in self.values if span[0] < position < span[1]]
 
-    def propose(self, of_releases: bool) -> None:
-        positions, values = list(self.values), list(self.values.values())
-        limit = 1 + THRESHOLDS[self.subject.phase]
-        levels = asv_internals.detect_levels(values, self.weights) if len(values) > 2 else []
-        for (_, before), (start, after) in pairwise(levels):
-            if max(after / before, before / after) >= limit:
-                self.proposals[positions[start - 1], positions[start]] = after / before
-        for (a, before), (b, after) in pairwise(self.values.items()) if of_releases else ():
-            if max(after / before, before / after) >= RELEASE_JUMP:
-                self.proposals.setdefault((a, b), after / before)
-
 
 def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
-    track.propose(of_releases)
-    return track.proposals
+    positions, values = list(track.values), list(track.values.values())
+    limit, found = 1 + THRESHOLDS[track.subject.phase], {}
+    levels = asv_internals.detect_levels(values, track.weights) if len(values) > 2 else []
+    for (_, before), (start, after) in pairwise(levels):
+        if max(after / before, before / after) >= limit:
+            found[positions[start - 1], positions[start]] = after / before
+    for (a, before), (b, after) in pairwise(track.values.items()) if of_releases else ():
+        if max(after / before, before / after) >= RELEASE_JUMP:
+            found.setdefault((a, b), after / before)
+    return found
 
 
-def propose_all(tracks: Sequence[Track], of_releases: bool) -> None:
+def propose(tracks: Sequence[Track], of_releases: bool) -> None:
     if sum(len(track.values) for track in tracks) < POINTS_WORTH_A_POOL:
-        for track in tracks:
-            track.propose(of_releases)
-        return
-    # Not forked, because a spinner's thread may hold a lock.
-    with ProcessPoolExecutor(len(usable_cores()), get_context("spawn")) as pool:
-        found = pool.map(_proposals, tracks, repeat(of_releases), chunksize=16)
-        for track, proposals in zip(tracks, found, strict=True):
-            track.proposals = proposals
+        found = [_proposals(track, of_releases) for track in tracks]
+    else:
+        # Not forked, because a spinner's thread may hold a lock.
+        with ProcessPoolExecutor(len(usable_cores()), get_context("spawn")) as pool:
+            found = list(pool.map(_proposals, tracks, repeat(of_releases), chunksize=16))
+    for track, proposals in zip(tracks, found, strict=True):
+        track.proposals = proposals
 
 
 @dataclass(frozen=True)
@@ -150,7 +146,7 @@ class Tracks:
                 self.tracks[key].weights.append(2 / width if width else None)
 
     def propose(self) -> None:
-        propose_all(list(self.tracks.values()), self._archive.project.of_releases)
+        propose(list(self.tracks.values()), self._archive.project.of_releases)
 
     def judge(self, pairings: Iterable[Pairing]) -> None:
         positions = self._archive.positions
