@@ -1,9 +1,10 @@
-"""History over the commits of a framework's own repository."""
+"""History and comparisons over the commits of a framework's own repository."""
 
 import shutil
 from importlib import metadata, util
 from pathlib import Path
 
+import pytest
 from support import Checkout, exported
 
 PYPROJECT = f"""
@@ -23,14 +24,19 @@ lax.scan = lambda *arguments: __import__("time").sleep(0.6) or _scan(*arguments)
 CELL = "Recurrence.time_compile..jax-jit., 20000, .scan"
 
 
-def test_commits_of_jax_are_measured_and_asv_bisects_them(tmp_path):
-    project = Checkout.create(tmp_path / "project")
+@pytest.fixture
+def upstream(tmp_path):
     source = Path(util.find_spec("jax").origin).parent
     shutil.copytree(source, tmp_path / "jax/jax", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "jax/pyproject.toml").write_text(PYPROJECT)
-    upstream = Checkout.around(tmp_path / "jax")
-    with (upstream.path / "jax/__init__.py").open("a") as stream:
+    repository = Checkout.around(tmp_path / "jax")
+    with (repository.path / "jax/__init__.py").open("a") as stream:
         stream.write(SLOW_SCAN)
+    return repository
+
+
+def test_commits_of_jax_are_measured_and_asv_bisects_them(upstream, tmp_path):
+    project = Checkout.create(tmp_path / "project")
     slow = upstream.commit("Slow to trace")
 
     options = ("--repo", upstream.path.as_uri(), "-b", CELL, "--no-confirm", "--no-site")
@@ -45,3 +51,12 @@ def test_commits_of_jax_are_measured_and_asv_bisects_them(tmp_path):
     assert inside.asv("machine", "--yes").returncode == 0
     done = inside.asv("find", "HEAD", CELL)
     assert f"Greatest regression found: {slow[:8]}" in done.stdout, done.stdout
+
+
+def test_an_uncommitted_change_to_jax_is_compared_with_its_base(upstream, checkout):
+    options = ("--repo", upstream.path, "--here", "-b", CELL, "--threshold=compile=200")
+    done = checkout.phasebench("compare", "HEAD", *options)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert done.stdout.startswith("regression: 1 slower")
+    assert f"--repo={upstream.path}" in done.stdout
+    assert upstream.git("status", "--porcelain") == "M jax/__init__.py"
