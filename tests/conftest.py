@@ -3,8 +3,13 @@ import os
 import pytest
 from support import Checkout
 
+from phasebench.measure import host
+
 # The tests build many environments, and compiling every module is most of an install.
 os.environ["PIP_COMPILE"] = "0"
+# So each module that is used is compiled at its first import, and must be kept.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+CORES = host.usable_cores()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -21,6 +26,15 @@ def pytest_collection_modifyitems(items):
 def no_inherited_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def own_cores(request):
+    """Processes that run tests keep to their own cores, as BLAS threads that share one crawl."""
+    index = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    count = min(int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), len(CORES))
+    threaded = request.node.get_closest_marker("all_cores")
+    host.confine(CORES if threaded else CORES[index % count :: count])
 
 
 @pytest.fixture(scope="session")

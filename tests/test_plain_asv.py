@@ -86,7 +86,9 @@ def test_each_commit_gets_its_own_workloads_and_pins(checkout):
 
 def test_find_bisects_to_the_slow_commit(checkout):
     checkout.commit("Harmless")
-    checkout.edit(RECURRENCE, *SLOWER)
+    # asv goes by differences, and the noise of a slow computation can exceed the step up to it.
+    asleep = "Program(lambda u: __import__('time').sleep(0.2) or _plain_loop(u))"
+    checkout.edit(RECURRENCE, "Program(_plain_loop)", asleep)
     slow = checkout.commit("Slower")
     checkout.commit("Harmless too")
     done = checkout.asv("find", "first..HEAD", "Recurrence.time_steady..numpy', 20000, 'fori")

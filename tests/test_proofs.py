@@ -24,6 +24,7 @@ def test_a_sound_program_passes_every_proof(tmp_path, backend):
     assert cell.take(phases.ERROR)["samples"] == [0]
 
 
+@pytest.mark.all_cores
 @pytest.mark.parametrize(
     ("backend", "fault", "phase", "status", "reason"),
     [

@@ -4,12 +4,14 @@ import json
 import math
 import sys
 
+import pytest
 from filelock import FileLock
 from support import RECURRENCE, SUITE, Checkout, phasebench, run
 
 STEADY = "loops.Recurrence.time_steady"
 
 
+@pytest.mark.all_cores
 def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     checkout.commit("[bold]A subject[/] with \x1b[2J markup")
     checkout.edit(RECURRENCE, "x = DECAY * x + u", "x = DECAY * x - u")
@@ -42,6 +44,7 @@ def test_a_smaller_profile_erases_nothing(checkout):
     assert after[1] != before[1]
 
 
+@pytest.mark.all_cores
 def test_flags_and_threads_start_series_of_their_own(checkout):
     small = ("run", "-b", "Recurrence.time_setup", "--backend", "numpy", "--threads", "1")
     small += ("--no-site",)

@@ -99,6 +99,7 @@ def test_a_gpu_backend_never_falls_back_to_the_cpu(tmp_path, monkeypatch, backen
     assert "sees no GPU" in error.reason
 
 
+@pytest.mark.all_cores
 def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeypatch):
     user_cache = tmp_path / "user-cache"
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(user_cache))
@@ -126,6 +127,7 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
     assert {path: path.stat().st_mtime_ns for path in user_cache.iterdir()} == filled
 
 
+@pytest.mark.all_cores
 def test_one_thread_means_one(tmp_path):
     cell = visits(tmp_path, make_cell("sabotage:Doubling", "numpy"), threads=1)
     cell.take(phases.SETUP)
