@@ -8,9 +8,8 @@ rate, whichever questions get more pairs and whenever sampling stops.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import fmean, stdev
 
-from scipy.special import stdtrit
+import numpy as np
 
 from .verdict import Shift
 
@@ -39,8 +38,11 @@ class Interval:
 
 def interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
     """Student's t interval for the geometric mean."""
-    count, mean = len(log_ratios), fmean(log_ratios)
-    spread = max(stdev(log_ratios), SMALLEST_SPREAD)
+    # Here, because importing it is half of a command's start, and most commands pair nothing.
+    from scipy.special import stdtrit
+
+    count, mean = len(log_ratios), float(np.mean(log_ratios))
+    spread = max(float(np.std(log_ratios, ddof=1)), SMALLEST_SPREAD)
     reach = -float(stdtrit(count - 1, error_rate / 2)) * spread / math.sqrt(count)
     # Three pairs that disagree can reach past what a float holds.
     reach = min(reach, 100)
