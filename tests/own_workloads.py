@@ -98,10 +98,14 @@ class NeverCompiles(Workload):
 @benchmark()
 class OnNabla(Workload):
     def inputs(self):
-        return Inputs(args=({"x": X}, 2.0))
+        return Inputs(args=({"x": np.arange(64, dtype=np.float32)}, 2))
 
-    def reference(self, tree, scale):
-        return tree["x"] * scale
+    def reference(self, tree, copies):
+        return tree["x"] * copies
 
     def nabla(self, mode):
-        return mode.compile(lambda tree, scale: tree["x"] * scale, static=["scale"], donate=[0])
+        # The graph of sabotage.Doubling, which saves a compile.
+        def add_up(tree, copies):
+            return sum([tree["x"]] * (copies - 1), tree["x"])
+
+        return mode.compile(add_up, static=["copies"], donate=[0])

@@ -108,11 +108,8 @@ class Doubling(Workload):
         return Program(double)
 
     def nabla(self, mode):
-        match self.fault:
-            case "outputs unawaited":
-                mode._runtime.wait = lambda tree: None
-            case "eager":
-                return Program(lambda x: x + x)
+        if self.fault == "outputs unawaited":
+            mode._runtime.wait = lambda tree: None
         return Program(mode.compile(lambda x: x + x))
 
 
@@ -127,6 +124,12 @@ class DriftingMLP(DeepMLP):
             return layers, loss + np.float32(2e-5 * (loss < 0.2))
 
         return Program(drifting)
+
+
+class UncompiledMLP(DeepMLP):
+    def nabla(self, mode):
+        mode.compile = lambda function: function
+        return super().nabla(mode)
 
 
 class ShortRun(WideMLP):

@@ -31,10 +31,6 @@ def test_pytrees_state_static_arguments_and_donation_pass_every_phase(tmp_path):
     assert readings[phases.ERROR]["samples"][0] < 1e-6
 
 
-def test_nabla_takes_the_same_declaration(tmp_path):
-    assert steady(tmp_path, "OnNabla", "nabla-compile")["samples"]
-
-
 def test_without_a_reference_backends_are_checked_against_each_other(tmp_path):
     steady(tmp_path, "Faulty", "numpy", fault="disagrees")
     reason = "result['small'] is off by 0.0099 from what numpy gave"

@@ -47,7 +47,7 @@ def test_run_refuses(checkout, arguments, remedy):
         ("history jax latest", "is not a version"),
         ("history jax 0.11.0 --backend numpy", "concerns only: jax-eager"),
         ("history jax 0.11.0 --with=--pre", "is not a requirement"),
-        ("history numpy 2.2.99", "The nearest are 2.2.4, 2.2.5, 2.2.6"),
+        ("history jax 0.4.99", "The nearest are 0.4.36, 0.4.37, 0.4.38"),
         ("history numpy 1.23.5 2.5.0", "No one Python runs them all"),
         ("compare HEAD", "Give either HEAD, or --here"),
         ("compare HEAD HEAD --with max", "--with needs --repo"),

@@ -77,12 +77,9 @@ def test_a_lazy_output_fails(tmp_path):
         worker.call("measure", "steady")
 
 
-def test_eager_work_under_the_compiled_name_fails(tmp_path):
-    with (
-        worker_with(tmp_path, doubling(fault="eager")) as worker,
-        pytest.raises(CellError, match="fell back"),
-    ):
-        worker.call("measure", "steady")
+def test_a_users_declaration_takes_pytrees_static_arguments_and_donation(compiled):
+    with worker_with(compiled.cache, make_cell("own_workloads:OnNabla", "nabla-compile")) as worker:
+        assert worker.call("measure", "steady")["samples"]
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +94,14 @@ def test_the_deep_mlp_gives_the_published_losses(mlp_cache, backend):
     published = [gap for name, gap in distances.items() if name.startswith("published")]
     assert len(published) == 6
     assert max(published) <= 1e-5
+
+
+def test_eager_work_under_the_compiled_name_fails(mlp_cache):
+    with (
+        worker_with(mlp_cache, make_cell("sabotage:UncompiledMLP", "nabla-compile")) as worker,
+        pytest.raises(CellError, match="fell back"),
+    ):
+        worker.call("measure", "steady")
 
 
 @pytest.mark.parametrize(
