@@ -215,15 +215,20 @@ def test_export_keeps_text_as_text(tmp_path):
 
 def test_no_results_give_a_page_and_serve_listens_on_loopback(page, tmp_path):
     command = [sys.executable, "-m", "phasebench", "site", "--serve", "--port=0"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as server:
         try:
             line = next(line for line in server.stdout if "Serving" in line)
-            page.goto(re.search(r"http://127\.0\.0\.1:\d+/", line)[0])
+            address = re.search(r"http://127\.0\.0\.1:\d+/", line)[0]
+            # As a reader who leaves while it is loading.
+            urlopen(f"{address}static/plotly.js").close()
+            page.goto(address)
             expect(page.locator("h1")).to_have_text("No results yet")
             page.get_by_role("link", name="Changes").click()
             expect(page.locator("main")).to_contain_text("at least two measured commits")
         finally:
             server.terminate()
+        assert "Traceback" not in server.stderr.read()
 
 
 def test_one_commit_without_npm_and_then_a_failed_build(page, tmp_path):

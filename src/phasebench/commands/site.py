@@ -19,6 +19,11 @@ class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
+    def handle(self) -> None:
+        # A reader who moves on before a file has arrived is no error.
+        with suppress(ConnectionError):
+            super().handle()
+
 
 def build_and_announce(project: Project, scratch: Path) -> None:
     with err.status("Building the site."):
