@@ -10,11 +10,14 @@ os.environ["PIP_COMPILE"] = "0"
 # So each module that is used is compiled at its first import, and must be kept.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 CORES = host.usable_cores()
+LONG = ("test_own_project.py", "test_suite.py", "test_upstream.py")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share environments, or nabla's compiled graphs, must share a process."""
+    # A long test at the end would leave the other process idle.
+    items.sort(key=lambda item: item.path.name not in LONG)
     for item in items:
         if "checkout" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("checkout"))
