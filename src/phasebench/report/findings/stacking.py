@@ -29,7 +29,7 @@ def _growth(results: Results, phase: str) -> Iterator[Finding]:
                 time = f"{quantity(sweep[max(sweep)].value)} for {max(sweep):,}"
                 trend = f" and {wording.exponent(sweep, 'count')}" if len(sweep) > 1 else ""
                 parts.append(f"{strategy} takes {time}{trend}")
-        limit = "" if len(set(counts)) > 1 else " One count shows no growth."
+        limit = "" if len(set(counts)) > 1 else " Growth needs a second count."
         sentences.append(f"{phase.capitalize()} time on {backend}: {'; '.join(parts)}.{limit}")
     if sentences:
         title = f"{phase.capitalize()} time"
