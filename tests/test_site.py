@@ -17,6 +17,8 @@ from support import Checkout, exported, phasebench
 from calibration.generated import SERIES, generate, make_repository
 from phasebench.errors import Status
 from phasebench.measure.journal import Entry
+from phasebench.project.layout import Project
+from phasebench.report.site import build
 from phasebench.results.pairing import Pairing
 
 pytestmark = pytest.mark.xdist_group("site")
@@ -192,6 +194,14 @@ def test_a_phone_in_the_dark(browser, site):
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
+
+
+def test_several_processes_write_the_same_pages(project, tmp_path, monkeypatch):
+    found = Project.find(project.path)
+    monkeypatch.setattr(build, "COMMITS_WORTH_A_POOL", 3)
+    build.write_pages(found, tmp_path / "pooled", tmp_path)
+    differences = ["diff", "-r", "--exclude=asv", project.path / ".asv/html", tmp_path / "pooled"]
+    assert subprocess.call(differences) == 0
 
 
 def test_export_keeps_text_as_text(tmp_path):

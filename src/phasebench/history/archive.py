@@ -31,6 +31,11 @@ class Snapshot:
     sheet: Sheet
     measurements: list[Measurement]
 
+    @property
+    def machine(self) -> str:
+        """As asv's viewer names it."""
+        return str(self.sheet.header["params"].get("machine"))
+
     @cached_property
     def versions(self) -> dict[str, str]:
         """Of the libraries that its cells ran on."""

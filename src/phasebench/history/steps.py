@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise, repeat
-from multiprocessing import get_context
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from .. import asv_internals
 from ..compare.verdict import Shift
 from ..measure.cell import with_params
-from ..measure.host import usable_cores
 from ..results.measurement import Subject
 from ..results.pairing import Pairing
 from .archive import Archive, Snapshot
+from .pool import map_in_order
 
 # The phases that can be paired, and the smallest step worth reporting in each.
 THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25}
@@ -72,12 +71,8 @@ def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
 
 
 def propose(tracks: Sequence[Track], of_releases: bool) -> None:
-    if sum(len(track.values) for track in tracks) < POINTS_WORTH_A_POOL:
-        found = [_proposals(track, of_releases) for track in tracks]
-    else:
-        # Not forked, because a spinner's thread may hold a lock.
-        with ProcessPoolExecutor(len(usable_cores()), get_context("spawn")) as pool:
-            found = list(pool.map(_proposals, tracks, repeat(of_releases), chunksize=16))
+    long = sum(len(track.values) for track in tracks) >= POINTS_WORTH_A_POOL
+    found = map_in_order(partial(_proposals, of_releases=of_releases), tracks, long)
     for track, proposals in zip(tracks, found, strict=True):
         track.proposals = proposals
 

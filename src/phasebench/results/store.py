@@ -39,13 +39,12 @@ class Store:
     def __init__(self, root: Path, warn: Callable[[str], None], read_only: bool = False) -> None:
         self.root, self._warn, self._read_only = root, warn, read_only
         self.unread: set[Path] = set()
-        # Two checkouts can share one folder, and each holds only its own `.asv`.
-        self._lock = FileLock(root / LOCK)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         self.root.mkdir(parents=True, exist_ok=True)
-        with self._lock:
+        # Two checkouts can share one folder, and each holds only its own `.asv`.
+        with FileLock(self.root / LOCK, is_singleton=True):
             yield
 
     def _load(self, path: Path, read: Callable[[Path], Content]) -> Content | None:

@@ -2,12 +2,17 @@
 
 import shutil
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib import util
 from pathlib import Path
 
-from ...history.archive import Archive
+from ...errors import Status
+from ...history.archive import Archive, Snapshot
+from ...history.pool import map_in_order
 from ...history.steps import Standing, Tracks
 from ...project.layout import Project
+from ...results.sheet import Sheet
 from ...results.store import Store
 from ..terminal import warn
 from .changes import Change
@@ -15,6 +20,8 @@ from .pages import Edition, Pages, viewer_folder
 from .picture import draw_mandelbrot
 from .scripts import Unavailable, copy_scripts
 from .viewer import Viewer
+
+COMMITS_WORTH_A_POOL = 40
 
 
 def _copy_static(target: Path) -> None:
@@ -24,19 +31,31 @@ def _copy_static(target: Path) -> None:
     shutil.copyfile(Path(plotly.origin).parent / "package_data/plotly.min.js", target / "plotly.js")
 
 
-def _write_edition(edition: Edition, pages: Pages, viewer: Viewer) -> None:
-    """A commit at a time, so that memory holds only the tracks of the whole history."""
+def _write_commit(edition: Edition, pages: Pages, position: int) -> tuple[Snapshot | None, bool]:
+    """Returns no more than the tracks and the viewer need, and whether the page has the picture."""
+    if (snapshot := edition.archive.snapshot(position, edition.files[position])) is None:
+        return None, False
+    pictured = pages.findings(edition, snapshot)
+    measured = [each for each in snapshot.measurements if each.entry.status is not Status.SKIPPED]
+    return replace(snapshot, sheet=Sheet(snapshot.sheet.header), measurements=measured), pictured
+
+
+def _write_edition(edition: Edition, pages: Pages, viewer: Viewer) -> bool:
+    """A commit at a time, so that memory holds only the tracks. True if it needs the picture."""
     archive, tracks = edition.archive, Tracks(edition.archive)
-    for index, (position, path) in enumerate(edition.files.items()):
-        if snapshot := archive.snapshot(position, path):
-            edition.machine = str(snapshot.sheet.header["params"].get("machine"))
-            viewer.add(path, snapshot.sheet.header)
+    machine, needs_picture = "", False
+    write, long = partial(_write_commit, edition, pages), len(edition.files) >= COMMITS_WORTH_A_POOL
+    for snapshot, pictured in map_in_order(write, edition.files, long):
+        if snapshot:
+            machine = snapshot.machine
+            viewer.add(edition.files[snapshot.position], snapshot.sheet.header)
             tracks.add(snapshot)
-            pages.findings(edition, snapshot, index)
+            needs_picture |= pictured
     tracks.propose()
     tracks.judge(archive.store.pairings(edition.line.machine))
-    changes = [Change.of(step, archive, edition.machine) for step in tracks.steps()]
+    changes = [Change.of(step, archive, machine) for step in tracks.steps()]
     edition.changes = sorted(changes, key=lambda c: (list(Standing).index(c.standing), -c.position))
+    return needs_picture
 
 
 def write_pages(project: Project, target: Path, scratch: Path) -> dict[Path, Viewer]:
@@ -47,14 +66,13 @@ def write_pages(project: Project, target: Path, scratch: Path) -> dict[Path, Vie
     editions = [edition for archive in archives for edition in Edition.all_in(archive)]
     pages = Pages(target, str(project.config.get("project", "project")), editions)
     viewers = {archive: Viewer(archive, scratch) for archive in archives}
-    for edition in editions:
-        _write_edition(edition, pages, viewers[edition.archive])
+    pictured = [_write_edition(edition, pages, viewers[edition.archive]) for edition in editions]
     if not all(path.exists() for edition in editions for path in edition.files.values()):
         # Some were damaged and are set aside now, and the pickers still list them.
         return write_pages(project, target, scratch)
     pages.overviews([text for archive in archives for text in archive.strays().sentences()])
     _copy_static(target / "static")
-    if pages.needs_picture:
+    if any(pictured):
         draw_mandelbrot(target / "static/mandelbrot.png")
     for archive in dict.fromkeys(edition.archive for edition in editions):
         if not archive.catalogue:

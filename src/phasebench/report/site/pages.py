@@ -60,7 +60,6 @@ class Edition:
     files: dict[int, Path]  # by position, oldest first
     title: str
     commit_url: str
-    machine: str = ""  # as asv's viewer names it
     changes: list[Change] = field(default_factory=list)
 
     @classmethod
@@ -123,7 +122,6 @@ class Pages:
             "history_title": history_title,
             "viewer_folder": viewer_folder,
         }
-        self.needs_picture = False
 
     def _write(self, name: str, template: str, **values: Any) -> None:
         (path := self._target / name).parent.mkdir(parents=True, exist_ok=True)
@@ -131,15 +129,16 @@ class Pages:
         text = _templates().get_template(template).render(self._shared, root=root, **values)
         path.write_text(text, encoding="utf-8", errors="replace")
 
-    def findings(self, edition: Edition, snapshot: Snapshot, index: int) -> None:
-        """`index` is the snapshot's place among the edition's."""
-        shown = []
+    def findings(self, edition: Edition, snapshot: Snapshot) -> bool:
+        """Returns whether the page shows the picture."""
+        shown, pictured = [], False
         for section in sections(snapshot.measurements):
             tables = Tables(section.results)
             behind = [(finding, tables.of(finding.phases)) for finding in section.findings]
             shown.append((section, behind, tables.rest(), tables.faults(), tables.skips()))
-            self.needs_picture |= any(finding.picture for finding in section.findings)
+            pictured |= any(finding.picture for finding in section.findings)
         positions = list(edition.files)
+        index = positions.index(snapshot.position)
         names = [edition.page(snapshot.commit)]
         if edition is self._editions[0] and index == len(positions) - 1:
             names.append("index.html")
@@ -151,9 +150,10 @@ class Pages:
                 commit=snapshot.commit,
                 nearby=edition.commits(positions[max(0, index - NEIGHBOURS) : index + NEIGHBOURS]),
                 facts=_facts(snapshot),
-                machine=escaped(edition.machine),
+                machine=escaped(snapshot.machine),
                 sections=shown,
             )
+        return pictured
 
     def overviews(self, strays: list[str]) -> None:
         for edition in self._editions:
