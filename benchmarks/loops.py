@@ -1,48 +1,50 @@
 """`fori_loop` or unrolled?"""
 
-from phasebench.measure.benchmark import Benchmark
+from collections.abc import Callable
+
+from phasebench import Backend, benchmark
 
 
-class Mandelbrot(Benchmark):
-    workload = "phasebench_suite.mandelbrot:Mandelbrot"
-    version = "1"
-    backends = ["numpy", "jax-jit", "nabla-compile", "jax-jit-gpu", "nabla-compile-gpu"]
-    axes = {
-        "grid": ["200x300", "2000x3000"],
-        "iterations": [20, 50, 100, 300, 1000],
-        "style": ["unrolled", "rolled", "partial"],
-    }
+def _numpy_has_only(plain: str) -> Callable[..., str | None]:
+    def exclude(backend: Backend, style: str, **_: object) -> str | None:
+        if backend.framework == "numpy" and style != plain:
+            return f"NumPy has only the plain loop, listed as {plain}"
+        return None
 
-    @staticmethod
-    def profile(backend: str, grid: str, iterations: int, style: str) -> str:
-        if grid != "200x300" or (style == "unrolled" and iterations > 100):
+    return exclude
+
+
+def _mandelbrot_profile(backend: Backend, grid: str, iterations: int, style: str) -> str:
+    if grid != "200x300" or (style == "unrolled" and iterations > 100):
+        return "full"
+    if backend.framework == "nabla":
+        # Every nabla graph is a long compile.
+        if iterations > 50:
             return "full"
-        if backend.startswith("nabla"):
-            # Every nabla graph is a long compile.
-            if iterations > 50:
-                return "full"
-            return "quick" if (iterations, style) == (50, "rolled") else "standard"
-        return "quick" if iterations <= 50 and style != "partial" else "standard"
-
-    @staticmethod
-    def exclusion(backend: str, grid: str, iterations: int, style: str) -> str | None:
-        if backend == "numpy" and style != "rolled":
-            return "NumPy has only the plain loop, listed as rolled"
-        return None
+        return "quick" if (iterations, style) == (50, "rolled") else "standard"
+    return "quick" if iterations <= 50 and style != "partial" else "standard"
 
 
-class Recurrence(Benchmark):
-    workload = "phasebench_suite.recurrence:Recurrence"
+@benchmark(
+    workload="phasebench_suite.mandelbrot:Mandelbrot",
+    backends=["numpy", "jax-jit", "nabla-compile", "jax-jit-gpu", "nabla-compile-gpu"],
+    grid=["200x300", "2000x3000"],
+    iterations=[20, 50, 100, 300, 1000],
+    style=["unrolled", "rolled", "partial"],
+    profile=_mandelbrot_profile,
+    exclude=_numpy_has_only("rolled"),
+)
+class Mandelbrot:
     version = "1"
-    backends = ["numpy", "jax-jit"]
-    axes = {"steps": [2000, 20000], "style": ["fori_loop", "scan"]}
 
-    @staticmethod
-    def profile(backend: str, steps: int, style: str) -> str:
-        return "quick" if steps == 20000 else "standard"
 
-    @staticmethod
-    def exclusion(backend: str, steps: int, style: str) -> str | None:
-        if backend == "numpy" and style != "fori_loop":
-            return "NumPy has only the plain loop, listed as fori_loop"
-        return None
+@benchmark(
+    workload="phasebench_suite.recurrence:Recurrence",
+    backends=["numpy", "jax-jit"],
+    steps=[2000, 20000],
+    style=["fori_loop", "scan"],
+    profile=lambda steps, **_: "quick" if steps == 20000 else "standard",
+    exclude=_numpy_has_only("fori_loop"),
+)
+class Recurrence:
+    version = "1"

@@ -1,24 +1,20 @@
 """What does compiling a training step buy?"""
 
-from phasebench.backends import BACKENDS
-from phasebench.measure import phases
-from phasebench.measure.benchmark import Benchmark
+from phasebench import benchmark
 
-_BACKENDS = [name for name in BACKENDS if name != "scipy"]
+from . import EVERY_MODE
 
 
-class DeepMLP(Benchmark):
-    workload = "phasebench_suite.mlp_deep:DeepMLP"
+@benchmark(workload="phasebench_suite.mlp_deep:DeepMLP", backends=EVERY_MODE)
+class DeepMLP:
     version = "1"
-    backends = _BACKENDS
 
 
-class WideMLP(Benchmark):
-    workload = "phasebench_suite.mlp_wide:WideMLP"
+@benchmark(
+    workload="phasebench_suite.mlp_wide:WideMLP",
+    backends=EVERY_MODE,
+    profile="standard",
+    extra_phases=["whole_run"],
+)
+class WideMLP:
     version = "1"
-    backends = _BACKENDS
-    phases = (*phases.COMMON, phases.WHOLE_RUN)
-
-    @staticmethod
-    def profile(backend: str) -> str:
-        return "standard"

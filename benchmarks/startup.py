@@ -1,10 +1,8 @@
 """What does a framework cost before its first array?"""
 
-from phasebench.measure import phases
-from phasebench.measure.benchmark import Benchmark
+from phasebench import benchmark
 
 
-class Framework(Benchmark):
+@benchmark(backends=["numpy", "scipy", "jax-jit", "nabla-compile"], extra_phases=["import"])
+class Framework:
     version = "1"
-    backends = ["numpy", "scipy", "jax-jit", "nabla-compile"]
-    phases = (phases.IMPORT,)

@@ -3,6 +3,7 @@
 .venv/bin/python -m calibration.bare_loop
 """
 
+import os
 import random
 import tempfile
 from collections.abc import Callable
@@ -11,11 +12,12 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from phasebench.backends import BACKENDS
-from phasebench.measure.sampling import batch_size
-from phasebench.measure.settings import PROFILES
-from phasebench.measure.trial import Trial
+from phasebench.backends import BACKENDS, FRAMEWORKS
+from phasebench.engine.isolation import worker_environment
+from phasebench.engine.turns import calibrate
+from phasebench.host import usable_cores
 from phasebench.report.terminal import quantity
+from phasebench.worker.samples import Sampler
 from phasebench.workload import Workload
 from phasebench_suite.eigh import Eigh
 from phasebench_suite.mlp_deep import DeepMLP
@@ -74,22 +76,21 @@ CASES: list[tuple[str, Workload, Callable[..., Any]]] = [
 
 
 def compare(backend: str, workload: Workload, loop: Callable[..., Any], cache: Path) -> str:
-    runtime = BACKENDS[backend].start(cache)
-    trial = Trial(runtime, workload, PROFILES["quick"])
-    trial.validate()
-    instance = trial.instance
-    args, state, _ = instance.inputs
+    runtime = FRAMEWORKS[BACKENDS[backend].framework].runtime(BACKENDS[backend], cache)
+    sampler = Sampler(runtime, workload)
+    sampler.validate()
+    args, state, _ = sampler.bound.inputs
 
     def time_bare(number: int) -> float:
         nonlocal state
         start = perf_counter()
-        state = loop(instance.program.call, state, args, number)
+        state = loop(sampler.bound.program.call, state, args, number)
         return perf_counter() - start
 
-    number, _ = batch_size(time_bare, 0.01)
+    number, _ = calibrate(lambda calls: time_bare(calls) / calls, 0.01)
     turns = []
     for _ in range(TURNS):
-        timers = random.sample([("bare", time_bare), ("ours", trial.time_steady)], 2)
+        timers = random.sample([("bare", time_bare), ("ours", sampler.take_steady)], 2)
         turns.append({name: timer(number) for name, timer in timers})
     bare = quantity(median(turn["bare"] for turn in turns) / number)
     ratio = median(turn["ours"] / turn["bare"] for turn in turns)
@@ -99,5 +100,6 @@ def compare(backend: str, workload: Workload, loop: Callable[..., Any], cache: P
 if __name__ == "__main__":
     print("| backend | workload | bare loop | phasebench ÷ bare |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(worker_environment(len(usable_cores()), Path(folder)))
         for case in CASES:
             print(compare(*case, Path(folder)), flush=True)

@@ -63,18 +63,19 @@ def plant() -> None:
 
 
 def units_per_call(name: str, cache: Path) -> float:
-    from phasebench.backends import BACKENDS
-    from phasebench.measure import host
-    from phasebench.measure.settings import PROFILES
-    from phasebench.measure.trial import Trial
+    from phasebench import host
+    from phasebench.backends import BACKENDS, FRAMEWORKS
+    from phasebench.engine.turns import calibrate
+    from phasebench.worker.samples import Sampler
 
     host.confine(host.usable_cores()[-1:])
-    _, _, backend, axes = CELLS[name]
-    trial = Trial(BACKENDS[backend].start(cache), _workload_class(name)(*axes), PROFILES["quick"])
-    trial.validate()
-    number, work = trial.batch_size("steady", 0.005), _work(10_000)
+    backend, axes = BACKENDS[CELLS[name][2]], CELLS[name][3]
+    runtime = FRAMEWORKS[backend.framework].runtime(backend, cache)
+    sampler = Sampler(runtime, _workload_class(name)(*axes))
+    number, _ = calibrate(lambda calls: sampler.take("steady", calls).value, 0.005)
+    work = _work(10_000)
     ratios = [
-        (trial.time_steady(number) / number) / (timeit(lambda: sum(work), number=20) / 20)
+        sampler.take("steady", number).value / (timeit(lambda: sum(work), number=20) / 20)
         for _ in range(100)
     ]
     return median(ratios) * len(work)

@@ -18,10 +18,11 @@ from statistics import median
 from time import monotonic
 from typing import Any
 
-from phasebench import pins
-from phasebench.compare.pair import KEEP_HEAP
-from phasebench.compare.verdict import DOUBT
-from phasebench.measure.isolation import worker_environment
+from phasebench.analysis.verdict import DOUBT
+from phasebench.backends.nabla import NABLA
+from phasebench.engine.isolation import worker_environment
+from phasebench.engine.pairs import KEEP_HEAP
+from phasebench.project import pins
 from phasebench.project.git import Git
 
 from . import planted
@@ -57,7 +58,7 @@ def make_clone(folder: Path) -> Git:
         suite = git.root / pins.SUITE
         shutil.copy(planted.__file__, suite)
         (suite / "__init__.py").write_text("from .planted import plant\n\nplant()\n")
-        (git.root / pins.PINS / pins.NABLA_FILE).unlink()
+        (git.root / pins.PINS / NABLA.pin_file).unlink()
         git("tag", "untouched", commit_units(git, {}))
     return git
 
@@ -89,7 +90,7 @@ def run_paired(git: Git) -> dict[str, Any]:
 
 
 def run_asv(git: Git) -> dict[str, Any]:
-    asv = [sys.executable, "-m", "phasebench.asv_internals", str(git.root / ".git/machines.json")]
+    asv = [sys.executable, "-m", "phasebench.asv.internals", str(git.root / ".git/machines.json")]
     subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
     # Steady alone: that saves time, and gives asv fewer chances of a false alarm.
     benches = [f"--bench={pattern(name, 'time_steady')}" for name in NAMES]

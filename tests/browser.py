@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
-from phasebench.commands.site import QuietHandler
+from phasebench.cli.site import QuietHandler
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 

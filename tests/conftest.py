@@ -3,7 +3,7 @@ import os
 import pytest
 from support import Checkout
 
-from phasebench.measure import host
+from phasebench import host
 
 # The tests build many environments, and compiling every module is most of an install.
 os.environ["PIP_COMPILE"] = "0"

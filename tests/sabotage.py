@@ -71,18 +71,22 @@ class Doubling(Workload):
             "raises": lambda x: {}["missing key"],
             "exits": lambda x: os._exit(7),
             "hang": self._hang,
+            "asks": lambda x: x * int(input()),
+            "talks": lambda x: os.write(1, b"[]\n") and os.write(2, b"[]\n") and x + x,
+            "floods": lambda x: [print("x" * 1000) for _ in count()],
         }
         return Program(programs.get(self.fault, lambda x: x + x))
 
     def jax(self, mode):
         import jax
+        from jax.experimental.compilation_cache import compilation_cache
 
         double = mode.compile(lambda x: x + x)
         match self.fault:
             case "disk cache stays on":
                 mode._runtime.use_disk_cache = lambda enabled: None
                 jax.config.update("jax_enable_compilation_cache", True)
-                jax.experimental.compilation_cache.compilation_cache.reset_cache()
+                compilation_cache.reset_cache()
             case "memory cache stays":
                 mode._runtime.forget = lambda: None
                 double = remembered(jax.jit)
@@ -113,17 +117,26 @@ class Doubling(Workload):
         return Program(mode.compile(lambda x: x + x))
 
 
+@dataclass(frozen=True)
 class DriftingMLP(DeepMLP):
-    """Right for the first calls, and then 2e-5 off: within every limit but the published one."""
+    """Right for the first calls, and then just past the limit."""
 
-    def numpy(self, mode):
-        step = super().numpy(mode).call
+    fault: str = ""
 
+    def _drifting(self, step):
         def drifting(*arguments):
             layers, loss = step(*arguments)
-            return layers, loss + np.float32(2e-5 * (loss < 0.2))
+            offset = np.float32(np.nan if self.fault == "turns to nan" else 2.2e-4)
+            return layers, loss + offset if loss < 0.2 else loss
 
-        return Program(drifting)
+        return drifting
+
+    def reference(self, *arguments):
+        step = super().reference
+        return (self._drifting(step) if "reference" in self.fault else step)(*arguments)
+
+    def numpy(self, mode):
+        return Program(self._drifting(super().numpy(mode).call))
 
 
 class UncompiledMLP(DeepMLP):

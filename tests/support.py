@@ -13,10 +13,11 @@ from pathlib import Path
 
 import yaml
 
-from phasebench.measure.cell import Cell
-from phasebench.measure.settings import Settings
-from phasebench.measure.visits import Visits
+from phasebench.cell import Cell
+from phasebench.engine.measure import Measurer
+from phasebench.engine.target import Target
 from phasebench.results.files import ResultFile
+from phasebench.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = "src/phasebench_suite"
@@ -25,12 +26,29 @@ RECURRENCE = f"{SUITE}/recurrence.py"
 SLOWER = ("Program(_plain_loop)", "Program(lambda u: [_plain_loop(u) for _ in range(10)][0])")
 
 
+# The environment that the tests run in, with their workloads on its path.
+HERE = Target(Path(sys.executable), (ROOT / "tests",))
+
+
 def make_cell(workload, backend, version="1", **axes):
     return Cell("test.Cell", workload, version, backend, tuple(axes.items()), str(ROOT / "tests"))
 
 
-def visits(folder, cell, wanted=(), **settings):
-    return Visits(cell, replace(Settings.read(), **settings), folder, wanted)
+def measurer(folder, **settings):
+    return Measurer(HERE, replace(Settings.read(), **settings), folder)
+
+
+def measure_all(folder, cell, wanted, **settings):
+    """Each phase's result. It raises what ended any of them."""
+    (results,) = measurer(folder, **settings).measure({cell: wanted})
+    for result in results:
+        if not result.ok:
+            raise result.error
+    return dict(zip(wanted, results, strict=True))
+
+
+def measure(folder, cell, phase, **settings):
+    return measure_all(folder, cell, [phase], **settings)[phase]
 
 
 def run(*command, cwd, **variables):
@@ -52,6 +70,13 @@ def phasebench(*arguments, cwd, **variables):
 
 def exported(checkout):
     return json.loads(checkout.phasebench("export", "--format=json").stdout)
+
+
+def repository(path, files):
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return Checkout.around(path)
 
 
 def workflow(name):
@@ -92,7 +117,7 @@ class Checkout:
         for name in ("asv.conf.json", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
             shutil.copy(ROOT / name, path)
         if not nabla:
-            # MAX is most of an install, and test_nabla.py runs it without asv.
+            # Plain asv would install MAX for every commit. test_nabla.py runs it.
             (path / SUITE / "pins/requirements-nabla.txt").unlink()
         return cls.around(path)
 
@@ -139,8 +164,10 @@ class Checkout:
         return phasebench(*arguments, cwd=self.path, **variables)
 
     def asv(self, *arguments, **variables):
-        command = (sys.executable, "-m", "phasebench.asv_internals", self.machines, *arguments)
-        return run(*command, cwd=self.path, **variables)
+        command = (sys.executable, "-m", "phasebench.asv.internals", self.machines, *arguments)
+        # asv looks its Python up on PATH, and a user's `__init__.py` looks up phasebench.
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        return run(*command, cwd=self.path, **{"PATH": path, **variables})
 
     def _stored(self, suffix, revision):
         commit = self.git("rev-parse", revision)[:8]

@@ -3,32 +3,33 @@
 import re
 
 import pytest
-from support import make_cell, visits
+from support import make_cell, measure, measure_all
 
 import phasebench
-from phasebench import Inputs, Workload, benchmark
+from phasebench import Inputs, Workload, benchmark, phases
 from phasebench.errors import CellError, UserError
-from phasebench.measure import phases
+from phasebench.project.selection import Selection
+from phasebench.settings import PROFILES
 
 
 def steady(folder, name, backend, **axes):
     cell = make_cell(f"own_workloads:{name}", backend, **axes)
-    return visits(folder, cell).take(phases.STEADY)
+    return measure(folder, cell, phases.STEADY)
 
 
 def test_the_public_names():
-    names = ["Distance", "Inputs", "Mode", "Trace", "Unsupported", "Workload", "benchmark"]
+    names = ["Backend", "Distance", "Inputs", "Mode", "Program", "Trace", "Unsupported"]
+    names += ["Workload", "benchmark"]
     assert [getattr(phasebench, name).__name__ for name in phasebench.__all__] == names
 
 
 def test_pytrees_state_static_arguments_and_donation_pass_every_phase(tmp_path):
-    assert steady(tmp_path, "Everything", "jax-eager")["samples"]
+    assert steady(tmp_path, "Everything", "jax-eager").columns["samples"]
     wanted = [phase for phase in phases.COMMON if phase is not phases.DEVICE_MEMORY]
-    jitted = visits(tmp_path, make_cell("own_workloads:Everything", "jax-jit"), wanted)
-    readings = {phase: jitted.take(phase) for phase in (phases.COMPILE, *wanted[2:], phases.SETUP)}
-    assert readings[phases.STEADY]["number"] > 1
+    results = measure_all(tmp_path, make_cell("own_workloads:Everything", "jax-jit"), wanted)
+    assert results[phases.STEADY].number > 1
     # Against the eager backend. A buffer that was used twice would have raised.
-    assert readings[phases.ERROR]["samples"][0] < 1e-6
+    assert results[phases.ERROR].value < 1e-6
 
 
 def test_without_a_reference_backends_are_checked_against_each_other(tmp_path):
@@ -77,6 +78,30 @@ class Plain(Workload):
         return print
 
 
+def plans(declared, profile="quick"):
+    return Selection(PROFILES[profile]).plans([declared.declaration])
+
+
+def test_a_declaration_chooses_profiles_exclusions_and_extra_phases():
+    declared = benchmark(
+        n=[1, 2, 3],
+        profile=lambda n, **_: "quick" if n < 3 else "standard",
+        exclude=lambda backend, n: "too slow" if n > 1 and not backend.compiles_functions else None,
+        extra_phases=["first_call"],
+    )(Plain)
+    (quick,), (standard,) = plans(declared), plans(declared, "standard")
+    expected = [("jax-eager", 1), ("jax-jit", 1), ("jax-jit", 2)]
+    assert [tuple(cell.params.values()) for cell in quick.cells] == expected
+    assert {(skip.subject.axes, skip.reason) for skip in quick.skips} == {((("n", 2),), "too slow")}
+    assert len(standard.cells) == 4
+    assert all(phases.FIRST_CALL in wanted for wanted in standard.cells.values())
+
+
+def test_an_axis_may_have_the_name_of_an_option():
+    axes = {"profile": ["a"], "exclude": [True], "workload": ["b"], "extra_phases": [0, 1]}
+    assert benchmark(**axes)(Plain).param_names == ["backend", *axes]
+
+
 @pytest.mark.parametrize(
     ("declare", "remedy"),
     [
@@ -89,6 +114,11 @@ class Plain(Workload):
         (lambda: benchmark(version=[1])(Plain), "Rename it"),
         (lambda: benchmark(jax=[1])(Plain), "Rename it"),
         (lambda: benchmark(backends=["numpy"])(Plain), "a list out of: jax-eager, jax-jit"),
+        (lambda: benchmark(extra_phases=["warm"])(Plain), "a list out of: import, transfer"),
+        (lambda: benchmark(extra_phases=["import"])(Plain), "Declare it apart"),
+        (lambda: benchmark(workload="mylib.Step")(Plain), 'must be written "module:Class"'),
+        (lambda: plans(benchmark(profile="fast")(Plain)), "Choose from: quick, standard, full"),
+        (lambda: plans(benchmark(exclude=lambda: None)(Plain)), "these keywords: backend"),
         (lambda: benchmark(a=range(30), b=range(30))(Plain), "1,800 cells, and the limit is 1,000"),
     ],
 )

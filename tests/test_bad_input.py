@@ -5,8 +5,8 @@ import sys
 import pytest
 from support import ROOT, Checkout, run
 
-from phasebench import pins
 from phasebench.errors import UserError
+from phasebench.project import pins
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_run_refuses(checkout, arguments, remedy):
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
     [
-        ("history torch 1.0", "works for jax, numpy, nabla-ml, max"),
+        ("history torch 1.0", "works for numpy, jax, nabla-ml, max"),
         ("history max HEAD --repo .", "--repo works for jax, nabla-ml"),
         ("history jax HEAD --repo .", "has no folder jax or nabla"),
         ("history jax HEAD --repo nowhere", "neither a folder nor a git URL"),
@@ -96,18 +96,18 @@ def test_the_projects_pins_cover_each_python(python):
 
 
 def test_nabla_is_left_out_where_max_has_no_build(monkeypatch):
-    monkeypatch.setattr(pins.platform, "machine", lambda: "riscv64")
-    assert pins.files_to_install() == [pins.BASE_FILE]
+    monkeypatch.setattr("platform.machine", lambda: "riscv64")
+    assert pins.files_to_install() == ["requirements.txt"]
     monkeypatch.setenv("PHASEBENCH_GPU", "1")
-    assert pins.files_to_install() == [pins.BASE_FILE, pins.GPU_FILE]
+    assert pins.files_to_install() == ["requirements.txt", "requirements-gpu.txt"]
 
 
 def test_the_commands_import_no_framework_and_no_suite():
     script = """
-import pathlib, pkgutil, sys, phasebench.commands
-for module in pkgutil.iter_modules(phasebench.commands.__path__, "phasebench.commands."):
+import pathlib, pkgutil, sys, phasebench.cli
+for module in pkgutil.iter_modules(phasebench.cli.__path__, "phasebench.cli."):
     __import__(module.name)
-phasebench.project.selection.load_classes(pathlib.Path("benchmarks").resolve())
+phasebench.project.discovery.load_declarations(pathlib.Path("benchmarks").resolve())
 print(sorted({"jax", "max", "nabla", "phasebench_suite"} & sys.modules.keys()))
 """
     assert run(sys.executable, "-c", script, cwd=ROOT).stdout == "[]\n"

@@ -3,9 +3,9 @@
 import pytest
 from support import ROOT, SUITE
 
-from phasebench.compare.change import Change
 from phasebench.errors import UserError
-from phasebench.project.selection import load_classes
+from phasebench.project.diff import Diff
+from phasebench.project.discovery import load_declarations
 
 FILES = {
     str(path.relative_to(ROOT / SUITE)): path.read_bytes()
@@ -13,8 +13,8 @@ FILES = {
     if path.suffix in (".py", ".txt")
 }
 CELLS = {
-    (owner.__name__, cell.backend.framework): cell
-    for owner in load_classes(ROOT / "benchmarks")
+    (owner.source.__name__, cell.backend.framework): cell
+    for owner in load_declarations(ROOT / "benchmarks")
     for cell in owner.cells()
     if owner.workload
 }
@@ -27,7 +27,7 @@ def edited(name, old, new, files=FILES):
 
 
 def affected(head, base=FILES, python="3.12"):
-    change = Change(base, head)
+    change = Diff(base, head)
     return {key for key, cell in CELLS.items() if change.affects(cell, python)}
 
 
@@ -94,7 +94,7 @@ def test_a_pin_reaches_the_frameworks_that_load_it():
 
 
 def test_a_pin_for_another_python_names_the_python_needed():
-    change = Change(FILES, bumped("jax", ">="))
+    change = Diff(FILES, bumped("jax", ">="))
     change.require_pins_apply("3.13")
     with pytest.raises(UserError, match=r"jax changed, but not for Python 3.11.*python3\.12"):
         change.require_pins_apply("3.11")

@@ -2,16 +2,14 @@
 
 import json
 import shlex
-import sys
 
 import pytest
-from support import RECURRENCE, SLOWER, SUITE, make_cell
+from support import HERE, RECURRENCE, SLOWER, SUITE, make_cell
 
-from phasebench.compare.contest import Contest
-from phasebench.compare.pair import Arena
-from phasebench.compare.verdict import Shift
-from phasebench.measure import phases
-from phasebench.measure.settings import Settings
+from phasebench import phases
+from phasebench.analysis.verdict import Shift
+from phasebench.engine.pairs import PairedCell, Sides
+from phasebench.settings import Settings
 
 COARSE = [f"--threshold={phase}=200" for phase in ("steady", "setup", "compile")]
 
@@ -97,10 +95,8 @@ def test_a_cell_that_hangs_or_goes_missing_is_lost(checkout):
 def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(checkout):
     options = ("-b", "Recurrence.time_steady..numpy", "--budget", "0.001")
     compare(checkout, *options, commits=("HEAD", "HEAD"))
-    (installed,) = (checkout.path / ".asv/env-head").glob(
-        "*/lib/*/*/phasebench_suite/recurrence.py"
-    )
-    installed.write_text("raise SystemExit")
+    copies = checkout.path.glob(f".asv/targets/*/{RECURRENCE}")
+    assert [installed.write_text("raise SystemExit") for installed in copies]
     done, report = compare(checkout, *options, commits=("HEAD", "HEAD"))
     assert (done.returncode, report["verdict"]) == (2, "inconclusive")
     assert [cell["change"] for cell in report["cells"]] == ["unsure"]
@@ -133,25 +129,25 @@ def test_bad_options_are_refused(checkout, options, remedy):
 
 
 def test_a_costly_compile_is_sampled_once(tmp_path):
-    arena = Arena({"base": sys.executable, "head": sys.executable}, Settings.read(), tmp_path)
+    sides = Sides({"base": HERE, "head": HERE}, Settings.read(), tmp_path)
     cell = make_cell("sabotage:Doubling", "jax-jit", fault="slow to trace")
-    contest = Contest(arena, cell, [phases.COMPILE], {"compile": 0.2}, 0.01)
-    contest.run_first_pair()
-    (finding,) = contest.findings()
-    assert (finding.change, finding.pairs) == (Shift.SAME, 1)
-    assert "judged at a factor of 2" in finding.reason
-    assert not contest.open_questions
+    paired = PairedCell(sides, cell, [phases.COMPILE], {"compile": 0.2}, 0.01)
+    paired.run_first_pair()
+    (verdict,) = paired.verdicts()
+    assert (verdict.change, verdict.pairs) == (Shift.SAME, 1)
+    assert "judged at a factor of 2" in verdict.reason
+    assert not paired.open_tests
 
 
 def test_a_base_that_breaks_later_leaves_the_cell_unsure_and_not_new(tmp_path):
-    arena = Arena({"base": sys.executable, "head": sys.executable}, Settings.read(), tmp_path)
+    sides = Sides({"base": HERE, "head": HERE}, Settings.read(), tmp_path)
     cell = make_cell(
         "sabotage:Doubling", "numpy", fault="base breaks later", note=str(tmp_path / "x")
     )
-    contest = Contest(arena, cell, [phases.STEADY], {"steady": 0.02}, 0.01)
-    contest.run_first_pair()
+    paired = PairedCell(sides, cell, [phases.STEADY], {"steady": 0.02}, 0.01)
+    paired.run_first_pair()
     (tmp_path / "x").touch()
-    contest.run_pair(phases.STEADY)
-    (finding,) = contest.findings()
-    assert finding.doubtful
-    assert finding.reason.startswith("on the base, failed: RuntimeError: broken")
+    paired.run_pair(phases.STEADY)
+    (verdict,) = paired.verdicts()
+    assert verdict.doubtful
+    assert verdict.reason.startswith("on the base, failed: RuntimeError: broken")

@@ -1,16 +1,15 @@
 """A finding says what the data says, and no more."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from calibration.generated import generate, make_repository
 from phasebench.errors import Status
-from phasebench.measure.journal import Entry
 from phasebench.report.findings import sections, wording
 from phasebench.report.findings.estimate import NOTHING, Estimate, growth
 from phasebench.report.site.tables import Tables
-from phasebench.results.measurement import measurements
 
 
 def near(value):
@@ -58,8 +57,8 @@ def test_growth():
 def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
     (commit,) = make_repository(tmp_path / "p", ["Only"])
     store = generate(tmp_path / "p", [commit], profile="full")
-    records = store.sheet(store.files()[0]).current.values()
-    found = sections(measurements(records, store.catalogue()))
+    records = store.read(store.files()[0]).current.values()
+    found = sections(records)
     text = "\n".join(s for section in found for each in section.findings for s in each.sentences)
     for expected in (
         "Steps per second: jax-jit 2,000",
@@ -82,10 +81,10 @@ def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
 def test_a_skip_names_the_variants_and_phases_that_it_covers(tmp_path):
     (commit,) = make_repository(tmp_path / "p", ["Only"])
     store = generate(tmp_path / "p", [commit], profile="full")
-    records = store.sheet(store.files()[0]).current
+    records = store.read(store.files()[0]).current
     for name in [name for name in records if re.search(r"Stack.time_compile.*jit'.*host", name)]:
-        records[name] = records[name].voided_by(Entry("", Status.SKIPPED, "it compiles nothing"))
-    found = sections(measurements(records.values(), store.catalogue()))
+        records[name] = replace(records[name], status=Status.SKIPPED, reason="it compiles nothing")
+    found = sections(records.values())
     skips = {section.results.workload: Tables(section.results).skips() for section in found}
     place = skips["stacking.Stack"]["it compiles nothing"]
     assert place == "jax-jit (strategy host; phase compile)"

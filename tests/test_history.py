@@ -1,4 +1,4 @@
-"""History per commit, through real asv."""
+"""History per commit, and what it keeps."""
 
 import json
 import subprocess
@@ -13,8 +13,8 @@ from calibration.durability import saved
 NUMPY = ("-b", "Recurrence.time_steady..numpy., 20000, .fori", "--no-site")
 
 
-def test_a_killed_run_keeps_its_methods_leaves_no_process_and_resumes(checkout):
-    options = ["run", "-b", "Recurrence.*jax-jit.*scan", "--no-site"]
+def test_a_killed_run_keeps_its_cells_leaves_no_process_and_resumes(checkout):
+    options = ["run", "-b", "Eigh.time_steady..jax-jit., (10|30|100),", "--no-site"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     run = psutil.Popen([sys.executable, "-m", "phasebench", *options], cwd=checkout.path, **quiet)
     while run.poll() is None and not list(checkout.path.glob(".asv/results/*/*-*.json")):
@@ -75,7 +75,27 @@ def test_a_wrong_result_voids_what_an_earlier_run_measured(checkout):
     setup = ("run", "-b", "Recurrence.time_setup..numpy", "--no-site")
     assert checkout.phasebench(*setup).returncode == 0
     assert checkout.phasebench("run", *NUMPY).returncode == 2
-    assert {row["status"] for row in exported(checkout)} == {"wrong", "skipped"}
+    rows = {(row["phase"], row["status"], row["superseded"]) for row in exported(checkout)}
+    assert {row for row in rows if row[1] != "skipped"} == {
+        ("setup", "wrong", False),
+        ("steady", "wrong", False),
+        ("setup", "ok", True),
+    }
+    assert "Installing" not in checkout.phasebench("run", *NUMPY).stderr
+
+
+def test_a_failure_that_proves_nothing_costs_no_number_and_is_tried_again(checkout):
+    breaks = "Program(_plain_loop if 'BREAK' not in __import__('os').environ else None)"
+    checkout.edit(RECURRENCE, "Program(_plain_loop)", breaks)
+    checkout.commit("Depends on its surroundings")
+    assert checkout.phasebench("run", *NUMPY, BREAK="1").returncode == 2
+    assert checkout.phasebench("run", *NUMPY).returncode == 0
+    good = saved(checkout.path)
+    done = checkout.phasebench("run", *NUMPY, "--again", BREAK="1")
+    assert (done.returncode, "TypeError" in done.stdout) == (2, True)
+    assert saved(checkout.path) == good != {}
+    assert checkout.phasebench("run", *NUMPY).returncode == 0
+    assert [row["status"] for row in exported(checkout) if row["superseded"]] == ["failed"] * 2
 
 
 def test_a_timeout_is_tried_again_only_with_more_time(checkout):

@@ -9,12 +9,11 @@ from phasebench.ci.history import BRANCH, NEW_RESULTS, SHARDS
 
 # Two families of one NumPy cell each, in place of the whole profile.
 FEW_CELLS = """
-from phasebench.measure import phases
-from phasebench.measure.benchmark import Benchmark
+from phasebench import benchmark
 
-class {name}(Benchmark):
-    workload, version, backends = "phasebench_suite.{module}:{name}", "1", ["numpy"]
-    axes, phases = {axes}, (phases.STEADY,)
+@benchmark(workload="phasebench_suite.{module}:{name}", backends=["numpy"], **{axes})
+class {name}:
+    pass
 """
 
 
@@ -63,7 +62,8 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "output").read_text() == f"folder={site / '.asv/html'}\n"
     rows = {(row["commit"], row["workload"], row["status"]) for row in exported(Checkout(site))}
-    assert rows == {(slow, "recurrence.Recurrence", "ok"), (slow, "stacking.Stack", "ok")}
+    names = ("recurrence.Recurrence", "stacking.Stack")
+    assert rows == {(slow, name, status) for name in names for status in ("ok", "skipped")}
     # The parent has no results in this series, so only pairing with it can have shown the step.
     assert 'data-verdict="confirmed"' in (site / ".asv/html/changes.html").read_text()
 

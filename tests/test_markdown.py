@@ -2,14 +2,14 @@
 
 from markdown_it import MarkdownIt
 
-from phasebench.compare.verdict import Comparison, Finding, PinChange, Shift
+from phasebench.analysis.verdict import CellVerdict, Comparison, PinChange, Shift
 from phasebench.report.comparison import markdown
 
 HOSTILE = "`` | <img src=x> [a](b) @someone\n```\n# title </details> \\"
 
 
 def finding(change, text="numpy", **fields):
-    return Finding("a.B.time_steady", {"backend": text}, "steady", change, **fields)
+    return CellVerdict("a.B.time_steady", {"backend": text}, "steady", change, **fields)
 
 
 def test_other_peoples_text_stays_text():

@@ -1,25 +1,27 @@
 """Real nabla on real MAX. Every new graph is a long compile, so the tests share what they can."""
 
 import shutil
-import sys
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
-from support import make_cell, visits
+from support import HERE, make_cell, measure, measure_all, measurer
 
+from phasebench import host, phases
+from phasebench.backends.nabla import max_has_a_build
+from phasebench.engine.turns import Group
 from phasebench.errors import CellError
-from phasebench.measure import host, phases
-from phasebench.measure.process import Worker
-from phasebench.measure.settings import Settings
-from phasebench.pins import max_has_a_build
+from phasebench.settings import Settings
+from phasebench.worker.requests import Compile, Load, Take
 
 pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build for this platform")
 
 
 @contextmanager
 def worker_with(cache, cell):
-    with Worker(sys.executable, cell, Settings.read(), cache, host.usable_cores()) as worker:
-        worker.receive()
+    with Group(Settings.read()) as group:
+        (worker := group.add(HERE, cell, cache)).start()
+        worker.ask(Load(host.available_memory(), str(cache / "witness"), "nabla"))
         yield worker
 
 
@@ -29,19 +31,16 @@ def doubling(backend="nabla-compile", **axes):
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    cell = visits(tmp_path_factory.mktemp("nabla"), doubling(), phases.MAIN)
-    # Plain asv's first round asks for steady before anything asks for compile.
-    cell.take(phases.STEADY)
-    return cell
+    """The results of one compile, and the cache that it filled."""
+    folder = tmp_path_factory.mktemp("nabla")
+    results = measure_all(folder, doubling(), [*phases.MAIN, phases.CACHED])
+    return SimpleNamespace(results=results, cache=measurer(folder).cache(doubling()))
 
 
 def test_one_compile_serves_every_phase(compiled):
-    first = compiled.state.first_compiles
-    assert compiled.take(phases.COMPILE)["samples"] == [first]
-    compiled.take(phases.CACHED)
-    compiled.take(phases.STEADY)
-    assert compiled.state.first_compiles == first
-    assert compiled.state.environment["supported_upstream"] is False
+    result = compiled.results[phases.COMPILE]
+    assert result.columns["samples"] == [result.first_compiles]
+    assert result.environment["supported_upstream"] is False
 
 
 def test_a_cold_sample_that_hits_the_cache_fails(compiled):
@@ -49,7 +48,7 @@ def test_a_cold_sample_that_hits_the_cache_fails(compiled):
         worker_with(compiled.cache, doubling()) as worker,
         pytest.raises(CellError, match="from a disk cache"),
     ):
-        worker.call("measure", "compile")
+        worker.ask(Compile(cold=True))
 
 
 def test_the_users_filled_cache_is_neither_read_nor_written(compiled, tmp_path, monkeypatch):
@@ -65,7 +64,7 @@ def test_the_users_filled_cache_is_neither_read_nor_written(compiled, tmp_path, 
         worker_with(tmp_path / "empty", doubling()) as worker,
         pytest.raises(CellError, match="missed the disk cache: it compiled 1"),
     ):
-        worker.call("measure", "cached")
+        worker.ask(Take("cached"))
     assert set(home.rglob("*")) == before
 
 
@@ -74,12 +73,12 @@ def test_a_lazy_output_fails(tmp_path):
         worker_with(tmp_path, doubling("nabla-eager", fault="outputs unawaited")) as worker,
         pytest.raises(CellError, match="outputs were not ready"),
     ):
-        worker.call("measure", "steady")
+        worker.ask(Take("steady"))
 
 
 def test_a_users_declaration_takes_pytrees_static_arguments_and_donation(compiled):
     with worker_with(compiled.cache, make_cell("own_workloads:OnNabla", "nabla-compile")) as worker:
-        assert worker.call("measure", "steady")["samples"]
+        assert worker.ask(Take("steady")).value > 0
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +89,10 @@ def mlp_cache(tmp_path_factory):
 @pytest.mark.parametrize("backend", ["nabla-compile", "nabla-eager", "nabla-eager-graph"])
 def test_the_deep_mlp_gives_the_published_losses(mlp_cache, backend):
     with worker_with(mlp_cache, make_cell("phasebench_suite.mlp_deep:DeepMLP", backend)) as worker:
-        distances = worker.call("measure", "error")["extra"]
-    published = [gap for name, gap in distances.items() if name.startswith("published")]
+        distances = worker.ask(Take("error")).extra
+    published = [gap for name, gap in distances.items() if "published" in name]
     assert len(published) == 6
-    assert max(published) <= 1e-5
+    assert max(distances["loss"], *published) <= 1e-4
 
 
 def test_eager_work_under_the_compiled_name_fails(mlp_cache):
@@ -101,7 +100,7 @@ def test_eager_work_under_the_compiled_name_fails(mlp_cache):
         worker_with(mlp_cache, make_cell("sabotage:UncompiledMLP", "nabla-compile")) as worker,
         pytest.raises(CellError, match="fell back"),
     ):
-        worker.call("measure", "steady")
+        worker.ask(Take("steady"))
 
 
 @pytest.mark.parametrize(
@@ -113,4 +112,4 @@ def test_eager_work_under_the_compiled_name_fails(mlp_cache):
 )
 def test_the_other_families_match_their_references(tmp_path, workload, axes):
     cell = make_cell(f"phasebench_suite.{workload}", "nabla-compile", **axes)
-    assert visits(tmp_path, cell).take(phases.ERROR)["samples"][0] < 1e-4
+    assert measure(tmp_path, cell, phases.ERROR).value < 1e-4

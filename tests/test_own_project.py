@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import yaml
-from support import ROOT, Checkout, exported, phasebench, run
+from support import ROOT, Checkout, exported, phasebench, repository, run
 
 from phasebench.project.config import read_config
 
@@ -29,13 +29,6 @@ JITTED = (
     "\n\ndef train(state, x, y):\n    return _jitted(state, x, y)\n\n\n_jitted = jax.jit(step)\n"
 )
 CELL = "Training.time_steady..jax-jit., 32"
-
-
-def repository(path, files):
-    for name, text in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return Checkout.around(path)
 
 
 def verdict(project, *commits):
@@ -94,7 +87,7 @@ def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):
     assert done.returncode == 2
     assert "result is off by 1;" in done.stdout
     assert not [
-        name for name in ("results", "html", "env") if [*project.path.glob(f".asv/*{name}")]
+        name for name in ("results", "html", "targets") if [*project.path.glob(f".asv/*{name}")]
     ]
 
 

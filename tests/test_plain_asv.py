@@ -4,7 +4,7 @@ import json
 import math
 
 import pytest
-from support import RECURRENCE, SLOWER, SUITE, exported
+from support import RECURRENCE, SLOWER, SUITE, exported, run
 
 SCAN = "Recurrence.time_(steady|compile).*jax-jit', 20000, 'scan"
 
@@ -78,10 +78,10 @@ def test_each_commit_gets_its_own_workloads_and_pins(checkout):
     assert math.isnan(checkout.result(*params, revision="HEAD~1"))
     assert checkout.result(*params) > 0
 
-    site = next((checkout.path / ".asv/env").glob("*/lib/*/site-packages"))
+    (python,) = (checkout.path / ".asv/env").glob("*/bin/python")
     for revision, pinned in (("HEAD~1^!", True), ("HEAD^!", False)):
         assert checkout.asv("run", revision, "-b", "just-discover").returncode == 0
-        assert (site / "six.py").exists() is pinned
+        assert (run(python, "-c", "import six", cwd=checkout.path).returncode == 0) is pinned
 
 
 def test_find_bisects_to_the_slow_commit(checkout):

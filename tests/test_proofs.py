@@ -1,11 +1,11 @@
 """Each proof fails when the thing that it proves is broken, and passes when it is not."""
 
 import pytest
-from support import make_cell, visits
+from support import make_cell, measure, measure_all, measurer
 
+from phasebench import phases
 from phasebench.errors import CellError, Status
-from phasebench.measure import phases
-from phasebench.measure.settings import PROFILES
+from phasebench.settings import PROFILES
 
 
 def doubling(backend, **axes):
@@ -15,13 +15,11 @@ def doubling(backend, **axes):
 @pytest.mark.parametrize("backend", ["jax-jit", "jax-eager"])
 def test_a_sound_program_passes_every_proof(tmp_path, backend):
     wanted = [*phases.MAIN, phases.CACHED, phases.PEAK_MEMORY, phases.FIRST_CALL]
-    cell = visits(tmp_path, doubling(backend, dtype="float64"), wanted)
-    readings = {phase: cell.take(phase) for phase in [phases.PEAK_MEMORY, *wanted[:4]]}
-    assert all(min(reading["samples"]) > 0 for reading in readings.values())
-    assert len(readings[phases.COMPILE]["samples"]) == 8
-    assert readings[phases.STEADY]["number"] > 1
-    assert cell.take(phases.FIRST_CALL)["samples"][0] > 0
-    assert cell.take(phases.ERROR)["samples"] == [0]
+    results = measure_all(tmp_path, doubling(backend, dtype="float64"), [*wanted, phases.ERROR])
+    assert all(results[phase].value > 0 for phase in wanted)
+    assert results[phases.COMPILE].sample_count == 8
+    assert results[phases.STEADY].number > 1
+    assert results[phases.ERROR].value == 0
 
 
 @pytest.mark.all_cores
@@ -48,30 +46,21 @@ def test_a_sound_program_passes_every_proof(tmp_path, backend):
 )
 def test_a_broken_proof_fails_the_cell(tmp_path, backend, fault, phase, status, reason):
     with pytest.raises(CellError, match=reason) as caught:
-        visits(tmp_path, doubling(backend, fault=fault)).take(phase)
+        measure(tmp_path, doubling(backend, fault=fault), phase)
     assert caught.value.status == status
 
 
 def test_jax_narrowing_float64_fails_the_cell(tmp_path):
     with pytest.raises(CellError, match="a float64 input became float32"):
-        visits(tmp_path, doubling("jax-jit", fault="x64 off", dtype="float64")).take(phases.SETUP)
+        measure(tmp_path, doubling("jax-jit", fault="x64 off", dtype="float64"), phases.SETUP)
 
 
-def test_a_failure_ends_the_later_phases_too(tmp_path):
-    cell = doubling("numpy", fault="wrong")
-    for phase in (phases.STEADY, phases.SETUP):
-        with pytest.raises(CellError) as caught:
-            visits(tmp_path, cell).take(phase)
-        assert caught.value.status is Status.WRONG
+def test_a_failure_voids_the_other_phases_too(tmp_path):
+    cells = {doubling("numpy", fault="wrong when warm"): [phases.SETUP, phases.STEADY]}
+    (results,) = measurer(tmp_path).measure(cells)
+    assert [(result.status, result.value) for result in results] == [(Status.WRONG, None)] * 2
 
 
 def test_each_cached_sample_has_a_process_of_its_own(tmp_path):
-    cell = visits(tmp_path, doubling("jax-jit"), profile=PROFILES["standard"])
-    cell.take(phases.STEADY)
-    assert len(set(cell.take(phases.CACHED)["samples"])) == 3
-
-
-def test_a_reading_is_handed_out_once(tmp_path):
-    cell = doubling("numpy")
-    first, second = (visits(tmp_path, cell).take(phases.STEADY) for _ in range(2))
-    assert first["samples"] != second["samples"]
+    result = measure(tmp_path, doubling("jax-jit"), phases.CACHED, profile=PROFILES["standard"])
+    assert len(set(result.columns["samples"])) == 3

@@ -1,4 +1,4 @@
-"""`phasebench run`, `check` and `doctor`, through real asv."""
+"""`phasebench run`, `check` and `doctor`."""
 
 import json
 import math
@@ -61,7 +61,7 @@ def test_a_wrong_result_and_a_crash_cost_only_their_cells(checkout):
     checkout.commit("Broken")
     done = checkout.phasebench("run", "-b", "Recurrence", "--no-site")
     assert done.returncode == 2
-    assert "wrong: loops.Recurrence(jax-jit, 20000, scan): in compile, result is off" in done.stdout
+    assert "wrong: loops.Recurrence(jax-jit, 20000, scan): result is off" in done.stdout
     assert "crashed: loops.Recurrence(numpy, 20000, fori_loop)" in done.stdout
     assert checkout.result(STEADY, "jax-jit", 20000, "fori_loop") > 0
     # Its setup was measured before the crash, and is void all the same.
@@ -122,8 +122,7 @@ def test_an_installed_wheel_runs_in_an_empty_folder(checkout, tmp_path):
         done = phasebench("run", "-b", "Recurrence.*numpy", cwd=empty, PYTHONPATH=str(target))
         assert done.returncode == 0, done.stdout + done.stderr
     assert (empty / ".asv/html/index.html").exists()
-    (link,) = (empty / ".asv/env").glob("*/lib/*/site-packages/phasebench")
-    assert link.resolve() == (target / "phasebench").resolve()
+    assert (empty / ".asv/instrument/phasebench").resolve() == (target / "phasebench").resolve()
     own = tmp_path / "own"
     own.mkdir()
     Checkout.around(own)

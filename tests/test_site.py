@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from urllib.parse import urljoin
 from urllib.request import urlopen
 
@@ -16,7 +17,6 @@ from support import Checkout, exported, phasebench
 
 from calibration.generated import SERIES, generate, make_repository
 from phasebench.errors import Status
-from phasebench.measure.journal import Entry
 from phasebench.project.layout import Project
 from phasebench.report.site import build
 from phasebench.results.pairing import Pairing
@@ -57,10 +57,10 @@ def project(tmp_path_factory):
     odd = SERIES.machine() | {"machine": MACHINE, "cpu": HTML}
     generate(folder, commits[3:5], lambda _, c, __: c.backend_name == "numpy", odd, "quick")
     path = store.files(SERIES.name, commits[-1])[0]
-    sheet, crashed = store.sheet(path), "mlp.DeepMLP.time_steady('nabla-compile')"
-    fault = Entry("", Status.CRASHED, f"its process died: {HTML}")
-    sheet.current[crashed] = sheet.current[crashed].voided_by(fault)
-    sheet.write(path)
+    stored, crashed = store.read(path), "mlp.DeepMLP.time_steady('nabla-compile')"
+    fault = {"status": Status.CRASHED, "reason": f"its process died: {HTML}"}
+    stored.current[crashed] = replace(stored.current[crashed], columns={"result": None}, **fault)
+    stored.write(path)
     done = phasebench("site", cwd=folder)
     assert (done.returncode, done.stderr) == (0, "")
     return Checkout(folder)

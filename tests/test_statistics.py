@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from phasebench.compare.statistics import ERROR_RATE, LOOKS, Question, interval
-from phasebench.compare.verdict import Comparison, Finding, Shift, Verdict
+from phasebench.analysis.statistics import ERROR_RATE, LOOKS, SequentialTest, interval
+from phasebench.analysis.verdict import CellVerdict, Comparison, Shift, Verdict
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 log_ratios = st.lists(st.floats(-5, 5), min_size=3, max_size=80)
@@ -58,7 +58,7 @@ def test_the_interval_is_scipys():
 
 
 def test_fewer_pairs_than_a_look_are_unsure():
-    question = Question(0.02, ERROR_RATE)
+    question = SequentialTest(0.02, ERROR_RATE)
     question.add(0)
     question.add(0)
     assert question.shift is Shift.UNSURE
@@ -66,7 +66,7 @@ def test_fewer_pairs_than_a_look_are_unsure():
 
 
 def settle(values, threshold, rate):
-    question = Question(threshold, rate)
+    question = SequentialTest(threshold, rate)
     for value in values:
         if question.open:
             question.add(float(value))
@@ -103,7 +103,7 @@ def test_a_real_change_is_found_and_never_called_same():
 
 
 def finding(change, phase="steady", **fields):
-    return Finding(f"a.B.time_{phase}", {"backend": "numpy"}, phase, change, **fields)
+    return CellVerdict(f"a.B.time_{phase}", {"backend": "numpy"}, phase, change, **fields)
 
 
 @pytest.mark.parametrize(

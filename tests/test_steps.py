@@ -6,19 +6,20 @@ from dataclasses import replace
 import pytest
 from support import ROOT
 
-from phasebench.history import steps
-from phasebench.history.pending import Shard
-from phasebench.history.search import Search
-from phasebench.history.steps import Standing, Step, Track, shifted
-from phasebench.measure.settings import PROFILES
-from phasebench.project.selection import Selection, load_classes
-from phasebench.results.measurement import Subject
+from phasebench.analysis import steps
+from phasebench.analysis.search import Search
+from phasebench.analysis.steps import Standing, Step, Track, shifted
+from phasebench.project.discovery import load_declarations
+from phasebench.project.pending import Shard
+from phasebench.project.selection import Selection
+from phasebench.results.result import Subject
+from phasebench.settings import PROFILES
 
 SUBJECT = Subject("a.B.time_steady", ("'numpy'",), "a.B", "steady", "numpy", (), "seconds")
 
 
 def track_of(values, of_releases=False):
-    track = Track(SUBJECT, "1", dict(enumerate(values)), [None] * len(values))
+    track = Track(SUBJECT, "1", dict(enumerate(values)))
     steps.propose([track], of_releases)
     return track
 
@@ -26,6 +27,14 @@ def track_of(values, of_releases=False):
 def test_a_clean_step_is_proposed_where_it_is():
     assert track_of([1.0] * 8 + [1.2] * 8).proposals == {(7, 8): pytest.approx(1.2)}
     assert track_of([1.0] * 8 + [1.02] * 8).proposals == {}
+
+
+@pytest.mark.parametrize("of_releases", [False, True])
+def test_a_change_of_method_is_never_a_step(of_releases):
+    track = Track(SUBJECT, "1", dict(enumerate([1.0] * 8 + [2.0] * 8 + [4.0] * 8)))
+    track.methods = {position: 1 if position < 8 else 2 for position in track.values}
+    steps.propose([track], of_releases)
+    assert track.proposals == {(15, 16): 2}
 
 
 def test_one_bad_release_gives_two_steps():
@@ -91,7 +100,7 @@ def test_a_proposal_stands_as_its_pairing_says(change, low, high, standing):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 9])
 def test_shards_divide_all_the_work_and_split_no_family(count):
-    plans = Selection(PROFILES["standard"]).plans(load_classes(ROOT / "benchmarks"))
+    plans = Selection(PROFILES["standard"]).plans(load_declarations(ROOT / "benchmarks"))
     busy = set()
     for commit in (f"{number:040x}" for number in range(12)):
         shares = [Shard(number, count).share(plans, commit) for number in range(1, count + 1)]
@@ -107,8 +116,6 @@ def test_shards_divide_all_the_work_and_split_no_family(count):
 
 def test_a_long_history_is_searched_by_several_processes(monkeypatch):
     monkeypatch.setattr(steps, "POINTS_WORTH_A_POOL", 1)
-    tracks = [
-        Track(SUBJECT, "1", {n: 1.0 + (n >= at) for n in range(20)}, [None] * 20) for at in (7, 12)
-    ]
+    tracks = [Track(SUBJECT, "1", {n: 1.0 + (n >= at) for n in range(20)}) for at in (7, 12)]
     steps.propose(tracks, of_releases=False)
     assert [track.proposals for track in tracks] == [{(6, 7): 2}, {(11, 12): 2}]

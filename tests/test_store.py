@@ -2,9 +2,11 @@
 
 import json
 import math
+import re
 import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,15 +15,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT, phasebench
 
-from phasebench.errors import Status, UserError
-from phasebench.measure.cell import with_params
-from phasebench.measure.journal import Entry
-from phasebench.results.files import write_json
+from phasebench.errors import Blame, Status, UserError
+from phasebench.results.commit import CommitResults
+from phasebench.results.files import read_json, write_json
 from phasebench.results.merge import merge
 from phasebench.results.pairing import Pairing
-from phasebench.results.record import Record
+from phasebench.results.result import Result, Subject
 from phasebench.results.series import Series
-from phasebench.results.sheet import Sheet
 from phasebench.results.store import Store
 
 COMMIT, METHOD, FILE = "a" * 40, "test.Cell.time_steady", "aaaaaaaa-env.json"
@@ -33,24 +33,23 @@ HEADER = {
 
 
 def record(size, value, time=1, version="1"):
-    params = "'numpy'", str(size)
+    subject = Subject.stored(METHOD, ("'numpy'", str(size)), {})
     status = Status.CRASHED if value is None else Status.SKIPPED if math.isnan(value) else Status.OK
-    entry = Entry(with_params(METHOD, params), status, "why", version, measured_at=time)
-    return Record(METHOD, params, entry, {"result": value})
+    return Result(subject, {"result": value}, status, "why", version=version, measured_at=time)
 
 
 def save(root, *records, warnings=None):
     store = Store(root, pytest.fail if warnings is None else warnings.append)
     for each in records:
-        store.add("m", FILE, Sheet(HEADER, current={each.entry.name: each}))
+        store.add("m", FILE, CommitResults(HEADER, current={each.subject.name: each}))
     return store
 
 
 def values(store):
     """The current numbers by size, and the superseded ones."""
-    sheet = store.sheet(store.root / "m" / FILE)
-    current = {int(r.params[1]): r.columns["result"] for r in sheet.current.values()}
-    return current, [each.columns["result"] for each in sheet.superseded]
+    stored = store.read(store.root / "m" / FILE)
+    current = {int(r.subject.asv_params[1]): r.columns["result"] for r in stored.current.values()}
+    return current, [each.columns["result"] for each in stored.superseded]
 
 
 def contents(root):
@@ -77,11 +76,40 @@ def test_a_new_version_keeps_the_old_ones_results(tmp_path):
     assert values(store) == ({10: 5.0}, [2.0, 1.0])
 
 
-def test_a_voided_number_does_not_come_back_by_merging(tmp_path):
+def test_a_number_that_format_1_voided_does_not_come_back_by_merging(tmp_path):
     good = record(10, 1.0)
-    store = save(tmp_path / "a", good, good.voided_by(Entry("", Status.WRONG, "it is off")))
+    voided = replace(record(10, None), status=Status.FAILED, extra={"voided": 1.0})
+    store = save(tmp_path / "a", good, voided)
     merge(store, save(tmp_path / "b", good))
     assert values(store) == ({10: None}, [])
+
+
+@pytest.mark.parametrize(("blame", "current"), [(Blame.PROGRAM, None), (Blame.UNKNOWN, 1.0)])
+def test_only_a_disproof_displaces_a_number_and_nothing_is_lost(tmp_path, blame, current):
+    store = save(tmp_path, record(10, 1.0), replace(record(10, None, 2), blame=blame))
+    assert values(store) == ({10: current}, [None if current else 1.0])
+
+
+def test_fields_from_a_later_release_open_and_are_kept(tmp_path):
+    store = save(tmp_path / "a", record(10, 1.0), record(10, 2.0, 2))
+    store.add_pairing("m", Pairing(COMMIT, COMMIT, 1, {}, {}))
+    store.describe_machine("m", {"machine": "m", "later-machine": 1})
+    (pairing,), result = store.root.glob("m/*.pairing"), store.root / "m" / FILE
+    files = {path: json.loads(path.read_text()) for path in (pairing, result)}
+    details = files[result.with_suffix(".details")] = read_json(result.with_suffix(".details"))
+    files[pairing]["later-pairing"] = files[result]["later-header"] = details["later-details"] = 1
+    files[result]["result_columns"].append("later-column")
+    files[result]["results"][METHOD].append("later-value")
+    next(iter(details["entries"].values()))["later-entry"] = 1
+    details["superseded"][0]["entry"]["later-superseded"] = 1
+    for path, content in files.items():
+        write_json(path, content)
+
+    merge(merged := save(tmp_path / "b"), save(store.root, record(20, 3.0)))
+    merged.describe_machine("m", {"machine": "m"})
+    assert values(merged) == ({10: 2.0, 20: 3.0}, [1.0])
+    kept = set(re.findall(rb"later-(\w+)", b"".join(contents(merged.root).values())))
+    assert kept == set(b"machine pairing header details column value entry superseded".split())
 
 
 ENDINGS = ["ok", "ok", "crash", "skip"]
@@ -137,7 +165,7 @@ def test_a_damaged_file_is_named_and_set_aside(tmp_path, damage, suffix, left):
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):
     save(tmp_path, record(10, 1.0))
-    (tmp_path / "m" / FILE).with_suffix(".details").write_text('{"format": 2}')
+    (tmp_path / "m" / FILE).with_suffix(".details").write_text('{"format": 99}')
     before = contents(tmp_path)
     with pytest.raises(UserError, match="Upgrade phasebench"):
         save(tmp_path, record(20, 2.0))
@@ -157,17 +185,6 @@ def test_merge_reads_past_damage_and_leaves_its_source_alone(tmp_path):
     assert (done.returncode, "not a results folder" in done.stderr) == (2, True)
 
 
-def test_results_in_format_1_open_whole(tmp_path):
-    shutil.copytree(ROOT / "tests/format-1", tmp_path / ".asv/results")
-    rows = json.loads(phasebench("export", "--format=json", cwd=tmp_path).stdout)
-    assert {(row["backend"], row["status"], row["value"], row["reason"]) for row in rows} == {
-        ("numpy", "ok", 0.004, ""),
-        ("jax-jit", "crashed", None, "its process died"),
-    }
-    (pairing,) = Store(tmp_path / ".asv/results", pytest.fail).pairings("m")
-    assert pairing.cells["a.B.time_steady('numpy')"]["change"] == "slower"
-
-
 def test_a_full_disk_keeps_the_old_file(tmp_path):
     write_json(tmp_path / "a.json", [1])
     (tmp_path / "a.json.unfinished").symlink_to("/dev/full")
@@ -177,10 +194,10 @@ def test_a_full_disk_keeps_the_old_file(tmp_path):
 
 
 def test_a_new_hostname_or_kernel_continues_the_series(monkeypatch):
-    before = Series.of_this_machine(1, "3.11").machine()
+    before = Series.of_this_machine(1, "3.11", {}).machine()
     monkeypatch.setattr("platform.node", lambda: "elsewhere")
     monkeypatch.setattr("platform.release", lambda: "99.0")
-    assert Series.of_this_machine(1, "3.11").machine() == before
-    others = [Series.of_this_machine(2, "3.11"), Series.of_this_machine(1, "3.12")]
+    assert Series.of_this_machine(1, "3.11", {}).machine() == before
+    others = [Series.of_this_machine(2, "3.11", {}), Series.of_this_machine(1, "3.12", {})]
     assert len({before["machine"], *(series.name for series in others)}) == 3
     assert "<" not in json.dumps(Series("<b>CPU</b>", "", 2, "3.11", "").machine())

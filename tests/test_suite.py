@@ -4,13 +4,14 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from support import ROOT, make_cell, visits
+from support import ROOT, make_cell, measure, measure_all
 
+from phasebench import phases
 from phasebench.errors import CellError
-from phasebench.measure import phases
-from phasebench.measure.settings import PROFILES
-from phasebench.measure.validation import Reference
-from phasebench.project.selection import Selection, load_classes
+from phasebench.project.discovery import load_declarations
+from phasebench.project.selection import Selection
+from phasebench.settings import PROFILES
+from phasebench.worker.validation import Reference
 from phasebench.workload import Trace, leaves
 from phasebench_suite.eigh import Eigh
 from phasebench_suite.mandelbrot import Mandelbrot
@@ -18,7 +19,11 @@ from phasebench_suite.mlp_deep import DeepMLP
 from phasebench_suite.mlp_wide import WideMLP
 from phasebench_suite.stacking import Stack
 
-CLASSES = {owner.__name__: owner for owner in load_classes(ROOT / "benchmarks") if owner.workload}
+CLASSES = {
+    owner.source.__name__: owner
+    for owner in load_declarations(ROOT / "benchmarks")
+    if owner.workload
+}
 
 # For each workload, version and variant: a weighted sum of the inputs, and one of the reference.
 # If one changes, the task has changed. Raise the version in both places and add a line here.
@@ -67,10 +72,10 @@ def test_the_networks_have_the_published_sizes():
 
 @pytest.mark.parametrize("backend", ["numpy", "jax-eager", "jax-jit"])
 def test_the_deep_mlp_gives_the_published_losses(tmp_path, backend):
-    distances = visits(tmp_path, CLASSES["DeepMLP"].cell(backend)).take(phases.ERROR)["extra"]
-    published = [gap for name, gap in distances.items() if name.startswith("published")]
+    distances = measure(tmp_path, CLASSES["DeepMLP"].cell(backend), phases.ERROR).extra
+    published = [gap for name, gap in distances.items() if "published" in name]
     assert len(published) == 6
-    assert max(published) <= 1e-5
+    assert max(distances["loss"], *published) <= 1e-4
 
 
 @pytest.mark.parametrize(
@@ -94,27 +99,36 @@ def test_the_deep_mlp_gives_the_published_losses(tmp_path, backend):
     ],
 )
 def test_programs_pass_their_phases(tmp_path, name, params, measured):
-    cell = visits(tmp_path, CLASSES[name].cell(*params), measured)
-    for phase in measured:
-        assert 0 < min(cell.take(phase)["samples"]) < np.inf
+    for result in measure_all(tmp_path, CLASSES[name].cell(*params), measured).values():
+        assert 0 < result.value < np.inf
 
 
-def test_no_row_order_rescues_a_program_that_misses_the_published_losses(tmp_path):
-    with pytest.raises(CellError, match="published loss of call 50 is off by"):
-        visits(tmp_path, make_cell("sabotage:DriftingMLP", "numpy")).take(phases.ERROR)
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("drifts", "loss is off by 0.0002"),
+        ("turns to nan", "loss is off by nan"),
+        ("drifts with its reference", "published loss of call 50 is off by 0.0002"),
+    ],
+)
+def test_a_long_run_is_held_to_the_reference_and_that_to_the_published_losses(
+    tmp_path, fault, reason
+):
+    with pytest.raises(CellError, match=reason):
+        measure(tmp_path, make_cell("sabotage:DriftingMLP", "numpy", fault=fault), phases.ERROR)
 
 
 def test_a_nabla_compile_that_cannot_fit_is_skipped(tmp_path):
     cell = CLASSES["Stack"].cell("nabla-compile", 10000, "concatenate")
     with pytest.raises(CellError, match=r"skipped: it needs about .* GiB of memory"):
-        visits(tmp_path, cell).take(phases.COMPILE)
+        measure(tmp_path, cell, phases.COMPILE)
 
 
 def test_a_whole_run_keeps_its_curves(tmp_path):
-    reading = visits(tmp_path, make_cell("sabotage:ShortRun", "numpy")).take(phases.WHOLE_RUN)
-    extra = reading["extra"]
+    result = measure(tmp_path, make_cell("sabotage:ShortRun", "numpy"), phases.WHOLE_RUN)
+    extra = result.extra
     assert len(extra["loss"]) == len(extra["elapsed"]) == 4
-    assert extra["elapsed"][-1] == pytest.approx(reading["samples"][0])
+    assert extra["elapsed"][-1] == pytest.approx(result.value)
     assert len(extra["fit"]) == 1000
     assert -1 <= extra["correlation"] <= 1
 

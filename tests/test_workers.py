@@ -3,18 +3,23 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
-from support import ROOT, make_cell, run, visits
+from support import HERE, ROOT, make_cell, measure, measure_all, measurer, run
 
+from phasebench import host, phases
+from phasebench.engine.turns import Group
+from phasebench.engine.worker import KEPT_OUTPUT
 from phasebench.errors import CellError, Status
-from phasebench.measure import host, phases
+from phasebench.settings import Settings
+from phasebench.worker.requests import Load, Validate
 
 
 def ending(folder, cell, **settings):
     with pytest.raises(CellError) as caught:
-        visits(folder, cell, **settings).take(phases.STEADY)
+        measure(folder, cell, phases.STEADY, **settings)
     return caught.value
 
 
@@ -48,9 +53,9 @@ def test_a_talkative_hang_meets_its_deadline_and_leaves_no_process(tmp_path):
 def test_a_worker_dies_with_a_parent_that_is_killed(tmp_path):
     note = tmp_path / "pids"
     script = (
-        "import sys, pathlib, support; from phasebench.measure.phases import STEADY;"
+        "import sys, pathlib, support; from phasebench.phases import STEADY;"
         "cell = support.make_cell('sabotage:Doubling', 'numpy', fault='hang', note=sys.argv[2]);"
-        "support.visits(pathlib.Path(sys.argv[1]), cell).take(STEADY)"
+        "support.measure(pathlib.Path(sys.argv[1]), cell, STEADY)"
     )
     with subprocess.Popen(
         [sys.executable, "-c", script, tmp_path, note], cwd=ROOT / "tests"
@@ -67,6 +72,7 @@ def test_a_worker_dies_with_a_parent_that_is_killed(tmp_path):
         ("segfault", Status.CRASHED, "died of SIGSEGV"),
         ("exits", Status.CRASHED, "exited with status 7"),
         ("raises", Status.FAILED, "KeyError: 'missing key' (sabotage.py:"),
+        ("asks", Status.FAILED, "EOFError: EOF when reading a line (sabotage.py:"),
         ("huge", Status.SKIPPED, "GiB of memory"),
     ],
 )
@@ -116,11 +122,8 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
         "XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_math=false"
     )
 
-    cell = visits(tmp_path, make_cell("sabotage:Doubling", "jax-jit"), phases.MAIN, threads=2)
-    for phase in (phases.COMPILE, phases.STEADY, phases.CACHED):
-        cell.take(phase)
-
-    recorded = cell.state.environment
+    cell, wanted = make_cell("sabotage:Doubling", "jax-jit"), [*phases.MAIN, phases.CACHED]
+    recorded = measure_all(tmp_path, cell, wanted, threads=2)[phases.STEADY].environment
     assert recorded["blas_threads"] == [recorded["threads"]] == [len(host.usable_cores()[:2])]
     assert recorded["flags"]["XLA_FLAGS"] == "--xla_cpu_enable_fast_math=false"
     assert {"jax", "jaxlib", "numpy"} <= recorded["versions"].keys()
@@ -129,6 +132,39 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
 
 @pytest.mark.all_cores
 def test_one_thread_means_one(tmp_path):
-    cell = visits(tmp_path, make_cell("sabotage:Doubling", "numpy"), threads=1)
-    cell.take(phases.SETUP)
-    assert cell.state.environment["blas_threads"] == [1]
+    result = measure(tmp_path, make_cell("sabotage:Doubling", "numpy"), phases.SETUP, threads=1)
+    assert result.environment["blas_threads"] == [1]
+
+
+def test_what_a_workload_prints_is_not_taken_for_a_reply(tmp_path):
+    cell = make_cell("sabotage:Doubling", "numpy", fault="talks")
+    assert measure(tmp_path, cell, phases.STEADY).value > 0
+
+
+def test_only_the_end_of_a_flood_of_output_is_kept(tmp_path):
+    with Group(replace(Settings.read(), deadline=4)) as group:
+        worker = group.add(HERE, make_cell("sabotage:Doubling", "numpy", fault="floods"), tmp_path)
+        worker.start()
+        worker.ask(Load(2**40, "", ""))
+        with pytest.raises(CellError, match="deadline"):
+            worker.ask(Validate())
+    assert len(worker.output) == KEPT_OUTPUT
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_waiting_worker_does_not_run(tmp_path):
+    with Group(Settings.read()) as group:
+        group.add(HERE, make_cell("sabotage:Doubling", "numpy"), tmp_path).start()
+        children = psutil.Process().children
+        assert eventually(lambda: psutil.STATUS_STOPPED in [c.status() for c in children()])
+
+
+def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, monkeypatch):
+    def less_with_each_worker():
+        alive = [child for child in psutil.Process().children() if "-I" in child.cmdline()]
+        return 2**61 if len(alive) < 2 else 2**40
+
+    monkeypatch.setattr(host, "available_memory", less_with_each_worker)
+    cells = [make_cell("sabotage:Doubling", "numpy", fault=fault) for fault in ("", "huge")]
+    measured = measurer(tmp_path).measure({cell: [phases.STEADY] for cell in cells})
+    assert [result.status for (result,) in measured] == [Status.OK] * 2

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from support import RECURRENCE, ROOT, SLOWER, run, run_step, workflow
 
-from phasebench.compare.verdict import Comparison, Finding, Shift
+from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
 
 SHA = "f" * 40
 
@@ -132,7 +132,7 @@ def comment(github, folder, report, token="writer", sha=SHA):
 
 
 def report_of(change):
-    finding = Finding("a.B.time_steady", {"backend": "numpy"}, "steady", change)
+    finding = CellVerdict("a.B.time_steady", {"backend": "numpy"}, "steady", change)
     return json.dumps(Comparison("a", "b", cells=[finding]).to_json())
 
 

@@ -1,73 +1,80 @@
-"""`@benchmark`, which turns a workload in a user's benchmark file into an asv class."""
+"""What `@benchmark` declares: which cells a workload has, and which of them each profile runs."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
 
-from .backends import BACKENDS, FRAMEWORKS
+from .cell import Cell, Value
 from .errors import UserError
-from .measure.benchmark import Benchmark
-from .measure.cell import Value
-from .workload import Workload
-
-DEFAULT_BACKENDS = ("numpy", "scipy", "jax-eager", "jax-jit", "nabla-eager", "nabla-compile")
-# Under plain asv each costs a process per phase, measured or not.
-MOST_CELLS = 1000
+from .host import may_have_gpu
+from .phases import Phase
+from .settings import PROFILES, Profile
 
 
-def _backends(definition: type[Workload], asked: Sequence[str] | None) -> list[str]:
-    name = definition.__name__
-    usable = [b.name for b in BACKENDS.values() if hasattr(definition, b.framework)]
-    if not usable:
-        raise UserError(f"{name} has no program. Give it a method numpy, scipy, jax or nabla.")
-    if asked is None:
-        return [backend for backend in DEFAULT_BACKENDS if backend in usable]
-    if isinstance(asked, str) or not asked or not set(asked) <= set(usable):
-        raise UserError(f"backends={asked!r} on {name} must be a list out of: {', '.join(usable)}.")
-    return list(dict.fromkeys(asked))
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    source: type  # the class that was decorated
+    workload: str  # "module:Class", looked up on the target; empty if only imports are timed
+    version: str  # the workload's. asv starts a new series when it changes
+    backends: Sequence[str]
+    axes: Mapping[str, Sequence[Value]]  # values may be added, but a new axis orphans all history
+    phases: Sequence[Phase]
+    profile: Callable[..., str]
+    exclude: Callable[..., str | None]
 
+    @cached_property
+    def name(self) -> str:
+        return ".".join([*self.source.__module__.split(".")[1:], self.source.__name__])
 
-def _check_axes(definition: type[Workload], axes: Mapping[str, Sequence[Value]]) -> None:
-    for axis, values in axes.items():
-        where = f"The axis {axis} of {definition.__name__}"
-        if axis == "backend" or hasattr(Workload, axis) or axis in FRAMEWORKS:
-            raise UserError(f"{where} has a name that phasebench uses. Rename it.")
-        kinds = {type(v) for v in values} if isinstance(values, list | tuple | range) else set()
-        if not kinds or not (kinds <= {int, float} or kinds in ({str}, {bool})):
-            raise UserError(f"{where} must be a list of plain numbers, of strings or of booleans.")
-        if len(set(values)) < len(values):
-            raise UserError(f"{where} lists a value twice. Remove one.")
-        if float in kinds and not all(math.isfinite(float(value)) for value in values):
-            raise UserError(f"{where} holds a number that is not finite. Use a string for it.")
+    @cached_property
+    def _folder(self) -> str:
+        package = sys.modules[self.source.__module__.partition(".")[0]]
+        return str(Path(str(package.__file__)).parent)
 
+    @property
+    def params(self) -> list[list[Value]]:
+        return [list(values) for values in (self.backends, *self.axes.values())]
 
-def benchmark(
-    *bare: object, backends: Sequence[str] | None = None, **axes: Sequence[Value]
-) -> Callable[[type[Workload]], type[Benchmark]]:
-    """Each keyword is an axis: a list of values, one of which the workload sees as `self.NAME`."""
-    if bare:
-        raise UserError("@benchmark needs its brackets, as in @benchmark(size=[10, 1000]).")
+    def cell(self, backend: Any, *values: Value) -> Cell:
+        axes = tuple(zip(self.axes, values, strict=True))
+        return Cell(self.name, self.workload, self.version, backend, axes, self._folder)
 
-    def declare(definition: type[Workload]) -> type[Benchmark]:
-        name = definition.__name__
-        if not (isinstance(definition, type) and issubclass(definition, Workload)):
-            raise UserError(f"{name} must be a class that derives from phasebench.Workload.")
-        if definition.__abstractmethods__:
-            raise UserError(f"{name} has no method `inputs`. Add one that returns Inputs(...).")
-        if not isinstance(definition.version, str):
-            raise UserError(f'The version of {name} must be a string, such as "2".')
-        _check_axes(definition, axes)
-        chosen = _backends(definition, backends)
-        if (cells := len(chosen) * math.prod(map(len, axes.values()))) > MOST_CELLS:
-            raise UserError(f"{name} has {cells:,} cells, and the limit is {MOST_CELLS:,}.")
-        members = {
-            "__module__": definition.__module__,
-            "__doc__": definition.__doc__,
-            "workload": f"{definition.__module__}:{name}",
-            "definition": definition,
-            "version": definition.version,
-            "backends": chosen,
-            "axes": axes,
-        }
-        return type(name, (Benchmark,), members)
+    def cells(self) -> Iterator[Cell]:
+        return (self.cell(*params) for params in product(*self.params))
 
-    return declare
+    def _ask(self, option: str, cell: Cell) -> Any:
+        try:
+            return getattr(self, option)(backend=cell.backend, **dict(cell.axes))
+        except Exception as error:
+            raise UserError(
+                f"The function {option} of {self.name} raised {type(error).__name__}: {error}. "
+                f"It is called with these keywords: {', '.join(cell.params)}."
+            ) from None
+
+    def profile_of(self, cell: Cell) -> str:
+        """The smallest profile that runs the cell."""
+        if (name := self._ask("profile", cell)) not in tuple(PROFILES):
+            raise UserError(
+                f"The profile of {cell.label} is {name!r}. Choose from: {', '.join(PROFILES)}."
+            )
+        return str(name)
+
+    def obstacle(self, cell: Cell, phase: Phase) -> str | None:
+        """Why this phase is skipped in every profile, where that is known without a worker."""
+        if reason := self._ask("exclude", cell):
+            return reason if isinstance(reason, str) else "its declaration excludes it"
+        if cell.backend.device == "gpu" and not may_have_gpu():
+            return "this machine has no GPU"
+        return None if phase.applies(cell.backend) else phase.otherwise
+
+    def phases_in(self, profile: Profile, cell: Cell) -> list[Phase]:
+        return [
+            phase
+            for phase in self.phases
+            if all(map(profile.includes, (self.profile_of(cell), phase.profile)))
+            and not self.obstacle(cell, phase)
+        ]

@@ -2,10 +2,6 @@
 
 from enum import StrEnum
 
-# In an environment whose framework could not be put in place. It holds the reason.
-GAP_FILE = "phasebench-gap.txt"
-DOES_NOT_INSTALL = "the framework does not install"
-
 
 class UserError(Exception):
     """Stops a command. The message names the cause and the remedy, and needs no traceback."""
@@ -24,13 +20,20 @@ class Status(StrEnum):
         return self not in (Status.OK, Status.SKIPPED)
 
 
+class Blame(StrEnum):
+    """Where the cause of a status other than `ok` lies."""
+
+    UNKNOWN = ""
+    PROGRAM = "program"  # a check showed it, so the cell's earlier numbers are not to be believed
+    ENVIRONMENT = "environment"  # it says nothing about the commit, and may be gone next time
+
+
 class CellError(Exception):
     """Ends one cell without a number."""
 
-    def __init__(self, status: Status, reason: str) -> None:
+    def __init__(self, status: Status, reason: str, blame: Blame = Blame.UNKNOWN) -> None:
         super().__init__(f"{status}: {reason}")
-        self.status = status
-        self.reason = reason
+        self.status, self.reason, self.blame = status, reason, blame
 
 
 class Unsupported(CellError):
@@ -40,8 +43,20 @@ class Unsupported(CellError):
         super().__init__(Status.SKIPPED, reason)
 
 
+class Lacking(CellError):
+    """Skips a cell for want of something that this machine or environment might yet get."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Status.SKIPPED, reason, Blame.ENVIRONMENT)
+
+
 class ProofFailed(CellError):
     """A sample did not measure what its phase promises."""
 
     def __init__(self, reason: str) -> None:
-        super().__init__(Status.FAILED, reason)
+        super().__init__(Status.FAILED, reason, Blame.PROGRAM)
+
+
+class WrongResult(CellError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Status.WRONG, reason, Blame.PROGRAM)

@@ -117,8 +117,8 @@ class Workload(ABC):
     """A task at one size and variant. Each axis is an attribute.
 
     A method named `numpy`, `scipy`, `jax` or `nabla` takes a `Mode` and returns the function to
-    time. It imports the framework itself, so that no process loads more than one. The suite's own
-    workloads are dataclasses, and wrap that function in a `Program`.
+    time. It imports the framework itself, so that no process loads more than one. It may wrap that
+    function in a `Program`, to say more about it.
     """
 
     # Change it when the inputs or the reference change: that starts a new series.
@@ -164,13 +164,6 @@ class Workload(ABC):
             own, scale = Distance.between(name, a, b, self.tolerance), _scale(b) or 1
             found.append(own._replace(value=own.value * scale / (max(_scale(b), floor) or 1)))
         yield max(found, key=lambda distance: np.nan_to_num(distance.value, nan=np.inf))
-
-    def equivalents(self) -> Iterator["Workload"]:
-        """The same task with its sums in other orders, for when rounding can fork a long run.
-
-        If `thorough_calls` calls miss a limit, `track_error` tries these, and one must pass.
-        """
-        return iter(())
 
     def memory(self, framework: str) -> int:
         """Roughly how many bytes the cell, its compiling and its validation need."""

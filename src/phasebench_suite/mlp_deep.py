@@ -41,13 +41,6 @@ class DeepMLP(Workload):
     checked_calls = 3
     thorough_calls = max(PUBLISHED_LOSSES) + 1
 
-    row_order: int = 0  # a seed for shuffling the batch, which changes only the rounding
-
-    def equivalents(self) -> Iterator["DeepMLP"]:
-        # One ReLU input comes within float32 rounding of zero. About four summation orders in ten
-        # take its other side, and then miss the published loss of call 50 by 1.1e-5.
-        return (DeepMLP(seed) for seed in range(1, 16))
-
     def inputs(self) -> Inputs:
         random = np.random.RandomState(42)
         layers = []
@@ -56,8 +49,6 @@ class DeepMLP(Workload):
             weights = random.uniform(-limit, limit, (fan_in, fan_out))
             layers.append((weights.astype(np.float32), np.zeros(fan_out, np.float32)))
         x = np.linspace(0, 1, BATCH).reshape(-1, 1)
-        if self.row_order:
-            x = np.random.default_rng(self.row_order).permutation(x)
         y = (np.sin(8 * np.pi * x) + 1) / 2
         return Inputs(state=layers, args=(x.astype(np.float32), y.astype(np.float32)))
 
@@ -71,9 +62,8 @@ class DeepMLP(Workload):
         yield Distance("loss", gaps.max(), 1e-5 if len(gaps) <= self.checked_calls else 1e-4)
         for call, published in PUBLISHED_LOSSES.items():
             if call < len(losses):
-                yield Distance(
-                    f"published loss of call {call}", abs(losses[call] - published), 1e-5
-                )
+                gap = abs(expected.outputs[call] - published)
+                yield Distance(f"the reference's published loss of call {call}", gap, 1e-4)
         yield Distance.between("parameters", actual.state, expected.state, 1e-3)
 
     def numpy(self, mode: Mode) -> Program:

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module, util
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import Unsupported
-from ..workload import Array, Tree
-from . import Backend
+from ..errors import Lacking, Unsupported
+from ..trees import Array, Tree
+from .backend import Backend
 
 Positions = tuple[int, ...]
 
@@ -21,10 +23,19 @@ class Counts(NamedTuple):
         return Counts(*(now - then for now, then in zip(self, earlier, strict=True)))
 
 
+def require(module: str) -> Any:
+    if not util.find_spec(package := module.partition(".")[0]):
+        raise Lacking(f"{package} is not installed in the environment that is measured")
+    return import_module(module)
+
+
 class Runtime(ABC):
     device_name = "cpu"
+    caveat = ""  # what `doctor` should point out
+    facts: dict[str, Any] = {}  # what each result should record besides
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, cache: Path) -> None:
+        """Imports and starts the framework, with `cache` as its only disk cache."""
         self.backend = backend
 
     def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:

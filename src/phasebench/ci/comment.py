@@ -14,7 +14,7 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-from ..compare.verdict import Comparison
+from ..analysis.verdict import Comparison
 from ..errors import UserError
 from ..report.comparison import markdown
 from .runner import PAIRED_JSON, event, variable

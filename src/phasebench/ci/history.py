@@ -9,9 +9,9 @@ from pathlib import Path
 
 from .. import cli
 from ..errors import UserError
-from ..history.pending import measured_prefixes
 from ..project.git import Git
 from ..project.layout import Project
+from ..project.pending import measured_prefixes
 from ..report.terminal import say, warn
 from ..results.merge import merge
 from ..results.store import LOCK, Store

@@ -7,16 +7,16 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from .. import cli
-from ..compare.change import Change
+from .. import cli, phases
 from ..errors import UserError
-from ..measure import phases
-from ..measure.settings import Settings
 from ..project.config import find_config
+from ..project.diff import Diff
+from ..project.discovery import load_declarations
 from ..project.interpreter import Interpreter
 from ..project.layout import Project
-from ..project.selection import Selection, load_classes
+from ..project.selection import Selection, cells_of
 from ..report.comparison import MARKDOWN_LIMIT, fenced
+from ..settings import Settings
 from .runner import PAIRED_JSON, REPORTS, add_to_summary, event
 
 # GitHub checks out the pull request merged into its base, which is the first parent.
@@ -26,12 +26,12 @@ ASV_FACTOR = "1.5"
 ACCEPT_LINE = re.compile(r"^phasebench-accept:[ \t]*(\S.*?)\s*$", re.MULTILINE)
 
 
-def _change(project: Project) -> tuple[Change, Interpreter]:
+def _diff(project: Project) -> tuple[Diff, Interpreter]:
     """The change, and the Python to which its pins apply."""
-    change = Change.between(project, project.git.commit(BASE), project.git.commit(HEAD))
+    diff = Diff.between(project, project.git.commit(BASE), project.git.commit(HEAD))
     own = Interpreter.find(None)
-    needed = change.best_python(own.version)
-    return change, own if needed == own.version else Interpreter.find(f"python{needed}")
+    needed = diff.best_python(own.version)
+    return diff, own if needed == own.version else Interpreter.find(f"python{needed}")
 
 
 def paired() -> int:
@@ -42,7 +42,7 @@ def paired() -> int:
     options += [f"--accept={pattern}" for pattern in ACCEPT_LINE.findall(description)]
     # `compare` meets the same fault, and puts it in the report.
     with suppress(UserError):
-        options.append(f"--python={_change(Project.find(Path.cwd()))[1].path}")
+        options.append(f"--python={_diff(Project.find(Path.cwd()))[1].path}")
     code = cli.main(["compare", BASE, HEAD, *options])
     if report.exists():
         add_to_summary(report.read_text(encoding="utf-8"))
@@ -50,10 +50,12 @@ def paired() -> int:
 
 
 def _asv_table(project: Project) -> str:
-    change, python = _change(project)
+    diff, python = _diff(project)
     selection = Selection(Settings.read().profile, phases=phases.MAIN)
-    plans = change.affected(selection.plans(load_classes(project.benchmarks)), python.version)
-    patterns = [plan.pattern(phase) for plan in plans for phase in plan.by_phase()]
+    sys.path += map(str, project.sources)
+    plans = selection.plans(load_declarations(project.benchmarks, project.sources))
+    cells = cells_of(diff.affected(plans, python.version))
+    patterns = [f"^{re.escape(cell.asv_name(phase))}$" for cell in cells for phase in cells[cell]]
     if not patterns:
         return "The change affects no selected cell."
     asv = [sys.executable, "-m", "asv"]

@@ -1,1 +1,1 @@
-"""The repository that is measured, and the git, asv and Python that work on it."""
+"""The repository that is measured: its git, config, benchmarks, pins and history."""

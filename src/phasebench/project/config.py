@@ -1,12 +1,13 @@
 """Finds and reads an asv config, however it was saved."""
 
-import codecs
+import json
 import shlex
 from pathlib import Path
 from typing import Any
 
 import json5
 
+from ..asv.internals import Matrix
 from ..errors import UserError
 
 CONFIG = "asv.conf.json"
@@ -40,9 +41,8 @@ def find_config(start: Path) -> Path | None:
 
 def read_config(path: Path) -> dict[str, Any]:
     content = path.read_bytes()
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        config = json5.loads(content.decode("utf-16" if wide else "utf-8-sig"))
+        config = json5.loads(content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
     except ValueError as error:
@@ -58,27 +58,23 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def _first_values(section: dict[str, Any]) -> dict[str, Any]:
-    return {name: v[:1] if isinstance(v, list) else v for name, v in section.items()}
+def _first_values(section: dict[str, Any]) -> dict[str, str]:
+    first = {name: (v or [""])[0] if isinstance(v, list) else v for name, v in section.items()}
+    return {name: value for name, value in first.items() if value is not None}
 
 
-def one_environment(config: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A user's config, cut down to the first environment of its matrix, for use from elsewhere."""
+def first_environment(config: dict[str, Any], with_numpy: bool) -> Matrix:
+    """The first value of each entry in the config's matrix."""
     matrix = config.get("matrix", {})
-    sections = ("req", "env", "env_nobuild")
-    if not matrix.keys() <= set(sections):
+    if not matrix.keys() <= set(Matrix._fields):
         matrix = {"req": matrix}
-    matrix = {name: _first_values(matrix.get(name, {})) for name in sections}
-    named = {name.removeprefix("pip+").lower().replace("-", "_"): name for name in matrix["req"]}
-    matrix["req"].pop(named.get("asv_runner"), None)
-    matrix["req"] |= RUNNER_PIN | ({} if "numpy" in named else {"pip+numpy": [""]})
-    dropped = ("include", "exclude", "plugins", "conda_environment_file", "dvcs")
-    kept = {key: value for key, value in config.items() if key not in dropped}
-    for key in COMMANDS:
-        if key in kept:
-            commands = [kept[key]] if isinstance(kept[key], str) else kept[key]
-            kept[key] = [command.replace("{conf_dir}", quoted(folder)) for command in commands]
-    return kept | {"matrix": matrix, "environment_type": "virtualenv"}
+    found = Matrix(*(_first_values(matrix.get(name, {})) for name in Matrix._fields))
+    named = {name.removeprefix("pip+").lower().replace("-", "_"): name for name in found.req}
+    # Only asv's own processes need its runner.
+    found.req.pop(named.get("asv_runner", ""), None)
+    if with_numpy and "numpy" not in named:
+        found.req["pip+numpy"] = ""
+    return found
 
 
 def quoted(path: Path) -> str:

@@ -125,6 +125,22 @@ class Git:
     def describe(self, commit: str) -> str:
         return self("log", "--max-count=1", "--abbrev=8", "--format=%h %s", commit)
 
+    def date(self, commit: str) -> int:
+        return int(self("log", "--max-count=1", "--format=%at", commit))
+
+    def check_out(self, commit: str, folder: Path) -> None:
+        """As a clone, with tags and submodules, since a package's build may ask git about those."""
+        self("clone", "--quiet", "--shared", "--no-checkout", "--", ".", str(folder))
+        clone = Git(folder)
+        # A clone of a shallow repository shares nothing.
+        if clone.find(commit) is None:
+            clone("fetch", "--quiet", "--update-shallow", "origin", commit)
+        clone("-c", "core.hooksPath=", "checkout", "--quiet", "--force", "--detach", commit)
+        if (folder / ".gitmodules").exists():
+            clone(
+                "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"
+            )
+
     def files(self, commit: str, folder: str) -> dict[str, bytes]:
         """Each file under a folder, by its path from that folder."""
         names = self("ls-tree", "-r", "-z", "--name-only", commit, "--", folder).split("\0")

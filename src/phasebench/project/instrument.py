@@ -23,7 +23,7 @@ def link_instrument(folder: Path) -> Path:
         source = Path(spec.origin).resolve()
         source = source.parent if spec.submodule_search_locations else source
         draft = folder / f"{source.name}.{os.getpid()}"
-        draft.symlink_to(source)
+        draft.symlink_to(os.path.relpath(source, folder.resolve()))
         draft.replace(folder / source.name)
     return folder
 

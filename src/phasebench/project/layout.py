@@ -11,11 +11,12 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
+from ..asv.internals import Matrix
+from ..engine import scratch
 from ..errors import UserError
-from ..measure import scratch
-from ..pins import SUITE
-from .config import CONFIG, find_config, one_environment, read_config
+from .config import CONFIG, find_config, first_environment, read_config
 from .git import Git
+from .pins import SUITE
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
 INSTALL_SCRIPT = INSTRUMENT / "install.py"
@@ -73,7 +74,6 @@ class Project:
         results = folder / config.get("results_dir", "results")
         if "phasebench/install.py" in str(config.get("install_command")):
             return cls(folder / ".asv", Git(folder), benchmarks, results, config, Kind.SUITE)
-        config = one_environment(config, folder)
         return cls(folder / ".asv", Git.around(folder), benchmarks, results, config, Kind.PACKAGE)
 
     @classmethod
@@ -104,8 +104,17 @@ class Project:
         return self.state / "html"
 
     @property
+    def shared_state(self) -> Path:
+        """The `.asv` folder, which a project shares with the histories of its frameworks."""
+        return self.state.parents[1] if self.kind is Kind.FRAMEWORK else self.state
+
+    @property
     def instrument(self) -> Path:
-        return self.state / "instrument"
+        return self.shared_state / "instrument"
+
+    @property
+    def matrix(self) -> Matrix:
+        return first_environment(self.config, with_numpy=self.kind is Kind.PACKAGE)
 
     @property
     def sources(self) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich import box
 from rich.table import Table
 
-from ..compare.verdict import Comparison, Finding, PinChange, Shift, Verdict
+from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict
 from .terminal import factor, out, plain, quantity, say
 
 HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
@@ -16,32 +16,32 @@ LONGEST_TEXT = 400
 STYLES = {Verdict.PASS: "green", Verdict.INCONCLUSIVE: "yellow"}
 
 
-def _split(comparison: Comparison) -> tuple[list[Finding], list[Finding]]:
+def _split(comparison: Comparison) -> tuple[list[CellVerdict], list[CellVerdict]]:
     """What a reader must see, worst first, and what can be folded away."""
     ordered = sorted(comparison.cells, key=lambda f: (list(Shift).index(f.change), -(f.ratio or 0)))
-    shown: list[Finding] = []
-    folded: list[Finding] = []
-    for finding in ordered:
-        quiet = finding.change in (Shift.SAME, Shift.UNSURE) and not finding.doubtful
-        (folded if quiet else shown).append(finding)
+    shown: list[CellVerdict] = []
+    folded: list[CellVerdict] = []
+    for verdict in ordered:
+        quiet = verdict.change in (Shift.SAME, Shift.UNSURE) and not verdict.doubtful
+        (folded if quiet else shown).append(verdict)
     return shown, folded
 
 
-def _row(finding: Finding) -> list[str]:
-    before, after = (quantity(time) if time else "" for time in (finding.before, finding.after))
-    ratio = f"{factor(finding.ratio)}×" if finding.ratio else ""
-    low, high = finding.low, finding.high
+def _row(verdict: CellVerdict) -> list[str]:
+    before, after = (quantity(time) if time else "" for time in (verdict.before, verdict.after))
+    ratio = f"{factor(verdict.ratio)}×" if verdict.ratio else ""
+    low, high = verdict.low, verdict.high
     interval = f"{factor(low)} to {factor(high)}" if low and high else ""
-    change = f"{finding.change}, accepted" if finding.accepted else str(finding.change)
-    return [change, finding.cell, finding.phase, before, after, ratio, interval]
+    change = f"{verdict.change}, accepted" if verdict.accepted else str(verdict.change)
+    return [change, verdict.cell, verdict.phase, before, after, ratio, interval]
 
 
 def _pin(pin: PinChange) -> str:
     return f"{pin.package} {pin.before or 'unpinned'} → {pin.after or 'unpinned'}"
 
 
-def _folded_line(folded: Sequence[Finding]) -> str:
-    counts = Counter(finding.change for finding in folded)
+def _folded_line(folded: Sequence[CellVerdict]) -> str:
+    counts = Counter(verdict.change for verdict in folded)
     return f"{counts[Shift.SAME]} same and {counts[Shift.UNSURE]} unsure"
 
 
@@ -52,12 +52,12 @@ def print_comparison(comparison: Comparison) -> None:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
         for index, heading in enumerate(HEADINGS):
             table.add_column(heading, justify="left" if index < 3 else "right", overflow="fold")
-        for finding in shown:
-            table.add_row(*map(plain, _row(finding)), style="red" if finding.regressed else None)
+        for verdict in shown:
+            table.add_row(*map(plain, _row(verdict)), style="red" if verdict.regressed else None)
         out.print(table)
-    for finding in shown:
-        if finding.reason:
-            say(f"{finding.cell}: {finding.reason}")
+    for verdict in shown:
+        if verdict.reason:
+            say(f"{verdict.cell}: {verdict.reason}")
     if folded:
         say(f"Not shown: {_folded_line(folded)}. --markdown and --json list them.")
     for cell, reason in comparison.not_compared.items():
@@ -91,12 +91,12 @@ def _fit(lines: Sequence[str], room: int) -> list[str]:
     return list(lines)
 
 
-def _markdown_table(findings: Iterable[Finding], room: int) -> list[str]:
+def _markdown_table(verdicts: Iterable[CellVerdict], room: int) -> list[str]:
     rows = []
-    for finding in findings:
-        change, cell, phase, *figures = _row(finding)
+    for verdict in verdicts:
+        change, cell, phase, *figures = _row(verdict)
         phase = phase if phase.isalpha() else code(phase)
-        cells = [change, code(cell), phase, *figures, code(finding.reason)]
+        cells = [change, code(cell), phase, *figures, code(verdict.reason)]
         rows.append(f"| {' | '.join(cells)} |")
     heading = f"| {' | '.join(HEADINGS)} | note |"
     return [heading, "|---|---|---|--:|--:|--:|--:|---|", *_fit(rows, room)]

@@ -6,37 +6,38 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, TextIO
 
-from ..history.archive import Archive
-from ..results.measurement import measurements
+from ..project.history import History
 
-Row = dict[str, Any]
+Record = dict[str, Any]
 COLUMNS = (
     *("commit", "date", "machine", "workload", "phase", "backend", "params"),
     *("value", "unit", "low", "high", "status", "reason"),
     *("history", "subject", "environment", "benchmark", "version", "samples", "superseded"),
+    "method_version",
 )
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def rows(archive: Archive) -> Iterator[Row]:
+def rows(history: History) -> Iterator[Record]:
     """Oldest first. Commits that are off the timeline come last."""
-    subjects = {commit.hash: commit.subject for commit in archive.commits}
-    order = {commit.hash[:8]: position for position, commit in enumerate(archive.commits)}
-    files = sorted(archive.store.files(), key=lambda path: order.get(path.name[:8], len(order)))
+    subjects = {commit.hash: commit.subject for commit in history.commits}
+    order = {commit.hash[:8]: position for position, commit in enumerate(history.commits)}
+    files = sorted(history.store.files(), key=lambda path: order.get(path.name[:8], len(order)))
     for path in files:
-        if (sheet := archive.store.sheet(path)) is None:
+        if (stored := history.store.read(path)) is None:
             continue
-        date = datetime.fromtimestamp(sheet.header["date"] / 1000, UTC).isoformat()
-        for superseded, records in enumerate((sheet.current.values(), sheet.superseded)):
-            for each in measurements(records, archive.catalogue):
-                subject, entry = each.subject, each.entry
+        date = datetime.fromtimestamp(stored.header["date"] / 1000, UTC).isoformat()
+        for superseded, results in enumerate((stored.current.values(), stored.superseded)):
+            for each in results:
+                subject = each.subject
                 values = (
-                    *(sheet.commit, date, path.parent.name, subject.workload, subject.phase),
-                    *(subject.backend, dict(subject.axes), each.value, subject.unit, each.low),
-                    *(each.high, str(entry.status), entry.reason, archive.project.name),
-                    *(subjects.get(sheet.commit, ""), sheet.header["env_name"], subject.method),
-                    *(entry.version, each.samples or None, bool(superseded)),
+                    *(stored.commit, date, path.parent.name, subject.workload, subject.phase),
+                    *(subject.backend, dict(subject.axes), each.value, subject.unit),
+                    *(*each.interval, str(each.status), each.reason, history.project.name),
+                    *(subjects.get(stored.commit, ""), stored.header["env_name"], subject.method),
+                    *(each.version, each.sample_count or None, bool(superseded)),
+                    each.method_version,
                 )
                 yield dict(zip(COLUMNS, values, strict=True))
 
@@ -48,13 +49,13 @@ def _csv_cell(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
-def _write_csv(found: Iterable[Row], stream: TextIO) -> None:
+def _write_csv(found: Iterable[Record], stream: TextIO) -> None:
     writer = csv.writer(stream)
     writer.writerow(COLUMNS)
     writer.writerows(map(_csv_cell, row.values()) for row in found)
 
 
-def _write_json(found: Iterable[Row], stream: TextIO) -> None:
+def _write_json(found: Iterable[Record], stream: TextIO) -> None:
     stream.write("[")
     for index, row in enumerate(found):
         stream.write(("," if index else "") + "\n" + json.dumps(row))

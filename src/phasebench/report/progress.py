@@ -8,9 +8,8 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ..measure.cell import Cell
-from ..measure.journal import Entry
-from ..project.selection import Plan, expected_seconds
+from ..project.selection import Plan, cells_of, expected_seconds
+from ..results.result import Result
 from .terminal import duration, err, plain, say
 
 # How many seconds of guesses the observed pace must outweigh.
@@ -29,14 +28,11 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 class CellProgress:
     def __init__(self, plans: Sequence[Plan], costs: Mapping[str, float]) -> None:
-        self._cells: dict[str, Cell] = {}
-        self._pending: dict[Cell, float] = {}
-        for plan in plans:
-            for cell, phases in plan.cells.items():
-                names = [cell.asv_name(phase) for phase in phases]
-                self._cells |= dict.fromkeys(names, cell)
-                known = max(costs.get(name, 0) for name in names)
-                self._pending[cell] = known or expected_seconds(cell, phases)
+        self._pending = {
+            cell.label: max(costs.get(cell.asv_name(phase), 0) for phase in phases)
+            or expected_seconds(cell, phases)
+            for cell, phases in cells_of(plans).items()
+        }
         self._count, self._total = len(self._pending), sum(self._pending.values())
         self._started = monotonic()
         self._bar = Progress(
@@ -65,12 +61,9 @@ class CellProgress:
         done = self._count - len(self._pending)
         return f"{done}/{self._count} cells, about {duration(left * pace)} left"
 
-    def advance(self, entry: Entry) -> None:
-        cell = self._cells[entry.name]
-        # Nearly all of a cell's time goes by before its first entry.
-        if (cost := self._pending.pop(cell, None)) is None:
-            return
-        line = f"{self._summary()}: {cell.label}"
+    def advance(self, result: Result) -> None:
+        cost = self._pending.pop(result.subject.cell, 0)
+        line = f"{self._summary()}: {result.subject.cell}"
         self._bar.update(self._task, advance=cost, description=line)
-        if self._bar.disable or entry.status.broken:
-            say(line + (f" {entry.status}" if entry.status.broken else ""), console=err)
+        if self._bar.disable or result.status.broken:
+            say(line + f" {result.status}" * result.status.broken, console=err)

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..errors import Status
-from ..history.archive import Archive
-from ..history.steps import Standing, Step
-from ..results.outcome import Outcome
+from ..analysis.steps import Standing, Step
+from ..project.history import History
+from ..results.result import Result
 from .terminal import factor, say, times
 
 # A noisy machine proposes dozens, which would bury the confirmed ones.
@@ -35,7 +34,7 @@ def pin_changes(step: Step) -> str:
     return ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in changes)
 
 
-def print_steps(steps: Sequence[Step], archive: Archive) -> None:
+def print_steps(steps: Sequence[Step], history: History) -> None:
     counts = Counter(step.standing for step in steps)
     tally = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
     say(f"\nSteps: {tally or 'none found'}.", "bold")
@@ -44,7 +43,7 @@ def print_steps(steps: Sequence[Step], archive: Archive) -> None:
         own.sort(key=lambda step: -max(step.ratio, 1 / step.ratio))
         shown = own if sure else own[:MOST_DOUBTFUL]
         for step in sorted(shown, key=lambda step: step.span):
-            before, after = (archive.label(archive.commits[position]) for position in step.span)
+            before, after = (history.label(history.commits[position]) for position in step.span)
             subject, verb = step.track.subject, "is" if sure else "looked"
             say(
                 f"{standing}: {subject.cell} {subject.phase} {verb} {size(step)} at {after}, "
@@ -55,13 +54,13 @@ def print_steps(steps: Sequence[Step], archive: Archive) -> None:
             say(f"{standing}: {hidden} smaller ones are on the site's page of changes.")
 
 
-def print_gaps(outcomes: Mapping[str, Sequence[Outcome]], archive: Archive) -> None:
-    for commit, own in outcomes.items():
-        broken = {outcome.cell: outcome.entry for outcome in own if outcome.status.broken}
+def print_gaps(results: Mapping[str, Sequence[Result]], history: History) -> None:
+    for commit, own in results.items():
+        broken = {result.subject.cell: result for result in own if result.status.broken}
         if broken:
-            known = archive.positions.get(commit)
-            label = commit[:8] if known is None else archive.label(archive.commits[known])
-            worked = any(outcome.status is Status.OK for outcome in own)
-            entry = next(iter(broken.values()))
+            known = history.positions.get(commit)
+            label = commit[:8] if known is None else history.label(history.commits[known])
+            worked = any(result.ok for result in own)
+            first = next(iter(broken.values()))
             extent = f" in {len(broken)} cell(s)" if worked else ""
-            say(f"Gap at {label}{extent}: {entry.status}: {entry.reason}", "yellow")
+            say(f"Gap at {label}{extent}: {first.status}: {first.reason}", "yellow")

@@ -4,10 +4,12 @@ import json
 import math
 import os
 from dataclasses import dataclass, field
+from hashlib import md5
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+DETAILS_FORMAT = 2
 Params = tuple[str, ...]
 # One cell's share of a row: "result", and whichever of "samples" and the "stats_" columns it has.
 Columns = dict[str, Any]
@@ -40,6 +42,13 @@ def canonical(content: Any) -> str:
 
 def write_json(path: Path, content: Any) -> None:
     write_bytes(path, canonical(content).encode())
+
+
+def file_name(header: dict[str, Any]) -> str:
+    """As asv names a result file."""
+    name = header["env_name"]
+    name = name if len(name) < 128 else f"env-{md5(name.encode()).hexdigest()}"
+    return f"{header['commit_hash'][:8]}-{name}.json"
 
 
 def is_number(value: float | None) -> bool:
@@ -88,6 +97,11 @@ class Row:
 
 class OtherFormat(Exception):
     """A sound file, from a release of asv or phasebench that this one cannot read."""
+
+
+class LaterFormat(OtherFormat):
+    def __init__(self) -> None:
+        super().__init__("a later phasebench wrote it. Upgrade phasebench")
 
 
 @dataclass

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+from .commit import DETAILS_SUFFIX
 from .files import canonical
 from .pairing import PAIRING_SUFFIX
-from .sheet import DETAILS_SUFFIX
 from .store import CATALOGUE, LOCK, MACHINE, Store, damaged_name
 
 
 def _last_used(store: Store) -> dict[tuple[str, str], int]:
     """When each version of each method was last measured."""
     times: dict[tuple[str, str], int] = {}
-    for sheet in filter(None, map(store.sheet, store.files())):
-        for record in sheet.current.values():
-            key = record.method, record.entry.version
-            times[key] = max(times.get(key, 0), record.entry.measured_at)
+    for stored in filter(None, map(store.read, store.files())):
+        for result in stored.current.values():
+            key = result.subject.method, result.version
+            times[key] = max(times.get(key, 0), result.measured_at)
     return times
 
 
@@ -60,8 +60,8 @@ def merge(target: Store, source: Store) -> int:
             target.add_pairing(folder.name, pairing)
         done |= {folder / MACHINE, *folder.glob(f"*{PAIRING_SUFFIX}")}
     for path in source.files():
-        if sheet := source.sheet(path):
-            target.add(path.parent.name, path.name, sheet)
+        if stored := source.read(path):
+            target.add(path.parent.name, path.name, stored)
             done |= {path, path.with_suffix(DETAILS_SUFFIX)}
             count += 1
     _merge_catalogues(target, source)

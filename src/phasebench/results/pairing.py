@@ -1,13 +1,14 @@
 """A stored paired measurement of two commits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .files import OtherFormat, read_json
+from .files import LaterFormat, read_json
 
 PAIRING_FORMAT = 1
 PAIRING_SUFFIX = ".pairing"
+FIELDS = ("base", "head", "measured_at", "cells", "pins")
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,15 @@ class Pairing:
     cells: dict[str, dict[str, Any]]
     # By package: its version on the base and on the head.
     pins: dict[str, list[str | None]]
+    unknown: dict[str, Any] = field(default_factory=dict)  # fields from a later release
 
     def to_json(self) -> dict[str, Any]:
-        return {"format": PAIRING_FORMAT, **vars(self)}
+        known = {name: getattr(self, name) for name in FIELDS}
+        return {"format": PAIRING_FORMAT, **self.unknown, **known}
 
     @classmethod
     def read(cls, path: Path) -> "Pairing":
         content = read_json(path)
         if content.pop("format") > PAIRING_FORMAT:
-            raise OtherFormat("a later phasebench wrote it. Upgrade phasebench")
-        return cls(**content)
+            raise LaterFormat
+        return cls(**{name: content.pop(name) for name in FIELDS}, unknown=content)

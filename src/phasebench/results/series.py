@@ -3,11 +3,11 @@
 import json
 import platform
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 
-from ..measure import host
-from ..measure.isolation import compiler_flags
+from .. import host
 
 
 def _slug(text: str) -> str:
@@ -24,9 +24,9 @@ class Series:
     flags: str
 
     @classmethod
-    def of_this_machine(cls, threads: int, python: str) -> "Series":
-        flags = "; ".join(f"{name}={value}" for name, value in compiler_flags().items())
-        return cls(host.cpu_model(), host.gpu_model(), threads, python, flags)
+    def of_this_machine(cls, threads: int, python: str, flags: Mapping[str, str]) -> "Series":
+        listed = "; ".join(f"{name}={value}" for name, value in flags.items())
+        return cls(host.cpu_model(), host.gpu_model(), threads, python, listed)
 
     @property
     def name(self) -> str:

@@ -1,7 +1,8 @@
 """A results folder. A file that cannot be read is named and set aside, and the rest still works."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from ..errors import UserError
-from .files import OtherFormat, ResultFile, canonical, read_json, write_bytes, write_json
+from . import journal
+from .commit import DETAILS_SUFFIX, CommitResults, Details
+from .files import OtherFormat, ResultFile, canonical, file_name, read_json, write_bytes, write_json
 from .pairing import PAIRING_SUFFIX, Pairing
-from .record import Record
-from .sheet import DETAILS_SUFFIX, Details, Sheet
+from .result import Result
+from .series import Series
 
 CATALOGUE, MACHINE, LOCK = "benchmarks.json", "machine.json", ".lock"
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError)
@@ -39,6 +42,7 @@ class Store:
     def __init__(self, root: Path, warn: Callable[[str], None], read_only: bool = False) -> None:
         self.root, self._warn, self._read_only = root, warn, read_only
         self.unread: set[Path] = set()
+        self._catalogue: dict[str, Any] | None = None
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -69,50 +73,72 @@ class Store:
         found = (file for folder in folders for file in folder.glob(f"{commit[:8]}*-*.json"))
         return sorted(found)
 
-    def sheet(self, path: Path) -> Sheet | None:
+    def read(self, path: Path) -> CommitResults | None:
         if (file := self._load(path, ResultFile.read)) is None:
             return None
-        details = self._load(path.with_suffix(DETAILS_SUFFIX), Details.read)
-        journal = self.root / "journal" / f"{file.header['commit_hash']}.jsonl"
-        details = details or self._load(journal, partial(Details.from_journal, file=file))
-        return Sheet.of(file, details or Details())
+        catalogue, commit = self.catalogue(), file.header["commit_hash"]
+        joined = partial(CommitResults.of, file, catalogue=catalogue)
+        details, noted = path.with_suffix(DETAILS_SUFFIX), journal.path_of(self.root, commit)
+        return (
+            self._load(details, lambda found: joined(Details.read(found, catalogue)))
+            or self._load(noted, lambda found: joined(Details.from_journal(found, file)))
+            or joined(Details())
+        )
 
-    def stored(self, machine: str, commit: str) -> dict[str, Record]:
-        sheets = filter(None, map(self.sheet, self.files(machine, commit)))
-        return {name: record for sheet in sheets for name, record in sheet.current.items()}
+    def stored(self, machine: str, commit: str) -> dict[str, Result]:
+        found = filter(None, map(self.read, self.files(machine, commit)))
+        return {name: result for each in found for name, result in each.current.items()}
 
     def latest_costs(self, machine: str) -> dict[str, float]:
         """The seconds that each cell took when it was last measured, by asv's name for a phase."""
         files = self.files(machine)
-        latest = self.sheet(max(files, key=lambda path: path.stat().st_mtime)) if files else None
-        return {name: r.entry.spent for name, r in latest.current.items()} if latest else {}
+        latest = self.read(max(files, key=lambda path: path.stat().st_mtime)) if files else None
+        return {name: result.spent for name, result in latest.current.items()} if latest else {}
 
-    def add(self, machine: str, name: str, addition: Sheet) -> None:
+    def add(self, machine: str, name: str, addition: CommitResults) -> None:
         path = self.root / machine / name
         with self._writing():
-            sheet = self.sheet(path) or Sheet(addition.header)
-            if not path.exists() and path.with_suffix(DETAILS_SUFFIX).exists():
-                # They outlived a damaged result file.
-                details = self._load(path.with_suffix(DETAILS_SUFFIX), Details.read)
-                sheet.superseded = details.superseded if details else []
-            sheet.absorb(addition)
-            sheet.write(path)
+            if (stored := self.read(path)) is None:
+                # The details may have outlived a damaged result file.
+                read = partial(Details.read, catalogue=self.catalogue())
+                older = (self._load(path.with_suffix(DETAILS_SUFFIX), read) or Details()).superseded
+                stored = CommitResults(addition.header, superseded=older)
+            stored.absorb(addition)
+            stored.write(path)
+
+    def save(self, series: Series, header: dict[str, Any], results: Sequence[Result]) -> None:
+        """Adds one cell's results. A disproof also displaces the numbers of its other phases."""
+        added = {result.subject.name: result for result in results}
+        if fault := next((result for result in results if result.disproves), None):
+            for name, old in self.stored(series.name, header["commit_hash"]).items():
+                if old.ok and (old.subject.cell, old.task) == (fault.subject.cell, fault.task):
+                    added.setdefault(name, replace(fault, subject=old.subject))
+        shared = {r.subject.method: {"started_at": r.measured_at} for r in results}
+        self.describe_machine(series.name, series.machine())
+        addition = CommitResults(header, {"series": asdict(series)}, shared, added)
+        self.add(series.name, file_name(header), addition)
 
     def catalogue(self) -> dict[str, Any]:
         """asv's description of each benchmark method."""
-        return self._load(self.root / CATALOGUE, _read_catalogue) or {}
+        if self._catalogue is None:
+            self._catalogue = self._load(self.root / CATALOGUE, _read_catalogue) or {}
+        return self._catalogue
 
     def add_to_catalogue(self, methods: dict[str, Any]) -> None:
         """A method that is gone keeps its description, without which asv would hide its results."""
         with self._writing():
-            write_json(self.root / CATALOGUE, self.catalogue() | methods | {"version": 2})
+            self._catalogue = None
+            self._catalogue = self.catalogue() | methods
+            write_json(self.root / CATALOGUE, self._catalogue | {"version": 2})
 
     def machine(self, name: str) -> dict[str, Any] | None:
         return self._load(self.root / name / MACHINE, _read_machine)
 
     def describe_machine(self, name: str, fields: dict[str, Any]) -> None:
         with self._writing():
-            write_json(self.root / name / MACHINE, fields | {"version": 1})
+            write_json(
+                self.root / name / MACHINE, (self.machine(name) or {}) | fields | {"version": 1}
+            )
 
     def pairings(self, machine: str) -> list[Pairing]:
         files = (self.root / machine).glob(f"*{PAIRING_SUFFIX}")

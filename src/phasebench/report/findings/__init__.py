@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from ...results.measurement import Measurement
+from ...results.result import Result
 from ..terminal import say
 from . import eigh, general, loops, mlp, stacking
-from .model import Finding, Results
+from .model import Finding, WorkloadResults
 
 # In the order of the page: each workload's title, its axes, and what is said about it.
-SUITE: dict[str, tuple[str, tuple[str, ...], Callable[[Results], Iterator[Finding]]]] = {
+SUITE: dict[str, tuple[str, tuple[str, ...], Callable[[WorkloadResults], Iterator[Finding]]]] = {
     "mlp.DeepMLP": ("Training a deep MLP", (), mlp.findings),
     "mlp.WideMLP": ("Training a wide MLP", (), mlp.findings),
     "eigh.Eigh": ("Eigendecomposition", ("n", "dtype", "data"), eigh.findings),
@@ -24,18 +24,18 @@ SUITE: dict[str, tuple[str, tuple[str, ...], Callable[[Results], Iterator[Findin
 @dataclass
 class Section:
     title: str
-    results: Results
+    results: WorkloadResults
     findings: list[Finding]
 
 
-def sections(measurements: Iterable[Measurement]) -> list[Section]:
+def sections(measured: Iterable[Result]) -> list[Section]:
     grouped = defaultdict(list)
-    for each in measurements:
+    for each in measured:
         if each.subject.backend:
             grouped[each.subject.workload].append(each)
     found = []
     for workload in [name for name in SUITE if name in grouped] + sorted(grouped.keys() - SUITE):
-        results = Results(workload, grouped[workload])
+        results = WorkloadResults(workload, grouped[workload])
         title, axes, explain = SUITE.get(workload, (workload, (), general.findings))
         # A user's class may have one of the suite's names.
         if any(tuple(dict(variant)) != axes for variant in results.variants):
@@ -47,8 +47,8 @@ def sections(measurements: Iterable[Measurement]) -> list[Section]:
     return found
 
 
-def print_findings(measurements: Iterable[Measurement]) -> None:
-    for section in sections(measurements):
+def print_findings(results: Iterable[Result]) -> None:
+    for section in sections(results):
         if section.findings:
             say(f"\n{section.title}", "bold")
         for finding in section.findings:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from ...backends import BACKENDS
 from ..terminal import quantity
 from . import wording
-from .model import Axes, Chart, Curve, Finding, Results
+from .model import Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
 ONE_TIME = "compiling and loading"
 
 
-def _contenders(results: Results) -> list[str]:
+def _contenders(results: WorkloadResults) -> list[str]:
     """Eager and jitted eigh are the same routine, so the sentences name one of them."""
-    compiled = [name for name in results.backends if BACKENDS[name].mode == "compiled"]
+    compiled = [name for name in results.backends if BACKENDS[name].compiles_functions]
     return compiled or [name for name in results.backends if BACKENDS[name].compiles]
 
 
-def _crossovers(results: Results) -> Iterator[Finding]:
+def _crossovers(results: WorkloadResults) -> Iterator[Finding]:
     sentences, charts = [], []
     for dtype in results.values("dtype"):
         curves: list[Curve] = []
@@ -26,9 +26,9 @@ def _crossovers(results: Results) -> Iterator[Finding]:
             # On the host there is nothing to transfer, so a second curve would say nothing.
             drawn = {curve.backend for curve in curves}
             for curve in own:
-                if not BACKENDS[curve.backend].compiles:
+                if not BACKENDS[curve.backend].transfers:
                     curve.name = curve.backend
-                if BACKENDS[curve.backend].compiles or curve.backend not in drawn:
+                if BACKENDS[curve.backend].transfers or curve.backend not in drawn:
                     curves.append(curve)
             for backend in _contenders(results):
                 for peer in ("numpy", "scipy"):
@@ -48,7 +48,7 @@ def _crossovers(results: Results) -> Iterator[Finding]:
     yield Finding("The crossover size", sentences, charts, ("steady",))
 
 
-def _parts(results: Results, backend: str, axes: Axes) -> dict[str, float]:
+def _parts(results: WorkloadResults, backend: str, axes: Axes) -> dict[str, float]:
     """From the finer phases where they were measured, and else from the main three."""
     known = ("generate", "transfer", "first_call", "setup", "compile", "steady")
     found = {p: each.value for p in known if (each := results.estimate(p, backend, axes))}
@@ -59,7 +59,7 @@ def _parts(results: Results, backend: str, axes: Axes) -> dict[str, float]:
             ONE_TIME: max(0, found["first_call"] - found["steady"]),
             "eigh itself": found["steady"],
         }
-    if {"setup", "compile", "steady"} <= found.keys() and BACKENDS[backend].mode == "compiled":
+    if {"setup", "compile", "steady"} <= found.keys() and BACKENDS[backend].compiles_functions:
         return {
             "making and placing the matrix": found["setup"],
             "compiling": found["compile"],
@@ -68,7 +68,7 @@ def _parts(results: Results, backend: str, axes: Axes) -> dict[str, float]:
     return {}
 
 
-def _naive_timing(results: Results) -> Iterator[Finding]:
+def _naive_timing(results: WorkloadResults) -> Iterator[Finding]:
     sentences, charts = [], []
     for backend in _contenders(results):
         dtype = results.values("dtype")[0]
@@ -100,6 +100,6 @@ def _naive_timing(results: Results) -> Iterator[Finding]:
         yield Finding("What a naive timing measures", sentences, charts, phases)
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _crossovers(results)
     yield from _naive_timing(results)

@@ -1,4 +1,4 @@
-"""Arithmetic on measurements that carries their uncertainty along.
+"""Arithmetic on results that carries their uncertainty along.
 
 Every range is a worst case over its inputs' ranges, so a sentence built on one errs towards
 "within noise".
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...results.measurement import Measurement
+from ...results.result import Result
 
 # The samples of one run agree better than two runs do, so no range is narrower than this factor.
 RUN_TO_RUN = 1.1
@@ -23,10 +23,10 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, measurement: Measurement) -> "Estimate":
-        value = measurement.value or 0.0
-        least = RUN_TO_RUN if measurement.samples > 1 else SINGLE_SAMPLE
-        low, high = measurement.low or value, measurement.high or value
+    def of(cls, result: Result) -> "Estimate":
+        value = result.value or 0.0
+        least = RUN_TO_RUN if result.sample_count > 1 else SINGLE_SAMPLE
+        low, high = (bound or value for bound in result.interval)
         # asv's interval from a few samples can reach below zero.
         return cls(value, min(max(low, value / 10), value / least), max(high, value * least))
 

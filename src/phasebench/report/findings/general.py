@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from . import wording
-from .model import Axes, Chart, Curve, Finding, Results, ranking
+from .model import Axes, Chart, Curve, Finding, WorkloadResults, ranking
 
 # Past this many, the table says the rest.
 MOST_VARIANTS = 6
@@ -15,7 +15,7 @@ def _context(axes: Axes) -> str:
     return f"with {wording.variant(axes)}" if axes else ""
 
 
-def totals_chart(results: Results, axes: Axes = ()) -> Chart:
+def totals_chart(results: WorkloadResults, axes: Axes = ()) -> Chart:
     curves = []
     for backend, steady in results.across("steady", axes).items():
         if cost := wording.one_time_cost(results, "compile", backend, axes):
@@ -25,7 +25,7 @@ def totals_chart(results: Results, axes: Axes = ()) -> Chart:
     return Chart(title, "calls", "seconds", curves, "totals")
 
 
-def break_even(results: Results, variants: list[Axes]) -> Iterator[Finding]:
+def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Finding]:
     said = {
         axes: [
             wording.sentence(text, _context(axes))
@@ -40,7 +40,7 @@ def break_even(results: Results, variants: list[Axes]) -> Iterator[Finding]:
         yield Finding("When compiling pays", sentences, charts, ("compile", "cached", "steady"))
 
 
-def _size_axis(results: Results) -> str | None:
+def _size_axis(results: WorkloadResults) -> str | None:
     for axis, _ in results.variants[0]:
         values = results.values(axis)
         if len(values) > 1 and all(type(v) in (int, float) and v > 0 for v in values):
@@ -48,7 +48,7 @@ def _size_axis(results: Results) -> str | None:
     return None
 
 
-def _by_size(results: Results, axis: str, held: list[Axes]) -> Iterator[Finding]:
+def _by_size(results: WorkloadResults, axis: str, held: list[Axes]) -> Iterator[Finding]:
     crossovers, growths, charts = [], [], []
     for others in held:
         fixed, context = dict(others), _context(others)
@@ -68,7 +68,7 @@ def _by_size(results: Results, axis: str, held: list[Axes]) -> Iterator[Finding]
         yield Finding(title, crossovers + growths, charts, ("compile", "steady"))
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: WorkloadResults) -> Iterator[Finding]:
     variants = [axes for axes in results.variants if results.across("steady", axes)]
     if not variants:
         return

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from . import wording
-from .model import Chart, Finding, Results
+from .model import Chart, Finding, WorkloadResults
 
 STYLES = ("rolled", "unrolled", "partial")
 
 
-def _charts(results: Results, phase: str) -> list[Chart]:
+def _charts(results: WorkloadResults, phase: str) -> list[Chart]:
     charts = []
     for grid in results.values("grid"):
         curves = [
@@ -22,7 +22,7 @@ def _charts(results: Results, phase: str) -> list[Chart]:
     return charts
 
 
-def _compile_growth(results: Results) -> Iterator[Finding]:
+def _compile_growth(results: WorkloadResults) -> Iterator[Finding]:
     sentences = []
     for grid in results.values("grid"):
         for backend in results.backends:
@@ -40,7 +40,7 @@ def _compile_growth(results: Results) -> Iterator[Finding]:
         yield Finding("Compile time against iterations", sentences, charts, ("compile",))
 
 
-def _unrolling(results: Results) -> Iterator[Finding]:
+def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
     sentences = []
     for grid in results.values("grid"):
         for backend in results.backends:
@@ -63,6 +63,6 @@ def _unrolling(results: Results) -> Iterator[Finding]:
         yield Finding("When unrolling wins", sentences or missing, charts, phases, picture=True)
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _compile_growth(results)
     yield from _unrolling(results)

@@ -6,12 +6,12 @@ from statistics import fmean
 from ..terminal import quantity
 from . import general, wording
 from .estimate import Estimate
-from .model import Chart, Curve, Finding, Results, ranking
+from .model import Chart, Curve, Finding, WorkloadResults, ranking
 
 ONE = Estimate(1, 1, 1)
 
 
-def _speed(results: Results) -> Iterator[Finding]:
+def _speed(results: WorkloadResults) -> Iterator[Finding]:
     if not (steady := results.across("steady")):
         return
     rates = {backend: ONE.over(time) for backend, time in steady.items()}
@@ -27,13 +27,13 @@ def _speed(results: Results) -> Iterator[Finding]:
     yield Finding("Training speed", sentences, [chart], ("steady",))
 
 
-def _whole_run(results: Results) -> Iterator[Finding]:
+def _whole_run(results: WorkloadResults) -> Iterator[Finding]:
     runs = {b: run for b in results.backends if (run := results.get("whole_run", b))}
     sentences, by_step, by_time = [], [], []
     fits: list[Curve] = []
     for backend, run in runs.items():
         # The curves are in the details, which can be lost.
-        if not {"loss", "elapsed", "fit"} <= (extra := run.entry.extra).keys():
+        if not {"loss", "elapsed", "fit"} <= (extra := run.extra).keys():
             continue
         loss, fit = extra["loss"], extra["fit"]
         sentences.append(
@@ -56,7 +56,7 @@ def _whole_run(results: Results) -> Iterator[Finding]:
         yield Finding("A whole run", sentences, charts, ("whole_run",))
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _speed(results)
     yield from general.break_even(results, [()])
     yield from _whole_run(results)

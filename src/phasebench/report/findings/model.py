@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...backends import BACKENDS
-from ...results.measurement import Measurement
+from ...results.result import Result
 from .estimate import Estimate
 
 Axes = tuple[tuple[str, Any], ...]
@@ -41,11 +41,11 @@ class Finding:
     picture: bool = False  # whether the Mandelbrot image goes with it
 
 
-class Results:
-    """One workload's measurements, from one series and commit."""
+class WorkloadResults:
+    """One workload's results, from one series and commit."""
 
-    def __init__(self, workload: str, measurements: Iterable[Measurement]) -> None:
-        self.workload, self.all = workload, list(measurements)
+    def __init__(self, workload: str, results: Iterable[Result]) -> None:
+        self.workload, self.all = workload, list(results)
         self._working = {
             (each.subject.phase, each.subject.backend, each.subject.axes): each
             for each in self.all
@@ -55,7 +55,7 @@ class Results:
         self.backends = [name for name in BACKENDS if name in present]
         self.variants: list[Axes] = sorted({axes for *_, axes in self._working}, key=axes_order)
 
-    def get(self, phase: str, backend: str, axes: Axes = ()) -> Measurement | None:
+    def get(self, phase: str, backend: str, axes: Axes = ()) -> Result | None:
         return self._working.get((phase, backend, axes))
 
     def estimate(self, phase: str, backend: str, axes: Axes = ()) -> Estimate | None:

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from ..terminal import quantity
 from . import wording
-from .model import Chart, Finding, Results
+from .model import Chart, Finding, WorkloadResults
 
 
-def _charts(results: Results, phase: str, title: str) -> list[Chart]:
+def _charts(results: WorkloadResults, phase: str, title: str) -> list[Chart]:
     return [
         Chart(f"{title}, {s}", "count", "seconds", results.sweep_curves(phase, "count", strategy=s))
         for s in results.values("strategy")
     ]
 
 
-def _growth(results: Results, phase: str) -> Iterator[Finding]:
+def _growth(results: WorkloadResults, phase: str) -> Iterator[Finding]:
     sentences = []
     for backend in results.backends:
         sweeps = {
@@ -36,7 +36,7 @@ def _growth(results: Results, phase: str) -> Iterator[Finding]:
         yield Finding(f"{title} against count", sentences, _charts(results, phase, title), (phase,))
 
 
-def _new_length(results: Results) -> Iterator[Finding]:
+def _new_length(results: WorkloadResults) -> Iterator[Finding]:
     sentences = []
     for backend in results.backends:
         parts = []
@@ -53,7 +53,7 @@ def _new_length(results: Results) -> Iterator[Finding]:
         yield Finding("The cost of a new length", sentences, charts, ("new_length", "steady"))
 
 
-def findings(results: Results) -> Iterator[Finding]:
+def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _growth(results, "compile")
     yield from _growth(results, "steady")
     yield from _new_length(results)

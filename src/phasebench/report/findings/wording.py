@@ -7,7 +7,7 @@ from itertools import pairwise
 from ...backends import BACKENDS
 from ..terminal import quantity, times
 from .estimate import NOTHING, Estimate, Sweep, crossing, growth
-from .model import Axes, Results
+from .model import Axes, WorkloadResults
 
 
 def listed(words: Iterable[object]) -> str:
@@ -104,23 +104,22 @@ def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estim
     return f"pays after about {rounded(value)} calls ({rounded(low)} to {rounded(high)})"
 
 
-def one_time_cost(results: Results, phase: str, backend: str, axes: Axes) -> Estimate | None:
+def one_time_cost(
+    results: WorkloadResults, phase: str, backend: str, axes: Axes
+) -> Estimate | None:
     return results.estimate(phase, backend, axes) if BACKENDS[backend].compiles else NOTHING
 
 
-def baselines(results: Results, backend: str, axes: Axes) -> list[str]:
+def baselines(results: WorkloadResults, backend: str, axes: Axes) -> list[str]:
     """What a compiled backend has to beat: its own eager mode, and NumPy."""
     own = BACKENDS[backend]
-    eager = [
-        name
-        for name, other in BACKENDS.items()
-        if (other.framework, other.device, other.mode) == (own.framework, own.device, "eager")
+    usable = own.compiles_functions and results.get("steady", backend, axes)
+    return [
+        name for name in (own.baseline, "numpy") if usable and results.get("steady", name, axes)
     ]
-    usable = own.mode == "compiled" and results.get("steady", backend, axes)
-    return [name for name in (*eager, "numpy") if usable and results.get("steady", name, axes)]
 
 
-def break_even(results: Results, backend: str, other: str, axes: Axes = ()) -> str | None:
+def break_even(results: WorkloadResults, backend: str, other: str, axes: Axes = ()) -> str | None:
     steady = results.across("steady", axes)
 
     def answer(phase: str) -> str | None:

@@ -4,9 +4,9 @@ from bisect import bisect
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-from ...history.archive import Archive
-from ...history.steps import Standing, Step
+from ...analysis.steps import Standing, Step
 from ...project.git import Commit
+from ...project.history import History
 from ..findings.model import Chart, Curve
 from ..steps import evidence, pin_changes, size
 from .viewer import escaped
@@ -15,7 +15,7 @@ POINTS_EACH_SIDE = 12
 
 
 @dataclass
-class Change:
+class StepCard:
     cell: str
     phase: str
     size: str
@@ -31,13 +31,13 @@ class Change:
     graph: str  # the fragment that opens it in asv's viewer
 
     @classmethod
-    def of(cls, step: Step, archive: Archive, machine: str) -> "Change":
+    def of(cls, step: Step, history: History, machine: str) -> "StepCard":
         track, (start, end) = step.track, step.span
         subject, positions = track.subject, list(track.values)
         turn = bisect(positions, start)
         shown = positions[max(0, turn - POINTS_EACH_SIDE) : turn + POINTS_EACH_SIDE]
-        labels = [archive.label(archive.commits[position]) for position in shown]
-        before, after = (archive.label(archive.commits[position]) for position in step.span)
+        labels = [history.label(history.commits[position]) for position in shown]
+        before, after = (history.label(history.commits[position]) for position in step.span)
         curve = Curve(subject.backend, subject.backend, labels, [track.values[p] for p in shown])
         names = ["backend", *dict(subject.axes)]
         query = [(f"p-{n}", escaped(v)) for n, v in zip(names, subject.asv_params, strict=True)]
@@ -51,7 +51,7 @@ class Change:
             pins=pin_changes(step),
             before=before,
             after=after,
-            commit=archive.commits[end],
+            commit=history.commits[end],
             position=end,
             skipped=end - start - 1,
             chart=Chart(f"The separate runs around {after}", after, "seconds", [curve], "step"),

@@ -12,11 +12,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ...history.archive import Archive, Line, Snapshot
 from ...project.git import Commit
+from ...project.history import History, SeriesName
+from ...results.commit import CommitResults
+from ...results.result import library_versions
 from ..findings import sections
 from ..findings.model import Chart
-from .changes import Change
+from .changes import StepCard
 from .tables import Tables
 from .viewer import commit_url, escaped
 
@@ -52,73 +54,72 @@ def _templates() -> Environment:
 
 
 @dataclass
-class Edition:
+class SeriesPages:
     """The pages of one series in one history."""
 
-    archive: Archive
-    line: Line
+    history: History
+    name: SeriesName
     files: dict[int, Path]  # by position, oldest first
     title: str
     commit_url: str
-    changes: list[Change] = field(default_factory=list)
+    changes: list[StepCard] = field(default_factory=list)
 
     @classmethod
-    def all_in(cls, archive: Archive) -> list["Edition"]:
+    def all_in(cls, history: History) -> list["SeriesPages"]:
         """Those with the newest commit first, and of those the one with the most results."""
-        lines, url, editions = archive.lines(), commit_url(archive), []
-        for line, files in lines.items():
-            several = sum(other.machine == line.machine for other in lines) > 1
-            title = f"{line.machine}, {line.environment}" if several else line.machine
-            editions.append(cls(archive, line, files, title, url))
-        return sorted(
-            editions, key=lambda e: (-max(e.files), -e.files[max(e.files)].stat().st_size)
-        )
+        named, url, found = history.series(), commit_url(history), []
+        for name, files in named.items():
+            several = sum(other.machine == name.machine for other in named) > 1
+            title = f"{name.machine}, {name.environment}" if several else name.machine
+            found.append(cls(history, name, files, title, url))
+        return sorted(found, key=lambda e: (-max(e.files), -e.files[max(e.files)].stat().st_size))
 
     @property
     def folder(self) -> str:
-        names = [self.archive.project.name, self.line.machine, self.line.environment]
+        names = [self.history.project.name, self.name.machine, self.name.environment]
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join(names[:2]))[:60]
         return f"series/{readable}-{sha256(json.dumps(names).encode()).hexdigest()[:6]}"
 
     def commits(self, positions: Iterable[int] | None = None) -> list[Commit]:
         """Newest first."""
-        return [self.archive.commits[p] for p in sorted(positions or self.files, reverse=True)]
+        return [self.history.commits[p] for p in sorted(positions or self.files, reverse=True)]
 
     def page(self, commit: Commit | None = None) -> str:
-        commit = commit or self.archive.commits[max(self.files)]
-        return f"{self.folder}/{self.archive.label(commit)}.html"
+        commit = commit or self.history.commits[max(self.files)]
+        return f"{self.folder}/{self.history.label(commit)}.html"
 
 
-def history_title(archive: Archive) -> str:
-    project = archive.project
+def history_title(history: History) -> str:
+    project = history.project
     if project.name == "project":
         return "Commits of this project"
     return f"{'Releases' if project.of_releases else 'Commits'}: {project.name}"
 
 
-def viewer_folder(archive: Archive) -> str:
-    return "asv" if archive.project.name == "project" else f"asv-{archive.project.name}"
+def viewer_folder(history: History) -> str:
+    return "asv" if history.project.name == "project" else f"asv-{history.project.name}"
 
 
-def _facts(snapshot: Snapshot) -> dict[str, str]:
-    series, params = snapshot.sheet.series or {}, snapshot.sheet.header["params"]
+def _facts(stored: CommitResults) -> dict[str, str]:
+    about, params = stored.about.get("series") or {}, stored.header["params"]
+    versions = library_versions(stored.current.values())
     facts = {
-        "CPU": series.get("cpu") or params.get("cpu"),
-        "GPU": series.get("gpu"),
-        "Threads": series.get("threads") or "not recorded by plain asv",
-        "Python": snapshot.sheet.header["python"],
-        "Compiler flags": series.get("flags"),
-        "Libraries": ", ".join(f"{name} {v}" for name, v in snapshot.versions.items()),
+        "CPU": about.get("cpu") or params.get("cpu"),
+        "GPU": about.get("gpu"),
+        "Threads": about.get("threads") or "not recorded by plain asv",
+        "Python": stored.header["python"],
+        "Compiler flags": about.get("flags"),
+        "Libraries": ", ".join(f"{name} {v}" for name, v in versions.items()),
     }
     return {name: str(value) for name, value in facts.items() if value}
 
 
 class Pages:
-    def __init__(self, target: Path, title: str, editions: list[Edition]) -> None:
-        self._target, self._editions = target, editions
+    def __init__(self, target: Path, title: str, all_series: list[SeriesPages]) -> None:
+        self._target, self._all_series = target, all_series
         self._shared = {
             "project": title,
-            "editions": editions,
+            "all_series": all_series,
             "history_title": history_title,
             "viewer_folder": viewer_folder,
         }
@@ -129,36 +130,36 @@ class Pages:
         text = _templates().get_template(template).render(self._shared, root=root, **values)
         path.write_text(text, encoding="utf-8", errors="replace")
 
-    def findings(self, edition: Edition, snapshot: Snapshot) -> bool:
+    def findings(self, series: SeriesPages, position: int, stored: CommitResults) -> bool:
         """Returns whether the page shows the picture."""
-        shown, pictured = [], False
-        for section in sections(snapshot.measurements):
+        shown, pictured, commit = [], False, series.history.commits[position]
+        for section in sections(stored.current.values()):
             tables = Tables(section.results)
             behind = [(finding, tables.of(finding.phases)) for finding in section.findings]
             shown.append((section, behind, tables.rest(), tables.faults(), tables.skips()))
             pictured |= any(finding.picture for finding in section.findings)
-        positions = list(edition.files)
-        index = positions.index(snapshot.position)
-        names = [edition.page(snapshot.commit)]
-        if edition is self._editions[0] and index == len(positions) - 1:
+        positions = list(series.files)
+        index = positions.index(position)
+        names = [series.page(commit)]
+        if series is self._all_series[0] and index == len(positions) - 1:
             names.append("index.html")
         for name in names:
             self._write(
                 name,
                 "findings.html",
-                edition=edition,
-                commit=snapshot.commit,
-                nearby=edition.commits(positions[max(0, index - NEIGHBOURS) : index + NEIGHBOURS]),
-                facts=_facts(snapshot),
-                machine=escaped(snapshot.machine),
+                series=series,
+                commit=commit,
+                nearby=series.commits(positions[max(0, index - NEIGHBOURS) : index + NEIGHBOURS]),
+                facts=_facts(stored),
+                machine=escaped(stored.machine),
                 sections=shown,
             )
         return pictured
 
     def overviews(self, strays: list[str]) -> None:
-        for edition in self._editions:
-            self._write(f"{edition.folder}/index.html", "commits.html", edition=edition)
-        first = self._editions[0] if self._editions else None
-        self._write("changes.html", "changes.html", edition=first, strays=strays)
+        for series in self._all_series:
+            self._write(f"{series.folder}/index.html", "commits.html", series=series)
+        first = self._all_series[0] if self._all_series else None
+        self._write("changes.html", "changes.html", series=first, strays=strays)
         if not (self._target / "index.html").exists():
-            self._write("index.html", "empty.html", edition=first, strays=strays)
+            self._write("index.html", "empty.html", series=first, strays=strays)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from ...backends import BACKENDS
 from ...errors import Status
-from ...measure.phases import BY_METHOD
-from ...results.measurement import Measurement, Subject
-from ..findings.model import Results, axes_order
+from ...phases import BY_NAME
+from ...results.result import Result, Subject
+from ..findings.model import WorkloadResults, axes_order
 from ..terminal import quantity
 from .viewer import escaped
 
-PHASES = {phase.name: phase for phase in BY_METHOD.values()}
 BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}
 
 
@@ -25,12 +24,12 @@ class Table:
     rows: list[tuple[list[str], list[object], list[str]]]
 
 
-def _figure(each: Measurement | None) -> str:
-    if each is None or each.entry.status is Status.SKIPPED:
+def _figure(each: Result | None) -> str:
+    if each is None or each.status is Status.SKIPPED:
         return ""
     if each.value is None:
-        return each.entry.status
-    return "*" * (each.samples == 1) + quantity(each.value, each.subject.unit)
+        return each.status
+    return "*" * (each.sample_count == 1) + quantity(each.value, each.subject.unit)
 
 
 def _place(some: Sequence[Subject], every: Sequence[Subject]) -> str:
@@ -51,11 +50,11 @@ def _place(some: Sequence[Subject], every: Sequence[Subject]) -> str:
 
 
 class Tables:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: WorkloadResults) -> None:
         self._results = results
-        cells: dict[tuple[str, ...], dict[str, Measurement]] = defaultdict(dict)
+        cells: dict[tuple[str, ...], dict[str, Result]] = defaultdict(dict)
         for each in results.all:
-            if each.entry.status is not Status.SKIPPED:
+            if each.status is not Status.SKIPPED:
                 cells[each.subject.asv_params][each.subject.phase] = each
         subjects = [(next(iter(phases.values())).subject, phases) for phases in cells.values()]
         self._cells = sorted(
@@ -77,28 +76,24 @@ class Tables:
             )
             for subject, own in cells
         ]
-        methods = {name: PHASES[name].method for name in phases}
+        methods = {name: BY_NAME[name].method for name in phases}
         return Table(self._results.workload, list(dict(cells[0][0].axes)), methods, rows)
 
     def rest(self) -> Table | None:
         """The phases that no finding has shown."""
-        return self.of([name for name in PHASES if name not in self._shown])
+        return self.of([name for name in BY_NAME if name not in self._shown])
 
     def faults(self) -> list[tuple[str, str, str]]:
         """Each broken cell with its status and reason."""
-        broken = (each for each in self._results.all if each.entry.status.broken)
-        return list(
-            {
-                m.subject.cell: (m.subject.cell, m.entry.status, m.entry.reason) for m in broken
-            }.values()
-        )
+        broken = (each for each in self._results.all if each.status.broken)
+        return list({m.subject.cell: (m.subject.cell, m.status, m.reason) for m in broken}.values())
 
     def skips(self) -> dict[str, str]:
         """By reason, where it holds. A phase that a backend never has is not worth a line."""
         possible, found = [], defaultdict(list)
         for each in self._results.all:
-            if PHASES[each.subject.phase].applies(BACKENDS[each.subject.backend]):
+            if BY_NAME[each.subject.phase].applies(BACKENDS[each.subject.backend]):
                 possible.append(each.subject)
-                if each.entry.status is Status.SKIPPED:
-                    found[each.entry.reason].append(each.subject)
+                if each.status is Status.SKIPPED:
+                    found[each.reason].append(each.subject)
         return {reason: _place(skipped, possible) for reason, skipped in sorted(found.items())}

@@ -7,11 +7,12 @@ and the names that it takes from git and from the benchmarks are escaped in what
 import json
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from ...history.archive import Archive
-from ...project.asv import Asv
+from ...asv.publish import publish
+from ...project.history import History
 from ...results.store import CATALOGUE, MACHINE
 from .scripts import local_name
 
@@ -34,9 +35,9 @@ def escaped(value: Any) -> Any:
     return value.translate(ENTITIES) if isinstance(value, str) else value
 
 
-def commit_url(archive: Archive) -> str:
+def commit_url(history: History) -> str:
     """What goes before a hash. Anything but a web address could run as a script."""
-    project = archive.project
+    project = history.project
     url = str(project.config.get("show_commit_url") or project.git.commit_url())
     return url if re.fullmatch(r"https?://[^\s\"'<>]+", url) else ""
 
@@ -44,22 +45,22 @@ def commit_url(archive: Archive) -> str:
 class Viewer:
     """Collects one history's sound result files, and has asv publish them."""
 
-    def __init__(self, archive: Archive, scratch: Path) -> None:
-        self._archive, self._asv = archive, Asv(archive.project, scratch)
-        self._asv.results.mkdir()
+    def __init__(self, history: History, scratch: Path) -> None:
+        self._history, self._results = history, Path(tempfile.mkdtemp(dir=scratch), "results")
+        self._results.mkdir()
         # Parameter values are in the result files too, and the two must go on matching.
-        self._catalogue = {n: about for n, about in archive.catalogue.items() if escaped(n) == n}
+        self._catalogue = {n: about for n, about in history.catalogue.items() if escaped(n) == n}
         self._odd_values = any(
             escaped(about["params"]) != about["params"] for about in self._catalogue.values()
         )
         self.empty = True
 
     def add(self, path: Path, header: dict[str, Any]) -> None:
-        folder = self._asv.results / path.parent.name
+        folder = self._results / path.parent.name
         if not folder.exists():
             folder.mkdir()
             # The same fields are in every result file, so a lost machine file costs nothing.
-            machine = self._archive.store.machine(folder.name) or header["params"]
+            machine = self._history.store.machine(folder.name) or header["params"]
             named = machine | {"machine": header["params"].get("machine"), "version": 1}
             (folder / MACHINE).write_text(json.dumps(escaped(named)))
         if self._odd_values or escaped(header) != header:
@@ -69,16 +70,19 @@ class Viewer:
         self.empty = not self._catalogue
 
     def publish(self, target: Path, local_scripts: bool) -> None:
-        asv, title = self._asv, str(self._archive.project.config.get("project", "project"))
-        (asv.results / CATALOGUE).write_text(json.dumps(escaped(self._catalogue) | {"version": 2}))
-        asv.config |= {
+        project, catalogue = self._history.project, escaped(self._catalogue) | {"version": 2}
+        (self._results / CATALOGUE).write_text(json.dumps(catalogue))
+        config = {
+            **{name: v for name, v in project.config.items() if name not in ("plugins", "dvcs")},
+            "repo": str(project.git.root),
+            "branches": [project.tip],
+            "results_dir": str(self._results),
             "html_dir": str(target),
-            "project": escaped(title),
+            "project": escaped(str(project.config.get("project", "project"))),
             "project_url": "../index.html",
-            "show_commit_url": commit_url(self._archive) or "#",
+            "show_commit_url": commit_url(self._history) or "#",
         }
-        if asv.run("publish", "--no-pull"):
-            raise asv.failure("The results are safe, but asv could not build its pages")
+        publish(config, self._results.parent, project.state / "asv.log")
         index = json.loads((target / "index.json").read_bytes())
         (target / "index.json").write_text(json.dumps(index | {"tags": escaped(index["tags"])}))
         for page in target.glob("*.html"):
@@ -89,4 +93,4 @@ class Viewer:
             if local_scripts:
                 text = CDN_LINK.sub(lambda m: f'{m[1]}="../static/asv/{local_name(m[2])}"', text)
             page.write_text(text, encoding="utf-8")
-        shutil.rmtree(asv.folder)
+        shutil.rmtree(self._results.parent)

@@ -1,0 +1,177 @@
+"""Steps in a history: asv's detection proposes them, and a paired measurement judges each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from ..asv.internals import detect_levels
+from ..results.pairing import Pairing
+from ..results.result import Result, Subject, library_versions
+from .pool import map_in_order
+from .verdict import Shift
+
+# The phases that can be paired, and the smallest step worth reporting in each.
+THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25}
+# Detection needs more points than a history of releases has, so there a jump of this factor
+# between neighbours is proposed too.
+RELEASE_JUMP = 1.5
+POINTS_WORTH_A_POOL = 20_000
+Span = tuple[int, int]  # two positions on the timeline
+
+
+class Standing(StrEnum):
+    """In the order of a report."""
+
+    CONFIRMED = "confirmed"
+    UNSURE = "unsure"
+    NOT_PAIRED = "not paired"
+    DISMISSED = "dismissed"
+
+
+def shifted(judgement: dict[str, Any]) -> bool:
+    return judgement["change"] in (Shift.SLOWER, Shift.FASTER)
+
+
+@dataclass
+class Track:
+    """One phase of one cell over time, in one series and one version of its workload."""
+
+    subject: Subject
+    version: str
+    values: dict[int, float] = field(default_factory=dict)  # by position, in order
+    weights: dict[int, float] = field(default_factory=dict)
+    methods: dict[int, int] = field(default_factory=dict)  # the version that measured each
+    judgements: dict[Span, dict[str, Any]] = field(default_factory=dict)
+    proposals: dict[Span, float] = field(default_factory=dict)  # each with its ratio
+
+    @property
+    def name(self) -> str:
+        return self.subject.name
+
+    def between(self, span: Span) -> list[int]:
+        return [position for position in self.values if span[0] < position < span[1]]
+
+
+def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
+    limit, found = 1 + THRESHOLDS[track.subject.phase], {}
+    # A change of method can move a figure, so only figures from one method are set side by side.
+    by_method = defaultdict(list)
+    for position in track.values:
+        by_method[track.methods.get(position)].append(position)
+    for positions in by_method.values():
+        values = [track.values[position] for position in positions]
+        weights = [track.weights.get(position) for position in positions]
+        levels = detect_levels(values, weights) if len(values) > 2 else []
+        for (_, before), (start, after) in pairwise(levels):
+            if max(after / before, before / after) >= limit:
+                found[positions[start - 1], positions[start]] = after / before
+        for a, b in pairwise(positions) if of_releases else ():
+            if max(ratio := track.values[b] / track.values[a], 1 / ratio) >= RELEASE_JUMP:
+                found.setdefault((a, b), ratio)
+    return found
+
+
+def propose(tracks: Sequence[Track], of_releases: bool) -> None:
+    long = sum(len(track.values) for track in tracks) >= POINTS_WORTH_A_POOL
+    found = map_in_order(partial(_proposals, of_releases=of_releases), tracks, long)
+    for track, proposals in zip(tracks, found, strict=True):
+        track.proposals = proposals
+
+
+@dataclass(frozen=True)
+class Step:
+    track: Track
+    span: Span
+    pins: dict[str, list[str | None]]
+
+    @property
+    def judgement(self) -> dict[str, Any] | None:
+        return self.track.judgements.get(self.span)
+
+    @property
+    def standing(self) -> Standing:
+        if (judgement := self.judgement) is None:
+            return Standing.NOT_PAIRED
+        if shifted(judgement):
+            return Standing.CONFIRMED
+        proposed, low, high = self.track.proposals[self.span], judgement["low"], judgement["high"]
+        # An interval that leaves out even half of the proposed step dismisses it.
+        excluded = low is not None and not min(low, 1) <= proposed**0.5 <= max(high, 1)
+        same = judgement["change"] == Shift.SAME
+        return Standing.DISMISSED if same or excluded else Standing.UNSURE
+
+    @property
+    def ratio(self) -> float:
+        if self.standing is Standing.CONFIRMED:
+            return float(self.track.judgements[self.span]["ratio"])
+        return self.track.proposals[self.span]
+
+    @property
+    def recovers(self) -> bool:
+        """Whether it undoes nearly all of the confirmed slowdown before it."""
+        judged = sorted(self.track.judgements.items())
+        earlier = [
+            judgement["ratio"]
+            for span, judgement in judged
+            if span[1] <= self.span[0] and shifted(judgement) and not self.track.between(span)
+        ]
+        confirmed = self.standing is Standing.CONFIRMED and bool(earlier) and earlier[-1] > 1
+        return confirmed and self.ratio <= earlier[-1] ** -0.9
+
+
+class Tracks:
+    """Those of one series. Add each commit's results, oldest first, and then `propose`."""
+
+    def __init__(self, positions: Mapping[str, int], of_releases: bool) -> None:
+        self._positions, self._of_releases = positions, of_releases
+        self.tracks: dict[tuple[str, str], Track] = {}
+        self._versions: dict[int, dict[str, str]] = {}
+        self._pins: dict[Span, dict[str, list[str | None]]] = defaultdict(dict)
+
+    def add(
+        self, position: int, results: Collection[Result], names: Collection[str] | None = None
+    ) -> None:
+        self._versions[position] = library_versions(results)
+        for result in results:
+            subject, (low, high) = result.subject, result.interval
+            wanted = subject.phase in THRESHOLDS and (names is None or subject.name in names)
+            if wanted and result.ok and result.value:
+                if (key := (subject.name, result.version)) not in self.tracks:
+                    self.tracks[key] = Track(subject, result.version)
+                track = self.tracks[key]
+                track.values[position], track.methods[position] = (
+                    result.value,
+                    result.method_version,
+                )
+                if low and high and low < high:
+                    track.weights[position] = 2 / (high - low)
+
+    def propose(self) -> None:
+        propose(list(self.tracks.values()), self._of_releases)
+
+    def judge(self, pairings: Iterable[Pairing]) -> None:
+        positions = self._positions
+        for pairing in pairings:
+            if pairing.base in positions and pairing.head in positions:
+                span = positions[pairing.base], positions[pairing.head]
+                self._pins[span] |= pairing.pins
+                for name, judgement in pairing.cells.items():
+                    if track := self.tracks.get((name, judgement["version"])):
+                        track.judgements[span] = judgement
+
+    def _changed_pins(self, span: Span) -> dict[str, list[str | None]]:
+        old, new = (self._versions.get(position, {}) for position in span)
+        both = sorted(old.keys() & new.keys())
+        seen: dict[str, list[str | None]] = {n: [old[n], new[n]] for n in both if old[n] != new[n]}
+        return seen | self._pins.get(span, {})
+
+    def steps(self) -> Iterator[Step]:
+        """What was proposed, and what pairing found between neighbours without a proposal."""
+        for track in self.tracks.values():
+            found = {s for s, j in track.judgements.items() if shifted(j) and not track.between(s)}
+            for span in sorted(found | track.proposals.keys()):
+                yield Step(track, span, self._changed_pins(span))

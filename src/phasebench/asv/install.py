@@ -1,0 +1,40 @@
+"""Makes one of plain asv's environments stand for a commit of the suite or of a framework.
+
+The frameworks are not installed there. The commit gets a target, like those of `phasebench run`, so
+that going back and forth between two commits installs nothing.
+"""
+
+import os
+import sys
+import sysconfig
+from dataclasses import replace
+from pathlib import Path
+
+from ..backends import FRAMEWORKS
+from ..engine.environments import Environments
+from ..engine.installer import install
+from ..project import pins, targets
+from ..project.git import Git
+from ..project.instrument import link_instrument
+from .handover import TARGET_FILE
+
+
+def install_commit(checkout: Path, framework_tree: Path | None) -> None:
+    prefix, site = Path(sys.prefix), Path(sysconfig.get_path("purelib"))
+    TARGET_FILE.unlink(missing_ok=True)
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    environments = Environments(prefix / "targets", Path(sys.executable), version)
+    if framework_tree:
+        commit = Git(framework_tree).commit("HEAD")
+        target = targets.of_upstream(environments, checkout, framework_tree, commit)
+    else:
+        target = targets.of_suite(environments, checkout, FRAMEWORKS)
+    # asv imports the benchmark files itself, and they import NumPy and perhaps the project.
+    folders = [*target.path, *targets.site_packages(target)]
+    (site / "phasebench.pth").write_text("\n".join(os.path.relpath(f, site) for f in folders))
+    replace(target, path=(link_instrument(prefix / "instrument"), *target.path)).write(TARGET_FILE)
+
+
+def install_pins(checkout: Path) -> None:
+    """Into the running environment, for development."""
+    install(Path(sys.executable), pins.install_step(checkout, FRAMEWORKS, None), checkout)

@@ -1,0 +1,45 @@
+"""What a framework's file declares. Reading it must import neither the framework nor NumPy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from .backend import Backend
+from .runtime import Runtime
+
+BASE_PINS = "requirements.txt"
+
+
+@dataclass(frozen=True)
+class Package:
+    """One whose releases `history` can measure."""
+
+    name: str
+    pins: tuple[str, ...]  # how the names of the pins that go with its version start
+    module: str = ""  # if it is pure Python, the folder that shows a repository to be its own
+    companions: tuple[str, ...] = ()  # compiled packages that are released with it
+    with_dependencies: bool = True
+    obstacle: Callable[[str], str] = lambda version: ""  # why a release cannot run at all
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str  # also that of a workload's method for it
+    backends: tuple[Backend, ...]
+    runtime: type[Runtime]
+    versions: tuple[str, ...]  # the packages whose versions a result records
+    compile_seconds: float = 0  # typically, to start it and compile one program
+    packages: tuple[Package, ...] = ()
+
+    pin_file: str = BASE_PINS
+    gpu_pin_file: str = ""
+    installable: Callable[[], bool] = lambda: True  # on this platform
+    # How the names of the pins that it loads start. A pin that no framework claims affects all.
+    loads: tuple[str, ...] = ()
+
+    # A regular expression for the start of the variables that a worker must not inherit.
+    dropped: str = ""
+    # Those that choose which code runs. They are honoured, and each value is a series of its own.
+    flags: tuple[str, ...] = ()
+    # What a worker gets, given its number of threads and its cache folder.
+    variables: Callable[[int, Path], Mapping[str, str]] = lambda threads, cache: {}

@@ -1,0 +1,183 @@
+"""JAX, eager and under jit, on the CPU or a GPU."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..errors import Lacking
+from ..trees import Array, Tree, leaves, map_arrays
+from .backend import Backend
+from .framework import Framework, Package
+from .runtime import Counts, Positions, Runtime, require
+
+# JAX reports the first for every executable that it asks for, from the disk cache or not.
+REQUEST_EVENT = "/jax/core/compile/backend_compile_duration"
+HIT_EVENT = "/jax/compilation_cache/cache_hits"
+TRACE_EVENT = "/jax/core/compile/jaxpr_trace_duration"
+
+
+class JaxRuntime(Runtime):
+    def __init__(self, backend: Backend, cache: Path) -> None:
+        super().__init__(backend, cache)
+        self._jax = jax = require("jax")
+        self._numpy = import_module("numpy")
+        if backend.device == "cpu":
+            jax.config.update("jax_platforms", "cpu")
+        try:
+            self._device = jax.devices(backend.device)[0]
+        except RuntimeError:
+            raise Lacking(
+                "JAX sees no GPU; set PHASEBENCH_GPU=1 to install its CUDA pins"
+            ) from None
+        self.device_name = self._device.device_kind
+        # A GPU would otherwise multiply float32 matrices in TF32.
+        jax.config.update("jax_default_matmul_precision", "highest")
+        jax.config.update("jax_compilation_cache_dir", str(cache))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
+        self._events: Counter[str] = Counter()
+        jax.monitoring.register_event_listener(self._count)
+        jax.monitoring.register_event_duration_secs_listener(self._count)
+
+    def _count(self, event: str, *args: Any, **kwargs: Any) -> None:
+        self._events[event] += 1
+
+    def counts(self) -> Counts:
+        hits = self._events[HIT_EVENT]
+        fallbacks = 0
+        if self.backend.compiles_functions:
+            # Under jit, a call that traces again has left the compiled path.
+            fallbacks = self._events[TRACE_EVENT] + self._events["jit disabled"]
+            # With jit off nothing traces, so every later count has to be higher instead.
+            self._events["jit disabled"] += bool(self._jax.config.jax_disable_jit)
+        return Counts(self._events[REQUEST_EVENT] - hits, hits, fallbacks)
+
+    @contextmanager
+    def cache_misses(self) -> Iterator[list[str]]:
+        from logging.handlers import BufferingHandler
+
+        handler, logger = BufferingHandler(capacity=1000), logging.getLogger("jax")
+        accounts: list[str] = []
+        logger.addHandler(handler)
+        self._jax.config.update("jax_explain_cache_misses", True)
+        try:
+            yield accounts
+        finally:
+            self._jax.config.update("jax_explain_cache_misses", False)
+            logger.removeHandler(handler)
+        messages = (record.getMessage() for record in handler.buffer)
+        accounts += [_account(text) for text in messages if text.startswith("TRACING CACHE MISS")]
+
+    def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
+        return self._jax.jit(function, static_argnums=static, donate_argnums=donate)
+
+    def lowerer(self, function: Any) -> Callable[..., Any] | None:
+        return getattr(function, "lower", None) if self.backend.lowers else None
+
+    def to_device(self, tree: Tree) -> Tree:
+        return self._jax.device_put(tree, self._device)
+
+    def to_host(self, tree: Tree) -> Tree:
+        return map_arrays(self._to_numpy, tree)
+
+    def wait(self, tree: Tree) -> None:
+        self._jax.block_until_ready(tree)
+
+    def waiter(self, example: Tree) -> Callable[[Tree], object]:
+        # jax.block_until_ready walks a tree, which takes microseconds even for one array.
+        if isinstance(example, self._jax.Array):
+            wait: Callable[[Tree], object] = type(example).block_until_ready
+            return wait
+        if not any(isinstance(leaf, self._jax.Array) for leaf in leaves(example)):
+            return id
+        if isinstance(example, tuple) and all(
+            isinstance(leaf, self._jax.Array) for leaf in example
+        ):
+            return _wait_for_each
+        return self.wait
+
+    def is_ready(self, array: Array) -> bool:
+        return bool(self._plain(array).is_ready())
+
+    def is_on_device(self, array: Array) -> bool:
+        return isinstance(array, self._jax.Array) and array.devices() == {self._device}
+
+    def is_donated(self, array: Array) -> bool:
+        return isinstance(array, self._jax.Array) and array.is_deleted()
+
+    def allow_float64(self) -> None:
+        self._jax.config.update("jax_enable_x64", True)
+
+    def forget(self) -> None:
+        self._jax.clear_caches()
+
+    def use_disk_cache(self, enabled: bool) -> None:
+        self._jax.config.update("jax_enable_compilation_cache", enabled)
+        import_module("jax.experimental.compilation_cache.compilation_cache").reset_cache()
+
+    def peak_device_memory(self) -> int:
+        return int(self._device.memory_stats()["peak_bytes_in_use"])
+
+    def _plain(self, array: Array) -> Array:
+        """A random key's numbers. The key itself cannot go to NumPy, or say whether it is ready."""
+        is_key = isinstance(array, self._jax.Array) and not hasattr(array, "is_ready")
+        return self._jax.random.key_data(array) if is_key else array
+
+    def _to_numpy(self, array: Array) -> Array:
+        try:
+            return self._numpy.asarray(array)
+        except TypeError:
+            return self._numpy.asarray(self._plain(array))
+
+
+def _account(message: str) -> str:
+    """JAX's explanation of a cache miss, on one line and without this machine's folders."""
+    folders = r"(?<= )/.*?/(?=(?:[^/]+/__init__|[^/]+)\.py:\d)"
+    text = re.sub(rf"{folders}| id=\d+| costing \S+ ms", "", " ".join(message.split()))
+    if defined := re.search(r"never seen function: (.*?),? but seen another function", text):
+        return f"{defined[1]} is a new function on each call. Define it and jit it once, outside"
+    return f"JAX traced it again {text.removeprefix('TRACING CACHE MISS ')[:400]}"
+
+
+def _wait_for_each(arrays: tuple[Array, ...]) -> None:
+    for array in arrays:
+        array.block_until_ready()
+
+
+_EAGER = Backend("jax-eager", "jax", transfers=True, compiles=True, can_forget=True)
+_JIT = replace(
+    _EAGER,
+    name="jax-jit",
+    mode="compiled",
+    compiles_functions=True,
+    lowers=True,
+    baseline=_EAGER.name,
+)
+
+JAX = Framework(
+    "jax",
+    (
+        _EAGER,
+        _JIT,
+        replace(_EAGER, name="jax-eager-gpu", device="gpu", default=False),
+        replace(_JIT, name="jax-jit-gpu", device="gpu", default=False, baseline="jax-eager-gpu"),
+    ),
+    JaxRuntime,
+    versions=("numpy", "scipy", "jax", "jaxlib"),
+    compile_seconds=2,
+    packages=(Package("jax", ("jax",), module="jax", companions=("jaxlib",)),),
+    gpu_pin_file="requirements-gpu.txt",
+    loads=("jax", "ml-dtypes", "opt-einsum", "nvidia-", "scipy"),
+    dropped=r"(JAX|XLA|TF|PJRT)_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
+    flags=("XLA_FLAGS",),
+    variables=lambda threads, cache: {
+        "CUDA_CACHE_DISABLE": "1",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    },
+)

@@ -1,0 +1,55 @@
+"""NumPy and SciPy, whose device is the host and whose calls return finished."""
+
+from importlib import import_module
+from pathlib import Path
+
+from ..trees import Array, Tree
+from .backend import Backend
+from .framework import Framework, Package
+from .runtime import Runtime, require
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class HostRuntime(Runtime):
+    def __init__(self, backend: Backend, cache: Path) -> None:
+        super().__init__(backend, cache)
+        require(f"{backend.framework}.linalg")
+        self._numpy = import_module("numpy")
+
+    def to_device(self, tree: Tree) -> Tree:
+        return tree
+
+    def to_host(self, tree: Tree) -> Tree:
+        return tree
+
+    def wait(self, tree: Tree) -> None:
+        pass
+
+    def is_ready(self, array: Array) -> bool:
+        return True
+
+    def is_on_device(self, array: Array) -> bool:
+        return isinstance(array, self._numpy.ndarray | self._numpy.generic)
+
+
+NUMPY = Framework(
+    "numpy",
+    (Backend("numpy", "numpy"),),
+    HostRuntime,
+    versions=("numpy",),
+    # Whatever is built against one NumPy has to make way for another.
+    packages=(Package("numpy", ("numpy", "scipy", "jax", "ml-dtypes", "opt-einsum", "nvidia-")),),
+    dropped=r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO)_",
+    flags=("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
+    variables=lambda threads, cache: dict.fromkeys(THREAD_VARIABLES, str(threads)),
+)
+SCIPY = Framework(
+    "scipy", (Backend("scipy", "scipy"),), HostRuntime, ("numpy", "scipy"), loads=("scipy",)
+)

@@ -1,0 +1,63 @@
+"""One workload, on one backend, at one size and variant."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+
+from .backends import BACKENDS, Backend
+from .phases import Phase
+
+Value = int | float | str
+
+
+def with_params(name: str, params: Iterable[object]) -> str:
+    """asv's name for a cell if the parameters are in `repr` form, and else its label."""
+    return f"{name}({', '.join(map(str, params))})"
+
+
+@dataclass(frozen=True)
+class Cell:
+    benchmark: str  # asv's name for the class, such as "eigh.Eigh"
+    workload: str  # "module:Class", looked up in the commit's environment
+    version: str
+    backend_name: str
+    axes: tuple[tuple[str, Value], ...]
+    folder: str  # the benchmarks package
+
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.backend_name]
+
+    @property
+    def params(self) -> dict[str, Value]:
+        return {"backend": self.backend_name, **dict(self.axes)}
+
+    @property
+    def asv_params(self) -> tuple[str, ...]:
+        return tuple(repr(value) for value in self.params.values())
+
+    @property
+    def size(self) -> tuple[Value, ...]:
+        """The values of its axes that are numbers. The others name a variant."""
+        return tuple(value for _, value in self.axes if type(value) in (int, float))
+
+    @property
+    def label(self) -> str:
+        return with_params(self.benchmark, self.params.values())
+
+    @property
+    def key(self) -> str:
+        """A name for its folder."""
+        return sha256(self.label.encode()).hexdigest()[:16]
+
+    @property
+    def task_key(self) -> str:
+        """A file name that all its backends share."""
+        return sha256(repr((self.benchmark, self.axes)).encode()).hexdigest()[:16]
+
+    def method(self, phase: Phase) -> str:
+        return f"{self.benchmark}.{phase.method}"
+
+    def asv_name(self, phase: Phase) -> str:
+        """What asv's `-b` searches."""
+        return with_params(self.method(phase), self.asv_params)

@@ -1,0 +1,151 @@
+"""What every measuring command works with, made from the options that they share."""
+
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..cell import Cell
+from ..declaration import Declaration
+from ..engine.environments import Environments
+from ..engine.isolation import compiler_flags
+from ..engine.measure import Measurer
+from ..engine.target import Target
+from ..errors import UserError
+from ..phases import Phase
+from ..project import targets
+from ..project.discovery import load_declarations
+from ..project.git import Git
+from ..project.instrument import link_instrument
+from ..project.interpreter import Interpreter
+from ..project.layout import PROSE, Kind, Project
+from ..project.pins import SUITE
+from ..project.selection import Plan, Selection, cells_of
+from ..project.upstream import Upstream
+from ..report.progress import CellProgress
+from ..report.terminal import err, say, warn
+from ..results.result import Result
+from ..results.series import Series
+from ..results.store import Store
+from ..settings import Settings
+
+# With less than this free, a failure is the disk's and not the program's.
+FULL_DISK = 2**24
+
+
+@dataclass(frozen=True)
+class Context:
+    project: Project
+    settings: Settings
+    interpreter: Interpreter
+    declarations_from: Project  # in a framework's history, the project around it
+    backends: Sequence[str] = ()  # the only ones that a framework's history concerns
+
+    @classmethod
+    def of(cls, arguments: Namespace, default_threads: str | None = None) -> "Context":
+        given = vars(arguments)
+        # The benchmark classes read the environment alone, so it has to be valid too.
+        Settings.read()
+        profile, deadline = given.get("profile"), given.get("deadline")
+        settings = Settings.read(profile, arguments.threads, deadline, default_threads)
+        interpreter, project = Interpreter.find(arguments.python), Project.find(Path.cwd())
+        return cls(project, settings, interpreter, project)
+
+    def within(self, upstream: Upstream, git: Git | None, tip: str) -> "Context":
+        if self.project.kind is Kind.FRAMEWORK:
+            raise UserError("This folder is a framework's history. Run from the project instead.")
+        project = upstream.prepare(self.project, git, tip, self.interpreter.version, warn)
+        return replace(self, project=project, backends=upstream.backends)
+
+    @cached_property
+    def series(self) -> Series:
+        threads, python = self.settings.threads, self.interpreter.version
+        return Series.of_this_machine(threads, python, compiler_flags())
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.project.results, warn)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        project = self.declarations_from
+        sources = project.sources if project.kind is Kind.PACKAGE else []
+        # For a benchmark file that imports its project at the top.
+        sys.path += map(str, sources)
+        return load_declarations(project.benchmarks, sources, warn)
+
+    def plans(self, arguments: Namespace, phases: Sequence[Phase] = ()) -> list[Plan]:
+        backends = arguments.backend or self.backends
+        selection = Selection(self.settings.profile, arguments.bench, backends, phases)
+        if self.backends and not set(backends) <= set(self.backends):
+            raise UserError(f"This framework concerns only: {', '.join(self.backends)}.")
+        return selection.plans(self.declarations)
+
+    def warn_of_uncommitted_changes(self) -> None:
+        project = self.project
+        if project.kind is Kind.FRAMEWORK:
+            return
+        paths = [SUITE]
+        if project.kind is Kind.PACKAGE:
+            measured = (f":(glob)**/{name}" for name in ("*.py", "*.toml", "requirements*.txt"))
+            paths = [*measured, f":(exclude){project.benchmarks}", *PROSE]
+        if changed := project.git.uncommitted(*paths):
+            listed = ", ".join(changed[:5]) + (" and more" if len(changed) > 5 else "")
+            warn(f"Uncommitted changes are not measured: {listed}. Commit them, or use --here.")
+
+    def _complete(self, target: Target) -> Target:
+        path = link_instrument(self.project.instrument), *target.path
+        return replace(target, path=path, variables=self.project.matrix.variables)
+
+    def working_tree(self) -> Target:
+        """In the interpreter's own environment, where nothing is built or installed."""
+        # Outside a checkout, the suite is installed beside the instrument already.
+        sources = [] if self.project.managed else self.project.sources
+        return self._complete(Target(self.interpreter.path, tuple(sources)))
+
+    def _build(self, commit: str, frameworks: Iterable[str]) -> Target:
+        project, python = self.project, self.interpreter
+        environments = Environments(project.shared_state / "targets", python.path, python.version)
+        if project.kind is Kind.PACKAGE:
+            config, folder = project.config, project.state.parent
+            return targets.of_package(
+                environments, project.git, commit, config, folder, project.matrix
+            )
+        checkout = targets.checkout_of(environments, project.git, commit)
+        if project.kind is Kind.SUITE:
+            return targets.of_suite(environments, checkout, frameworks)
+        return targets.of_upstream(environments, project.state / "suite", checkout, commit)
+
+    def target(self, commit: str, cells: Iterable[Cell]) -> Target:
+        """The commit, with what these cells need."""
+        say(f"Installing {self.project.git.describe(commit)}", console=err)
+        try:
+            with err.status("Packages that are new to this machine are downloaded first."):
+                return self._complete(self._build(commit, {c.backend.framework for c in cells}))
+        except UserError as error:
+            raise UserError(f"Commit {commit[:8]} could not be installed:\n  {error}") from None
+
+    def measure(
+        self, target: Target, plans: Sequence[Plan], scratch: Path
+    ) -> Iterator[list[Result]]:
+        """Each cell's results as it ends. The known skips come with the first."""
+        skips = [skip for plan in plans for skip in plan.skips]
+        with (
+            tempfile.TemporaryDirectory(dir=scratch) as folder,
+            CellProgress(plans, self.store.latest_costs(self.series.name)) as progress,
+        ):
+            for results in Measurer(target, self.settings, Path(folder)).measure(cells_of(plans)):
+                if results[0].status.broken and shutil.disk_usage(folder).free < FULL_DISK:
+                    raise UserError(
+                        "The disk is full. Free some space, and the same command resumes."
+                    )
+                progress.advance(results[0])
+                yield results + skips
+                skips = []
+
+    def measure_all(self, target: Target, plans: Sequence[Plan], scratch: Path) -> list[Result]:
+        return [result for cell in self.measure(target, plans, scratch) for result in cell]

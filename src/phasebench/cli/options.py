@@ -1,0 +1,47 @@
+"""The options that several commands share."""
+
+from argparse import ArgumentParser
+
+from ..backends import BACKENDS
+from ..settings import PROFILES
+
+
+def add_repeatable(
+    parser: ArgumentParser, *flags: str, metavar: str, help: str, dest: str | None = None
+) -> None:
+    text = f"{help}; may be repeated"
+    parser.add_argument(*flags, action="append", default=[], metavar=metavar, help=text, dest=dest)
+
+
+def add_machine_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--threads", metavar="N", help="cores to use (default all; in compare, 1)")
+    parser.add_argument("--python", metavar="EXE", help="the interpreter to measure under")
+
+
+def add_cell_options(parser: ArgumentParser) -> None:
+    add_repeatable(
+        parser, "-b", "--bench", metavar="REGEX", help="only names that match, as in asv"
+    )
+    add_repeatable(parser, "--backend", metavar="NAME", help=f"only this of {', '.join(BACKENDS)}")
+    parser.add_argument("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default quick)")
+    parser.add_argument("--deadline", metavar="SECONDS", help="wall time allowed to each cell")
+    add_machine_options(parser)
+
+
+def add_upstream_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--repo", metavar="PATH_OR_URL", help="commits of nabla or JAX, with today's workloads"
+    )
+    example = "also install this, such as jaxlib==0.11.2 or max==26.1.0"
+    add_repeatable(parser, "--with", dest="extras", metavar="SPEC", help=example)
+
+
+def add_history_options(parser: ArgumentParser) -> None:
+    add_cell_options(parser)
+    parser.add_argument("--again", action="store_true", help="also cells that are measured already")
+    parser.add_argument("--shard", metavar="I/N", help="only this share of the work, such as 2/4")
+    parser.add_argument(
+        "--pair-parents", action="store_true", help="also pair each commit with its parent"
+    )
+    parser.add_argument("--no-confirm", action="store_true", help="leave proposed steps unpaired")
+    parser.add_argument("--no-site", action="store_true", help="do not build the site")

@@ -1,0 +1,148 @@
+"""Pairs two commits: once for `compare`, and as often as the steps of a history call for."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from ..analysis.search import Search
+from ..analysis.statistics import ERROR_RATE
+from ..analysis.steps import THRESHOLDS, Span, Track, Tracks
+from ..analysis.verdict import PinChange
+from ..cell import Cell
+from ..engine.measure import Cells
+from ..engine.pairs import SIDES, PairedCell, Sides
+from ..engine.schedule import settle
+from ..errors import UserError
+from ..phases import BY_NAME, Phase
+from ..project.diff import Diff, pin_changes
+from ..project.history import History
+from ..project.layout import Kind
+from ..project.selection import Plan, cells_of
+from ..project.targets import installed_packages
+from ..report.progress import status_line
+from ..report.terminal import err, say, warn
+from ..results.pairing import Pairing
+from ..results.result import now
+from .context import Context
+
+# A history's thresholds are wider than a pull request's, so its pairings need less time.
+SECONDS_PER_CELL, SMALLEST_BUDGET = 8, 40
+MOST_PAIRINGS = 20
+
+
+def pair(
+    context: Context,
+    scratch: Path,
+    commits: tuple[str, str],
+    cells: Cells,
+    thresholds: Mapping[str, float],
+    budget: float,
+) -> tuple[list[PairedCell], list[PinChange]]:
+    """The settled cells, and the packages that differ between the sides."""
+    targets = {side: context.target(c, cells) for side, c in zip(SIDES, commits, strict=True)}
+    share = ERROR_RATE / sum(map(len, cells.values()))
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, status_line() as show:
+        sides = Sides(targets, context.settings, Path(folder))
+        paired = [PairedCell(sides, *item, thresholds, share) for item in cells.items()]
+        settle(paired, budget, show)
+    if context.project.kind is Kind.SUITE:
+        diff = Diff.between(context.project, *commits)
+        return paired, diff.changed_pins(context.interpreter.version)
+    return paired, pin_changes(*map(installed_packages, targets.values()))
+
+
+def _pair_and_store(context: Context, scratch: Path, base: str, head: str, cells: Cells) -> None:
+    say(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)", console=err)
+    budget = max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
+    try:
+        paired, pins = pair(context, scratch, (base, head), cells, THRESHOLDS, budget)
+    except UserError as error:
+        warn(f"They stay unpaired. {error}")
+        return
+    judged = {}
+    for each in paired:
+        for verdict in each.verdicts():
+            name = each.cell.asv_name(BY_NAME[verdict.phase])
+            kept = ("change", "ratio", "low", "high", "pairs", "reason")
+            judged[name] = {field: getattr(verdict, field) for field in kept}
+            judged[name]["version"] = each.cell.version
+    changed = {pin.package: [pin.before, pin.after] for pin in pins}
+    context.store.add_pairing(context.series.name, Pairing(base, head, now(), judged, changed))
+
+
+def _pairable(plans: Sequence[Plan]) -> dict[str, tuple[Cell, Phase]]:
+    return {
+        cell.asv_name(phase): (cell, phase)
+        for cell, phases in cells_of(plans).items()
+        for phase in phases
+        if phase.name in THRESHOLDS
+    }
+
+
+def _grouped(chosen: Sequence[tuple[Cell, Phase]]) -> Cells:
+    return {cell: [phase for other, phase in chosen if other == cell] for cell, _ in chosen}
+
+
+def pair_with_parent(context: Context, scratch: Path, commit: str, plans: Sequence[Plan]) -> None:
+    """On the cells that it can affect, so that a step shows even where the series is broken."""
+    if (parent := context.project.git.find(f"{commit}^")) is None:
+        return
+    try:
+        diff = Diff.between(context.project, parent, commit)
+        wanted = _pairable(diff.affected(plans, context.interpreter.version))
+    except UserError as error:
+        warn(f"{commit[:8]} stays unpaired. {error}")
+        return
+    stored = context.store.pairings(context.series.name)
+    done = {name for p in stored if (p.base, p.head) == (parent, commit) for name in p.cells}
+    # A phase that does not apply leaves no verdict, so any verdict stands for its whole cell.
+    judged = {wanted[name][0] for name in done & wanted.keys()}
+    if missing := [each for each in wanted.values() if each[0] not in judged]:
+        _pair_and_store(context, scratch, parent, commit, _grouped(missing))
+
+
+def read_tracks(context: Context, history: History, plans: Sequence[Plan]) -> list[Tracks]:
+    """The selected cells' in this series, for each environment that it has had."""
+    found, names = [], set(_pairable(plans))
+    for files in history.series(context.series.name).values():
+        found.append(tracks := Tracks(history.positions, context.project.of_releases))
+        for position, path in files.items():
+            if stored := history.store.read(path):
+                tracks.add(position, stored.current.values(), names)
+        tracks.propose()
+        tracks.judge(context.store.pairings(context.series.name))
+    return found
+
+
+def confirm_steps(
+    context: Context,
+    scratch: Path,
+    history: History,
+    series: Sequence[Tracks],
+    plans: Sequence[Plan],
+    reach: Span,
+) -> None:
+    known, hashes = _pairable(plans), [commit.hash for commit in history.commits]
+
+    @cache
+    def diff(span: Span) -> Diff:
+        return Diff.between(context.project, hashes[span[0]], hashes[span[1]])
+
+    def may_differ(track: Track, span: Span) -> bool:
+        # Releases differ everywhere, and their neighbours are proposed at a low bar instead.
+        cell, python = known[track.name][0], context.interpreter.version
+        return not context.project.of_releases and diff(span).affects(cell, python)
+
+    tracks = (track for each in series for track in each.tracks.values())
+    search = Search((t for t in tracks if t.version == known[t.name][0].version), reach, may_differ)
+    for _ in range(MOST_PAIRINGS):
+        if (wish := search.next()) is None:
+            return
+        (base, head), chosen = wish
+        cells = _grouped([known[track.name] for track in chosen])
+        _pair_and_store(context, scratch, hashes[base], hashes[head], cells)
+        for each in series:
+            each.judge(context.store.pairings(context.series.name))
+    if search.next():
+        warn(f"One command makes at most {MOST_PAIRINGS} pairings. Run it again for the rest.")

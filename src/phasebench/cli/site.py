@@ -1,0 +1,59 @@
+"""`phasebench site`: build the site, and serve it on request."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..project.layout import Project
+from ..report.site.build import build_site
+from ..report.terminal import err, say
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--serve", action="store_true", help="then serve it, on loopback only")
+    parser.add_argument("--port", type=int, metavar="N", help="for --serve (default 8000, if free)")
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def handle(self) -> None:
+        # A reader who moves on before a file has arrived is no error.
+        with suppress(ConnectionError):
+            super().handle()
+
+
+def build_and_announce(project: Project, scratch: Path) -> None:
+    with err.status("Building the site."):
+        build_site(project, scratch)
+    say(f"The site is in {project.html}. `phasebench site --serve` shows it.")
+
+
+def _listen(folder: Path, port: int | None) -> ThreadingHTTPServer:
+    handler = partial(QuietHandler, directory=str(folder))
+    for candidate in [USUAL_PORT, 0] if port is None else [port]:
+        with suppress(OSError, OverflowError):
+            return ThreadingHTTPServer((LOOPBACK, candidate), handler)
+    raise UserError(f"Cannot listen on port {port}. Give --port a free one, from 1024 to 65535.")
+
+
+def main(arguments: Namespace) -> int:
+    if arguments.port is not None and not arguments.serve:
+        raise UserError("--port needs --serve.")
+    project = Project.find(Path.cwd())
+    # Before building, so that a port in use costs no time.
+    server = _listen(project.html, arguments.port) if arguments.serve else None
+    with project.claim() as folder:
+        build_and_announce(project, folder)
+    if server:
+        say(f"Serving http://{LOOPBACK}:{server.server_port}/ until Ctrl-C.")
+        with server, suppress(KeyboardInterrupt):
+            server.serve_forever()
+    return 0

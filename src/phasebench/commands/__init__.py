@@ -1,1 +1,0 @@
-"""A module per command, each with a `main(arguments)` that returns the exit code."""

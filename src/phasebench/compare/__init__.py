@@ -1,1 +1,0 @@
-"""Paired measurement of two commits, its statistics, and the verdict."""

@@ -1,0 +1,98 @@
+"""The folders that targets are made of: environments, checkouts and built packages.
+
+Each is named by its recipe, so that commits, sides and commands with the same recipe share it.
+It is never changed once built. One that has moved, or has lost or changed a file, is built again.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from .installer import install, run_install_step, uninstall
+
+MANIFEST = "phasebench-manifest.json"
+# Of each kind, only the most recently used stay. A comparison needs two.
+KEPT = 4
+UNINSTALL = "uninstall"
+# Each is the arguments of one `pip install`, or UNINSTALL and some packages.
+Steps = Sequence[Sequence[str]]
+
+
+def _state(path: str) -> list[int]:
+    found = os.lstat(path)
+    return [found.st_size, found.st_mtime_ns]
+
+
+def _is_intact(folder: Path) -> bool:
+    with suppress(OSError, ValueError):
+        files = json.loads((folder / MANIFEST).read_bytes())
+        here = all(name.startswith(f"{folder}/") for name in files)
+        return here and all(_state(name) == state for name, state in files.items())
+    return False
+
+
+def _write_manifest(folder: Path) -> None:
+    files: dict[str, list[int]] = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
+        files |= {(path := f"{parent}/{name}"): _state(path) for name in names}
+    (folder / MANIFEST).write_text(json.dumps(files))
+
+
+@dataclass(frozen=True)
+class Environments:
+    root: Path
+    interpreter: Path
+    version: str  # of the interpreter, such as "3.12"
+
+    def provide(self, kind: str, recipe: Any, build: Callable[[Path], object]) -> Path:
+        digest = sha256(repr((str(self.interpreter.resolve()), recipe)).encode()).hexdigest()
+        folder = self.root / f"{kind}-{digest[:16]}"
+        if not _is_intact(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            try:
+                build(folder)
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            _write_manifest(folder)
+        folder.touch()
+        for old in sorted(self.root.glob(f"{kind}-*"), key=os.path.getmtime)[:-KEPT]:
+            shutil.rmtree(old)
+        return folder
+
+    def create(self, folder: Path, steps: Steps, source: Path | None = None) -> Path:
+        """A new virtual environment, and its interpreter. The steps run in `source`."""
+        run_install_step([self.interpreter, "-I", "-m", "venv", "--without-pip", folder], folder)
+        python = folder / "bin" / "python"
+        for step in filter(None, steps):
+            if step[0] == UNINSTALL:
+                uninstall(python, step[1:])
+            else:
+                install(python, step, source or folder)
+        return python
+
+    def with_packages(self, steps: Steps, source: Path | None = None, identity: str = "") -> Path:
+        """The interpreter of an environment that these steps have filled.
+
+        Steps that read files run in `source`, and `identity` stands for what it holds.
+        """
+        recipe = [list(step) for step in steps], source, identity
+        return (
+            self.provide("env", recipe, lambda new: self.create(new, steps, source)) / "bin/python"
+        )
+
+    def built(self, source: Path, identity: str) -> Path:
+        """A folder that holds the package in `source`, without its dependencies."""
+
+        def build(folder: Path) -> None:
+            install(self.interpreter, ["--no-deps", f"--target={folder}", str(source)], folder)
+
+        return self.provide("package", identity, build)

@@ -1,0 +1,92 @@
+"""Installs packages as pip would, from the user's own index, and by uv wherever that can."""
+
+import ast
+import os
+import subprocess
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from ..errors import UserError
+
+# pip's settings that uv takes as options of the same name, and those that it takes as variables.
+OPTIONS = ("index-url", "extra-index-url", "find-links", "trusted-host", "constraint")
+VARIABLES = {"cert": "SSL_CERT_FILE", "client-cert": "SSL_CLIENT_CERT"}
+# These have no bearing on what gets installed. Any other setting leaves the work to pip.
+HARMLESS = {
+    *("timeout", "default-timeout", "retries", "cache-dir", "no-cache-dir", "compile", "quiet"),
+    *("disable-pip-version-check", "progress-bar", "no-color", "no-input", "user"),
+    *("root-user-action", "break-system-packages", "require-virtualenv"),
+}
+PIP = (sys.executable, "-m", "pip", "--no-input", "--disable-pip-version-check")
+LONGEST_INSTALL = 1800
+
+
+class InstallFailed(UserError):
+    pass
+
+
+def run_install_step(
+    command: Sequence[str | Path],
+    folder: Path,
+    variables: Mapping[str, str] | None = None,
+    accepted: Collection[int] | None = (0,),
+    timeout: float = LONGEST_INSTALL,
+) -> None:
+    """`accepted` holds the exit codes that mean success, or is None if all do."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={**os.environ, "PIP_USER": "false", **(variables or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+    except (FileNotFoundError, subprocess.TimeoutExpired) as error:
+        raise InstallFailed(str(error)) from None
+    if accepted is not None and done.returncode not in accepted:
+        last = [line.strip()[:300] for line in done.stdout.splitlines() if line.strip()][-6:]
+        raise InstallFailed("\n  ".join(last) or f"{command[0]} exited with {done.returncode}")
+
+
+@cache
+def pip_settings() -> dict[str, str]:
+    """What `pip install` would be configured with, from its files and its variables."""
+    listed = subprocess.run([*PIP, "config", "list"], capture_output=True, text=True).stdout
+    found = dict(line.split("=", 1) for line in listed.splitlines())
+    return {
+        name.partition(".")[2]: ast.literal_eval(value)
+        for section in ("global.", "install.", ":env:.")
+        for name, value in found.items()
+        if name.startswith(section)
+    }
+
+
+def _install_with_uv(python: Path, arguments: Sequence[str], folder: Path) -> None:
+    from uv import find_uv_bin
+
+    settings = pip_settings()
+    options = [f"--{name}={word}" for name in OPTIONS for word in settings.get(name, "").split()]
+    # The project's own uv settings are the working tree's, and pip looks at every index alike.
+    options += ["--no-config", "--index-strategy=unsafe-best-match", f"--python={python}"]
+    variables = {VARIABLES[name]: settings[name] for name in VARIABLES.keys() & settings.keys()}
+    run_install_step([find_uv_bin(), "pip", "install", *options, *arguments], folder, variables)
+
+
+def install(python: Path, arguments: Sequence[str], folder: Path) -> None:
+    """The arguments are those of `pip install`, which runs in the folder."""
+    if pip_settings().keys() <= {*OPTIONS, *VARIABLES, *HARMLESS}:
+        try:
+            return _install_with_uv(python, arguments, folder)
+        except InstallFailed:
+            pass  # uv is stricter than pip and lacks its credentials, so pip has the last word
+    return run_install_step([*PIP, "--quiet", "--python", python, "install", *arguments], folder)
+
+
+def uninstall(python: Path, packages: Sequence[str]) -> None:
+    run_install_step([*PIP, "--python", python, "uninstall", "--yes", *packages], python.parent)

@@ -1,0 +1,238 @@
+"""One target measures some cells, with as few processes and compiles as can be.
+
+The cells that a finding will set side by side form a group. Each compiles alone, and then they
+take turns. One worker serves all the phases of a cell, except those that need a new process.
+"""
+
+import shutil
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from .. import host, phases
+from ..cell import Cell
+from ..errors import Blame, CellError, Status, Unsupported
+from ..phases import Phase, Sampling
+from ..results.result import Result
+from ..settings import Settings
+from ..worker.requests import Compile, Load, Take, Validate
+from .target import Target
+from .turns import Group, batch_for, sample_count, take_turn
+from .worker import Worker
+
+Cells = Mapping[Cell, Sequence[Phase]]
+LARGEST_GROUP = 16
+# These never need the program that the cell's first worker would compile.
+WITHOUT_COMPILING = (phases.SETUP, phases.IMPORT, phases.FIRST_CALL)
+
+
+@dataclass(eq=False)
+class CellRun:
+    """What is known about one cell while it is measured."""
+
+    cell: Cell
+    wanted: Sequence[Phase]
+    results: dict[Phase, Result] = field(default_factory=dict)
+    error: CellError | None = None  # what ended the whole cell
+    workers: list[Worker] = field(default_factory=list)
+    environment: dict[str, Any] = field(default_factory=dict)
+    first_compile: float | None = None
+
+    @property
+    def worker(self) -> Worker:
+        return self.workers[-1]
+
+    def wants(self, phase: Phase) -> bool:
+        return not self.error and phase in self.wanted and phase not in self.results
+
+    def keep(self, phase: Phase, samples: Sequence[float], **more: Any) -> None:
+        self.results[phase] = Result.measured(self.cell, phase, samples, **more)
+
+    def end(self, error: CellError, phase: Phase | None = None) -> None:
+        """A skip of one phase ends only that. Anything else casts doubt on all of them."""
+        if phase and error.status is Status.SKIPPED:
+            self.results[phase] = Result.ended(self.cell, phase, error)
+        else:
+            place = f"in {phase.name}, " if phase else ""
+            self.error = CellError(error.status, place + error.reason, error.blame)
+            self.worker.close()
+
+    @contextmanager
+    def during(self, phase: Phase | None = None) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            self.end(error, phase)
+
+    def finish(self) -> list[Result]:
+        accounts: dict[str, Any] = {
+            "environment": self.environment,
+            "spent": self.worker.spent,
+            "first_compiles": self.first_compile or 0,
+            "largest_process": max(worker.peak_memory for worker in self.workers),
+        }
+        ended = {p: Result.ended(self.cell, p, self.error) for p in self.wanted if self.error}
+        return [replace((ended or self.results)[phase], **accounts) for phase in self.wanted]
+
+
+def _groups(cells: Cells) -> Iterator[list[Cell]]:
+    """The cells of one workload at one size."""
+    found: dict[object, list[Cell]] = {}
+    for cell in cells:
+        found.setdefault((cell.benchmark, cell.size), []).append(cell)
+    for group in found.values():
+        group.sort(key=lambda cell: cell.axes)
+        yield from (group[at : at + LARGEST_GROUP] for at in range(0, len(group), LARGEST_GROUP))
+
+
+@dataclass(frozen=True)
+class Measurer:
+    target: Target
+    settings: Settings
+    folder: Path  # for the cells' disk caches, and the results that they check each other by
+    profile_file: Path | None = None
+
+    def cache(self, cell: Cell) -> Path:
+        return self.folder / cell.key
+
+    def measure(self, cells: Cells) -> Iterator[list[Result]]:
+        """Each cell's results, as soon as it ends."""
+        # A framework's first import writes its bytecode, which would count as a cell's memory.
+        sized = {c.backend.framework: c for c in cells if phases.PEAK_MEMORY in cells[c]}
+        with Group(self.settings) as group:
+            self._start(group, [CellRun(cell, ()) for cell in sized.values()])
+        pending = deque(_groups(cells))
+        while pending:
+            runs = [CellRun(cell, cells[cell]) for cell in pending.popleft()]
+            if left_over := self._measure_group(runs):
+                pending.appendleft([run.cell for run in left_over])
+            for run in (run for run in runs if run not in left_over):
+                error = run.error
+                if error and error.blame is Blame.ENVIRONMENT and len(runs) > 1:
+                    # The others may have held the memory that it needed.
+                    pending.appendleft([run.cell])
+                    continue
+                for phase in run.wanted:
+                    if phase.sampling is Sampling.PROCESSES and run.wants(phase):
+                        with run.during(phase):
+                            self._sample_processes(run, phase)
+                yield run.finish()
+
+    def _start(self, group: Group, runs: Sequence[CellRun]) -> None:
+        for run in runs:
+            if not set(run.wanted).isdisjoint(phases.COLD):
+                shutil.rmtree(self.cache(run.cell), ignore_errors=True)
+            run.workers.append(group.add(self.target, run.cell, self.cache(run.cell)))
+        started = group.at_once(lambda w: w.start(self.profile_file), (r.worker for r in runs))
+        group.move_to_timing_cores()
+        for run in runs:
+            if isinstance(answer := started[run.worker], CellError):
+                run.end(answer)
+            else:
+                run.environment = answer.environment
+
+    def _load(self, worker: Worker) -> None:
+        stem = str(self.folder / worker.cell.task_key)
+        worker.ask(Load(host.available_memory(), stem, worker.cell.backend_name))
+
+    def _measure_group(self, runs: list[CellRun]) -> list[CellRun]:
+        """Returns those for which there was no room."""
+        with Group(self.settings) as group:
+            self._start(group, runs)
+            reserve, admitted = host.available_memory() / 2, 0
+            for run in runs:
+                if admitted and host.available_memory() < reserve:
+                    break
+                admitted += 1
+                if not run.error:
+                    with run.during():
+                        self._compile(run)
+            for phase in (phases.STEADY, phases.SETUP, phases.TRANSFER, phases.GENERATE):
+                self._take_turns([run for run in runs[:admitted] if run.wants(phase)], phase)
+            for run in runs[:admitted]:
+                for phase in (phases.ERROR, phases.NEW_LENGTH, phases.WHOLE_RUN):
+                    self._sample_alone(run, phase)
+                run.worker.close()
+        return runs[admitted:]
+
+    def _compile(self, run: CellRun) -> None:
+        """All that has to follow a cell's first compile. Memory comes before any reference."""
+        self._load(run.worker)
+        if set(run.wanted) <= set(WITHOUT_COMPILING):
+            return
+        first = run.first_compile = run.worker.ask(Compile(cold=phases.COMPILE in run.wanted))
+        for phase in filter(run.wants, (phases.COMPILE, phases.CACHED)) if first is None else ():
+            run.end(Unsupported("this program compiles nothing"), phase)
+        for phase in (phases.PEAK_MEMORY, phases.DEVICE_MEMORY, phases.LOWER):
+            self._sample_alone(run, phase)
+        if first is not None and run.wants(phases.COMPILE):
+            # The first also loads the compiler, so it is kept only when another costs too much.
+            if run.cell.backend.can_forget and sample_count(first, 2) > 1:
+                self._sample_alone(run, phases.COMPILE)
+            else:
+                run.keep(phases.COMPILE, [first], clocked=0)
+        if not run.error:
+            run.worker.ask(Validate())
+
+    def _sample_alone(self, run: CellRun, phase: Phase) -> None:
+        if not run.wants(phase):
+            return
+        backend, wanted = run.cell.backend, self.settings.profile.samples
+        if phase is phases.NEW_LENGTH:
+            wanted = 1 if run.first_compile and not backend.can_forget else 5
+        with run.during(phase):
+            taken = [run.worker.ask(Take(phase.name))]
+            if phase.sampling is Sampling.REPEATED:
+                count = sample_count(taken[0].value, wanted)
+                taken += [run.worker.ask(Take(phase.name)) for _ in range(count - 1)]
+            run.keep(phase, [sample.value for sample in taken], extra=taken[0].extra)
+
+    def _take_turns(self, runs: Sequence[CellRun], phase: Phase) -> None:
+        profile, batches = self.settings.profile, {}
+        for run in runs:
+            with run.during(phase):
+                batches[run] = batch_for(run.worker, phase, profile.sample_time * phase.share)
+        samples: dict[CellRun, list[float]] = {run: [] for run in batches}
+        while active := [
+            run
+            for run, batch in batches.items()
+            if run.wants(phase)
+            and len(samples[run]) < sample_count(batch.seconds_each, profile.samples)
+        ]:
+            turn = take_turn(phase, {run.worker: batches[run].number for run in active})
+            for run in active:
+                if isinstance(value := turn[run.worker], CellError):
+                    run.end(value, phase)
+                else:
+                    samples[run].append(value)
+        for run in (run for run in batches if run.wants(phase)):
+            with run.during(phase):
+                if phase is phases.STEADY:
+                    run.worker.ask(Validate(timed=True))
+                run.keep(phase, samples[run], number=batches[run].number)
+
+    def _sample_processes(self, run: CellRun, phase: Phase) -> None:
+        profile, samples = self.settings.profile, list[float]()
+        wanted = profile.samples if phase is phases.IMPORT else profile.processes
+        while len(samples) < wanted:
+            # Importing is most of what these cost, so they do it together, unless it is timed.
+            fitting = host.available_memory() // (2 * run.worker.peak_memory + 1)
+            together = 1 if phase is phases.IMPORT else max(1, min(wanted - len(samples), fitting))
+            with Group(self.settings) as group:
+                cache = self.cache(run.cell)
+                workers = [group.add(self.target, run.cell, cache) for _ in range(together)]
+                started = group.at_once(lambda w: w.start(self.profile_file), workers)
+                group.move_to_timing_cores()
+                for worker in (worker for worker in workers if len(samples) < wanted):
+                    worker.spent += run.worker.spent
+                    run.workers.append(worker)
+                    if isinstance(error := started[worker], CellError):
+                        raise error
+                    self._load(worker)
+                    samples.append(worker.ask(Take(phase.name)).value)
+                    wanted = sample_count(samples[0], wanted)
+                    worker.close()
+        run.keep(phase, samples)

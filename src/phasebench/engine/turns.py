@@ -1,0 +1,108 @@
+"""Workers that are alive together, and take turns on the same cores.
+
+Whatever slows the machine for longer than a turn slows them all alike, and cancels in a ratio.
+"""
+
+import random
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from ..cell import Cell
+from ..errors import CellError
+from ..host import usable_cores
+from ..phases import Phase
+from ..settings import Settings
+from ..worker.requests import Answer, Take
+from .target import Target
+from .worker import Worker
+
+# Above the first, five samples do. Above the second, one must.
+SLOW_SECONDS, COSTLY_SECONDS = 2.0, 10.0
+# A batch that is shorter than this is timed twice before its length is believed.
+BRIEF_SECONDS = 0.1
+
+
+def sample_count(seconds_each: float, wanted: int) -> int:
+    if seconds_each > COSTLY_SECONDS:
+        return 1
+    return min(wanted, 5) if seconds_each > SLOW_SECONDS else wanted
+
+
+class Batch(NamedTuple):
+    number: int
+    seconds_each: float
+
+
+def calibrate(seconds_per_call: Callable[[int], float], seconds: float) -> Batch:
+    """The calls that fill a turn of this length. This also warms the program up."""
+    number = 1
+    while True:
+        each = seconds_per_call(number)
+        # A disturbance can only make a batch slower.
+        if seconds / 4 <= each * number < BRIEF_SECONDS:
+            each = min(each, seconds_per_call(number))
+        if each * number >= seconds / 4:
+            return Batch(ceil(seconds / each), each)
+        number *= 4
+
+
+def batch_for(worker: Worker, phase: Phase, seconds: float) -> Batch:
+    return calibrate(lambda number: worker.ask(Take(phase.name, number)).value, seconds)
+
+
+def attempt(step: Callable[[Worker], Answer], worker: Worker) -> Answer | CellError:
+    try:
+        return step(worker)
+    except CellError as error:
+        return error
+
+
+def take_turn(phase: Phase, numbers: Mapping[Worker, int]) -> dict[Worker, float | CellError]:
+    """A sample from each worker, in random order."""
+    return {
+        worker: attempt(lambda w: w.ask(Take(phase.name, numbers[w])).value, worker)
+        for worker in random.sample(list(numbers), len(numbers))
+    }
+
+
+class Group:
+    """Workers start wherever there is room. All are timed on the last of the usable cores."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._workers: list[Worker] = []
+        cores, threads = usable_cores(), settings.threads
+        # The last, because the first tends to serve the interrupts.
+        self._places = [
+            cores[end - threads : end] for end in range(len(cores), threads - 1, -threads)
+        ]
+        self._pool = ThreadPoolExecutor(len(cores))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def add(
+        self, target: Target, cell: Cell, cache: Path, variables: Mapping[str, str] | None = None
+    ) -> Worker:
+        place = self._places[len(self._workers) % len(self._places)]
+        self._workers.append(Worker(target, cell, cache, place, self._settings.deadline, variables))
+        return self._workers[-1]
+
+    def at_once(
+        self, step: Callable[[Worker], Answer], workers: Iterable[Worker]
+    ) -> dict[Worker, Answer | CellError]:
+        """For work outside any clock. Each is heard out, whether or not another fails."""
+        pending = {worker: self._pool.submit(attempt, step, worker) for worker in workers}
+        return {worker: future.result() for worker, future in pending.items()}
+
+    def move_to_timing_cores(self) -> None:
+        for worker in self._workers:
+            worker.confine(self._places[0])

@@ -1,1 +1,0 @@
-"""Measuring commits, and keeping what was measured."""

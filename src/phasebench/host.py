@@ -1,0 +1,82 @@
+"""Facts about the machine: cores, memory and devices."""
+
+import gc
+import os
+import platform
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+
+def usable_cores() -> list[int]:
+    if sys.platform == "linux":
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def confine(cores: list[int], pid: int | str = "self") -> None:
+    """Keep every thread of a process on these cores. XLA sizes its thread pool by them."""
+    if sys.platform == "linux":
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(task.name), cores)
+
+
+def _fields(path: str) -> dict[str, str]:
+    with suppress(OSError):
+        pairs = (line.partition(":") for line in Path(path).read_text().splitlines())
+        return {key.strip(): value.strip() for key, _, value in pairs}
+    return {}
+
+
+def _output(*command: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.check_output(command, text=True, timeout=30, stderr=subprocess.DEVNULL)
+    return ""
+
+
+def cpu_model() -> str:
+    info = _fields("/proc/cpuinfo")
+    name = info.get("model name") or _output("sysctl", "-n", "machdep.cpu.brand_string").strip()
+    # Cloud machines give many generations the same name, and only the number tells them apart.
+    number = info.get("model") or info.get("CPU part")
+    return " ".join((name or platform.machine()).split()) + (f" (model {number})" if number else "")
+
+
+def may_have_gpu() -> bool:
+    """Cheap, so that a skip is too. Whether a framework can use it is the worker's question."""
+    return bool(shutil.which("nvidia-smi")) or Path("/dev/kfd").exists()
+
+
+def gpu_model() -> str:
+    names = _output("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").splitlines()
+    return names[0].strip() if names else ""
+
+
+def available_memory() -> int:
+    import psutil
+
+    available = int(psutil.virtual_memory().available)
+    # A container sees the whole machine's memory. Without a limit this file holds "max".
+    with suppress(OSError, ValueError):
+        return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available
+
+
+def release_memory() -> None:
+    """Hand garbage back to the system. After a large MAX compile, that is gibibytes."""
+    import ctypes
+
+    gc.collect()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def peak_memory() -> int:
+    # Linux's getrusage would count the peak of the parent before exec.
+    if kibibytes := _fields("/proc/self/status").get("VmHWM"):
+        return int(kibibytes.split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

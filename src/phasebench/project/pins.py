@@ -1,0 +1,75 @@
+"""Reads the exact framework pins that belong to a commit."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from ..backends import FRAMEWORKS
+from ..backends.framework import BASE_PINS
+from ..errors import UserError
+
+SUITE = "src/phasebench_suite"
+PINS = f"{SUITE}/pins"
+
+
+def files_to_install(frameworks: Iterable[str] = FRAMEWORKS) -> list[str]:
+    chosen = [FRAMEWORKS[name] for name in frameworks if FRAMEWORKS[name].installable()]
+    names = [framework.pin_file for framework in chosen]
+    if os.environ.get("PHASEBENCH_GPU") == "1":
+        names += [framework.gpu_pin_file for framework in chosen if framework.gpu_pin_file]
+    return list(dict.fromkeys([BASE_PINS, *sorted(names)]))
+
+
+def lines_of(content: bytes) -> list[str]:
+    """Without comments. Windows PowerShell redirects output as UTF-16, and pip accepts that."""
+    text = content.decode(json.detect_encoding(content), "replace")
+    return [line.partition("#")[0].strip() for line in text.splitlines()]
+
+
+def parse(content: bytes, source: str) -> list[Requirement]:
+    requirements = []
+    for number, text in enumerate(lines_of(content), 1):
+        if not text:
+            continue
+        try:
+            requirement = Requirement(text)
+            exact = [clause.operator for clause in requirement.specifier] == ["=="]
+        except InvalidRequirement:
+            exact = False
+        if not exact or "*" in str(requirement.specifier):
+            raise UserError(
+                f"{source}, line {number}: {text!r} is not an exact pin. Write NAME==VERSION, "
+                "with an optional marker after a semicolon."
+            )
+        requirements.append(requirement)
+    return requirements
+
+
+def applicable(requirements: Iterable[Requirement], python: str | None = None) -> dict[str, str]:
+    """Each package's version on this platform, for a Python such as "3.12" or the running one."""
+    markers = {"python_version": python, "python_full_version": f"{python}.0"} if python else None
+    versions: dict[str, str] = {}
+    for requirement in requirements:
+        if requirement.marker is None or requirement.marker.evaluate(markers):
+            name = canonicalize_name(requirement.name)
+            version = next(iter(requirement.specifier)).version
+            if versions.setdefault(name, version) != version:
+                raise UserError(
+                    f"{name} is pinned to both {versions[name]} and {version} in {PINS}. "
+                    "Remove one, or give them markers that exclude each other."
+                )
+    return versions
+
+
+def install_step(checkout: Path, frameworks: Iterable[str], python: str | None) -> list[str]:
+    """Without dependencies: the pins are complete, and nabla's own cannot be had from PyPI."""
+    files = [
+        path for name in files_to_install(frameworks) if (path := checkout / PINS / name).exists()
+    ]
+    listed = [pin for path in files for pin in parse(path.read_bytes(), path.name)]
+    wanted = [f"{name}=={version}" for name, version in sorted(applicable(listed, python).items())]
+    return ["--no-deps", *wanted] if wanted else []

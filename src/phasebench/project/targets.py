@@ -1,0 +1,177 @@
+"""Makes a target of a commit: an environment with what it requires, and its code beside that.
+
+Commits that require the same packages share one environment.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
+from ..backends import FRAMEWORKS
+from ..engine.environments import UNINSTALL, Environments
+from ..engine.installer import LONGEST_INSTALL, InstallFailed, run_install_step
+from ..engine.target import Target, modules_in
+from . import pins
+from .git import Git
+from .packaging_commands import Packaging
+
+# The first names the package among frozen workloads, and the second lies beside them.
+FRAMEWORK_FILE, FROZEN_DIGEST = "phasebench-framework.json", "suite.sha256"
+# All that a release's tree holds.
+RELEASE_FILE = "phasebench-release.txt"
+PACKAGES = {p.name: (framework, p) for framework in FRAMEWORKS.values() for p in framework.packages}
+
+
+@dataclass
+class Recipe:
+    steps: list[list[str]] = field(default_factory=list)
+    code: list[Path] = field(default_factory=list)
+    # Where the steps read files: that folder, and what stands for its content.
+    source: Path | None = None
+    identity: str = ""
+
+    def target(self, environments: Environments) -> Target:
+        python = environments.with_packages(self.steps, self.source, self.identity)
+        return Target(python, tuple(self.code), modules_in(*self.code))
+
+
+def checkout_of(environments: Environments, git: Git, commit: str) -> Path:
+    return environments.provide("checkout", commit, lambda folder: git.check_out(commit, folder))
+
+
+def site_packages(target: Target) -> list[Path]:
+    return list(target.python.parents[1].glob("lib/*/site-packages"))
+
+
+def installed_packages(target: Target) -> dict[str, str]:
+    folders = [str(folder) for folder in (*site_packages(target), *target.path)]
+    return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
+
+
+def _suite_recipe(environments: Environments, checkout: Path, frameworks: Iterable[str]) -> Recipe:
+    step = pins.install_step(checkout, frameworks, environments.version)
+    return Recipe([step], [(checkout / pins.SUITE).parent])
+
+
+def of_suite(environments: Environments, checkout: Path, frameworks: Iterable[str]) -> Target:
+    return _suite_recipe(environments, checkout, frameworks).target(environments)
+
+
+def _plain_requirements(file: Path) -> list[str] | None:
+    """None if the file holds options or addresses, so that its text alone is not its meaning."""
+    try:
+        found = [Requirement(line) for line in pins.lines_of(file.read_bytes()) if line]
+    except InvalidRequirement:
+        return None
+    local = any(each.url or (file.parent / str(each)).is_file() for each in found)
+    return None if local else sorted(map(str, found))
+
+
+def _package_recipe(
+    environments: Environments, source: Path, identity: str, packaging: Packaging
+) -> Recipe:
+    recipe = Recipe()
+    if packaging.requirements and (file := source / "requirements.txt").exists():
+        if (listed := _plain_requirements(file)) is None:
+            listed, recipe.source, recipe.identity = ["--requirement", file.name], source, identity
+        recipe.steps.append(listed)
+    if packaging.package:
+        recipe.code.append(built := environments.built(source, identity))
+        for found in metadata.distributions(path=[str(built)]):
+            needs = map(Requirement, found.requires or ())
+            recipe.steps.append(sorted(str(n) for n in needs if "extra" not in str(n.marker)))
+    if packaging.on_path:
+        recipe.code += [source / "src", source]
+    return recipe
+
+
+def _run_commands(config: dict[str, Any], values: dict[str, str], matrix: Matrix) -> None:
+    """The config's own build and install commands, with what asv would give them."""
+    for key, default in DEFAULT_COMMANDS.items():
+        commands = config.get(key, default)
+        for command in [commands] if isinstance(commands, str) else commands:
+            wheels = list(Path(values["build_cache_dir"]).glob("*.whl"))
+            wheel = {"wheel_file": str(wheels[0])} if len(wheels) == 1 else {}
+            words, own, accepted, folder = read_command(command, values | wheel)
+            variables = {f"ASV_{name.upper()}": value for name, value in values.items()}
+            variables["PATH"] = os.pathsep.join([f"{values['env_dir']}/bin", *os.get_exec_path()])
+            variables |= {"ASV": "true", **matrix.env, **own}
+            timeout = config.get("install_timeout", LONGEST_INSTALL)
+            run_install_step(
+                words, Path(folder or values["build_dir"]), variables, accepted, timeout
+            )
+
+
+def of_package(
+    environments: Environments,
+    git: Git,
+    commit: str,
+    config: dict[str, Any],
+    config_folder: Path,
+    matrix: Matrix,
+) -> Target:
+    subfolder, steps = str(config.get("repo_subdir", "")), matrix.install_steps()
+    if packaging := Packaging.in_config(config):
+        source = checkout_of(environments, git, commit) / subfolder
+        recipe = _package_recipe(environments, source, f"{commit}:{subfolder}", packaging)
+        return replace(recipe, steps=steps + recipe.steps).target(environments)
+
+    def build(folder: Path) -> None:
+        environments.create(folder, [["pip", "setuptools", "wheel", "build"], *steps])
+        git.check_out(commit, folder / "project")
+        (folder / "wheels").mkdir()
+        values = {
+            "project": config.get("project", "project"),
+            "conf_dir": config_folder,
+            "env_name": folder.name,
+            "env_dir": folder,
+            "env_type": "virtualenv",
+            "commit": commit,
+            "build_dir": folder / "project" / subfolder,
+            "build_cache_dir": folder / "wheels",
+        }
+        _run_commands(config, {name: str(value) for name, value in values.items()}, matrix)
+
+    # There is no telling what a project's own commands do, so each commit gets an environment.
+    commands = [config.get(key) for key in DEFAULT_COMMANDS]
+    folder = environments.provide("env", (commit, subfolder, commands, matrix), build)
+    source = folder / "project" / subfolder
+    return Target(folder / "bin/python", (), modules_in(source, source / "src"))
+
+
+def of_upstream(environments: Environments, frozen: Path, tree: Path, commit: str) -> Target:
+    """A framework that cannot be put in place is no error: its cells end as a gap."""
+    settings = json.loads((frozen / FRAMEWORK_FILE).read_text())
+    framework, package = PACKAGES[settings["package"]]
+    if (frozen / pins.SUITE).exists():
+        workloads = _suite_recipe(environments, frozen, [framework.name])
+    else:
+        digest = frozen.with_name(FROZEN_DIGEST).read_text()
+        workloads = _package_recipe(environments, frozen, digest, Packaging.of(frozen))
+        workloads.steps.insert(0, ["numpy"])
+    recipe, wheels = replace(workloads, steps=list(workloads.steps)), "--only-binary=:all:"
+    release = (tree / RELEASE_FILE).read_text().strip() if (tree / RELEASE_FILE).exists() else ""
+    try:
+        if not release:
+            recipe.code = [environments.built(tree, commit), *recipe.code]
+        elif gap := package.obstacle(release.partition("==")[2]):
+            return replace(workloads.target(environments), gap=gap)
+        elif package.with_dependencies:
+            # A companion that is there already might do for this release, and not be its own.
+            recipe.steps += [[UNINSTALL, *package.companions]] * bool(package.companions)
+            recipe.steps.append([wheels, release, *package.companions, *settings["with"]])
+        else:
+            recipe.steps.append([wheels, "--no-deps", release])
+        recipe.steps += [[wheels, *settings["with"]]] * bool(settings["with"])
+        return recipe.target(environments)
+    except InstallFailed as error:
+        gap = f"the framework does not install: {' '.join(str(error).split())[-300:]}"
+        return replace(workloads.target(environments), gap=gap)

@@ -1,0 +1,192 @@
+"""The one type of result: a phase of a cell, as one measurement left it."""
+
+import ast
+import math
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+from ..backends import BACKENDS
+from ..cell import Cell, with_params
+from ..errors import Blame, CellError, Status
+from ..phases import BY_METHOD, METHOD_VERSION, Phase
+from .files import Columns, LaterFormat, Params
+
+Catalogue = Mapping[str, Any]  # asv's description of each method
+
+
+def now() -> int:
+    """In milliseconds since 1970, as asv counts."""
+    return time.time_ns() // 1_000_000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was measured. One of asv's plain benchmarks has no backend."""
+
+    method: str
+    asv_params: Params
+    workload: str
+    phase: str
+    backend: str
+    axes: tuple[tuple[str, Any], ...]
+    unit: str
+
+    @classmethod
+    def of(cls, cell: Cell, phase: Phase) -> "Subject":
+        return _subject(cell.method(phase), cell.asv_params, tuple(cell.params), phase.unit)
+
+    @classmethod
+    def stored(cls, method: str, params: Iterable[str], catalogue: Catalogue) -> "Subject":
+        about = catalogue.get(method, {})
+        names = tuple(about.get("param_names", ()))
+        return _subject(method, tuple(params), names, about.get("unit", ""))
+
+    @cached_property
+    def name(self) -> str:
+        """What asv's `-b` searches."""
+        return with_params(self.method, self.asv_params)
+
+    @cached_property
+    def cell(self) -> str:
+        values = [self.backend, *(str(value) for _, value in self.axes)]
+        return with_params(self.workload, filter(None, values))
+
+
+def _literal(text: str) -> Any:
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+    return value if isinstance(value, int | float | str) else text
+
+
+@cache
+def _subject(method: str, params: Params, names: tuple[str, ...], unit: str) -> Subject:
+    workload, _, function = method.rpartition(".")
+    if len(names) != len(params):
+        names = tuple(f"param{number}" for number in range(1, len(params) + 1))
+    axes = tuple(zip(names, map(_literal, params), strict=True))
+    phase = BY_METHOD.get(function)
+    if phase and axes and axes[0][1] in BACKENDS and names[0] in ("backend", "param1"):
+        return Subject(method, params, workload, phase.name, axes[0][1], axes[1:], phase.unit)
+    return Subject(method, params, workload, function, "", axes, unit)
+
+
+def no_number(status: Status) -> Columns:
+    """asv stores a failure as null and a skip as NaN."""
+    return {"result": None if status.broken else math.nan}
+
+
+def status_of(entry: Mapping[str, Any]) -> Status:
+    try:
+        return Status(entry["status"])
+    except ValueError:
+        raise LaterFormat from None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    subject: Subject
+    columns: Columns  # its share of asv's file. All the rest is its entry in the details
+    status: Status
+    reason: str = ""
+    blame: Blame = Blame.UNKNOWN
+    version: str = ""  # of the workload
+    method_version: int = 1  # results from before it was recorded have the first
+    measured_at: int = 0
+    number: int = 1  # calls per sample
+    extra: dict[str, Any] = field(default_factory=dict)
+    environment: dict[str, Any] = field(default_factory=dict)
+    clocked: float = 0
+    # These three are the whole cell's.
+    spent: float = 0
+    first_compiles: float = 0
+    largest_process: int = 0
+    unknown: dict[str, Any] = field(default_factory=dict)  # fields from a later release
+
+    @classmethod
+    def ended(cls, cell: Cell, phase: Phase, error: CellError) -> "Result":
+        ending = no_number(error.status), error.status, error.reason, error.blame
+        return cls(Subject.of(cell, phase), *ending, cell.version, METHOD_VERSION, now())
+
+    @classmethod
+    def measured(
+        cls, cell: Cell, phase: Phase, samples: Sequence[float], number: int = 1, **more: Any
+    ) -> "Result":
+        columns: Columns = {"result": samples[0]}
+        if phase.unit == "seconds":
+            from asv_runner.statistics import compute_stats
+
+            value, stats = compute_stats(samples, number)
+            columns = {f"stats_{name}": figure for name, figure in stats.items()}
+            columns |= {"result": value, "samples": list(samples)}
+            more.setdefault("clocked", sum(samples) * number)
+        stamp = cell.version, METHOD_VERSION, now(), number
+        return cls(Subject.of(cell, phase), columns, Status.OK, "", Blame.UNKNOWN, *stamp, **more)
+
+    @classmethod
+    def from_entry(cls, subject: Subject, columns: Columns, entry: Mapping[str, Any]) -> "Result":
+        known = {name: value for name, value in entry.items() if name in ENTRY_FIELDS}
+        known |= {"status": status_of(entry), "blame": Blame(entry.get("blame", ""))}
+        unknown = {name: entry[name] for name in entry.keys() - known.keys() - {"name"}}
+        return cls(subject, columns, **known, unknown=unknown)
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        known = {name: getattr(self, name) for name in ENTRY_FIELDS}
+        return self.unknown | known | {"name": self.subject.name}
+
+    @property
+    def ok(self) -> bool:
+        return self.status is Status.OK
+
+    @property
+    def error(self) -> CellError:
+        return CellError(self.status, self.reason, self.blame)
+
+    def _finite(self, column: str) -> float | None:
+        value: float | None = self.columns.get(column)
+        return value if value is not None and math.isfinite(value) else None
+
+    @property
+    def value(self) -> float | None:
+        return self._finite("result")
+
+    @property
+    def interval(self) -> tuple[float | None, float | None]:
+        """asv's 99% interval for the median, from the samples of one run."""
+        return self._finite("stats_ci_99_a"), self._finite("stats_ci_99_b")
+
+    @property
+    def sample_count(self) -> int:
+        return int(self.columns.get("stats_repeat", 0))
+
+    @property
+    def task(self) -> tuple[str, int]:
+        """An asv row holds one version, with one number of axes."""
+        return self.version, len(self.subject.asv_params)
+
+    @property
+    def disproves(self) -> bool:
+        """Whether it shows that the cell's earlier numbers were not to be believed."""
+        # Format 1 recorded no blame, and kept a number that it disbelieved as `voided`.
+        return self.blame is Blame.PROGRAM or self.status is Status.WRONG or "voided" in self.extra
+
+    @property
+    def precedence(self) -> tuple[int, int, bool]:
+        """The latest wins. But only a disproof displaces a number, and a skip displaces nothing."""
+        rank = 2 if self.ok or self.disproves else int(self.status is not Status.SKIPPED)
+        return rank, self.measured_at, self.status.broken
+
+
+ENTRY_FIELDS = frozenset(Result.__slots__) - {"subject", "columns", "unknown"}
+
+
+def library_versions(results: Iterable[Result]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for result in results:
+        found |= result.environment.get("versions", {})
+    return dict(sorted(found.items()))

@@ -1,0 +1,72 @@
+"""Profiles, and the settings that a command takes from its options or from the environment."""
+
+import math
+import os
+from dataclasses import dataclass
+
+from .errors import UserError
+from .host import usable_cores
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    rank: int  # a profile runs everything that a lower rank does
+    samples: int  # asv can flag no change with fewer than seven a side
+    sample_time: float  # calls are batched until a steady sample lasts this long
+    processes: int  # samples of the phases that need a new process for each
+    rounds: int  # processes per cell for setup and steady under plain asv
+    deadline: float
+
+    def includes(self, smallest: str) -> bool:
+        return PROFILES[smallest].rank <= self.rank
+
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        Profile("quick", 0, samples=8, sample_time=0.05, processes=1, rounds=2, deadline=400),
+        Profile("standard", 1, samples=10, sample_time=0.1, processes=3, rounds=1, deadline=1200),
+        Profile("full", 2, samples=20, sample_time=0.1, processes=7, rounds=1, deadline=7200),
+    )
+}
+LONGEST_DEADLINE = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: Profile
+    threads: int
+    deadline: float  # seconds of wall time for one cell, all its phases together
+
+    @classmethod
+    def read(
+        cls,
+        profile: str | None = None,
+        threads: str | None = None,
+        deadline: str | None = None,
+        default_threads: str | None = None,
+    ) -> "Settings":
+        """From the arguments, then the environment, then the defaults."""
+        name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
+        if name not in PROFILES:
+            raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
+        cores = len(usable_cores())
+        threads = threads or os.environ.get("PHASEBENCH_THREADS") or default_threads or str(cores)
+        if not (threads.isdecimal() and 1 <= int(threads) <= cores):
+            raise UserError(f"Cannot use {threads!r} threads here. Choose from 1 to {cores}.")
+        deadline = deadline or os.environ.get("PHASEBENCH_DEADLINE")
+        seconds = parse_seconds(deadline, "deadline") if deadline else PROFILES[name].deadline
+        return cls(PROFILES[name], int(threads), seconds)
+
+
+def parse_seconds(text: str, what: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= LONGEST_DEADLINE:
+        raise UserError(
+            f"{text!r} is not a usable {what}. Give seconds, above 0 and up to {LONGEST_DEADLINE}."
+        )
+    return seconds

@@ -1,0 +1,201 @@
+"""A program with its inputs on the device: the only code that calls a program."""
+
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice, repeat
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..backends.runtime import Runtime
+from ..errors import ProofFailed
+from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
+from ..workload import Array, Inputs, Program, Trace, Tree, Workload
+
+
+def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
+    """Call straight after the clock stops."""
+    placed = [leaf for leaf in arrays(tree) if not isinstance(leaf, np.ndarray | np.generic)]
+    # The last to be made is the likeliest to be unfinished, and the race is short.
+    if not all(runtime.is_ready(array) for array in reversed(placed)):
+        raise ProofFailed(f"the {what} were not ready when the clock stopped")
+
+
+def _prove_transparent(result: Tree) -> None:
+    """Work that is hidden in an object, or not returned at all, would never be waited for."""
+    if not leaves(result):
+        raise ProofFailed("the function returns nothing. Return what it computes")
+    for name, leaf in named_leaves(result, "result"):
+        if not (is_numeric(leaf) or callable(leaf) or isinstance(leaf, str)):
+            raise ProofFailed(
+                f"{name} is of type {type(leaf).__name__}, which is not a pytree, so its arrays "
+                "cannot be waited for. Return them in a tuple or a dict"
+            )
+
+
+def time_calls(
+    call: Callable[..., Tree], args: tuple[Tree, ...], wait: Callable[[Tree], object], number: int
+) -> tuple[float, Tree]:
+    result = None
+    start = perf_counter()
+    for _ in repeat(None, number):
+        result = call(*args)
+        wait(result)
+    return perf_counter() - start, result
+
+
+class BoundProgram:
+    def __init__(self, runtime: Runtime, workload: Workload, program: Program) -> None:
+        self.runtime, self.workload, self.program = runtime, workload, program
+        self._wait: Callable[[Tree], object] | None = None
+        self.last_output: Tree = None
+        host = self._host_inputs()
+        if not isinstance(host, Inputs) or not isinstance(host.args, tuple | list):
+            raise ProofFailed("`inputs` must return Inputs(args=(...)), with a tuple of arguments")
+        if not all(isinstance(batch, tuple | list) for batch in host.batches):
+            raise ProofFailed("each of Inputs(batches=[...]) must be a tuple of arguments")
+        self._only_arrays = all(map(is_array, leaves(host)))
+        self._originals: list[Array] = []  # of the arguments, if a call uses them up
+        dtypes = [leaf.dtype for leaf in arrays(host)]
+        if any(str(dtype) in ("float64", "complex128", "int64") for dtype in dtypes):
+            runtime.allow_float64()
+        self._adopt(self._place(host))
+        for asked, placed in zip(dtypes, arrays(runtime.to_host(self.inputs)), strict=True):
+            if isinstance(asked, np.dtype) and placed.dtype != asked:
+                raise ProofFailed(f"a {asked} input became {placed.dtype} on the device")
+        if not self._inputs_stay_on_host:
+            self._prove_on_device(self.inputs, "an input")
+
+    @property
+    def stateful(self) -> bool:
+        return self.inputs.state is not None
+
+    @property
+    def _inputs_stay_on_host(self) -> bool:
+        return self.program.round_trip or self.program.on_host
+
+    def _host_inputs(self) -> Inputs:
+        return self.program.encode(self.workload.inputs())
+
+    def _place(self, host: Inputs) -> Inputs:
+        if self._inputs_stay_on_host:
+            return host
+        move = self.runtime.to_device
+        placed: Inputs = move(host) if self._only_arrays else map_arrays(move, host)
+        self.runtime.wait(placed)
+        return placed
+
+    def _adopt(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self._batches: Iterator[tuple[Tree, ...]] = cycle(inputs.batches or [()])
+        self._calls = 0
+
+    def _prove_on_device(self, tree: Tree, what: str) -> None:
+        for leaf in arrays(tree):
+            if not self.runtime.is_on_device(leaf):
+                kind = f"{type(leaf).__module__.partition('.')[0]} array"
+                backend = self.runtime.backend.name
+                raise ProofFailed(f"{what} is not on the device of {backend}: it is a {kind}")
+
+    def time_setup(self, number: int) -> float:
+        seconds, inputs = time_calls(lambda: self._place(self._host_inputs()), (), id, number)
+        prove_ready(self.runtime, inputs, "inputs")
+        self._adopt(inputs)
+        return seconds
+
+    def restart(self) -> None:
+        """Go back to the first state and the first batch."""
+        self._adopt(self._place(self._host_inputs()) if self.stateful else self.inputs)
+
+    def next_arguments(self) -> tuple[Tree, ...]:
+        args, state, batches = self.inputs
+        batch = batches[self._calls % len(batches)] if batches else ()
+        return *([state] if self.stateful else []), *args, *batch
+
+    def _replace_donated(self, originals: list[Array]) -> None:
+        """A call that uses up its arguments gets new ones, placed outside the clock."""
+        runtime, on_host = self.runtime, iter(originals)
+
+        def replace(array: Array) -> Array:
+            original = next(on_host)
+            return runtime.to_device(original) if runtime.is_donated(array) else array
+
+        args, batches = map_arrays(replace, (self.inputs.args, self.inputs.batches))
+        runtime.wait((args, batches))
+        self.inputs = Inputs(args, self.inputs.state, batches)
+        self._batches = islice(cycle(batches or [()]), self._calls % (len(batches) or 1), None)
+
+    def _round_trip(self, *args: Tree) -> Tree:
+        return self.runtime.to_host(self.program.call(*self.runtime.to_device(args)))
+
+    def time_calls(self, number: int) -> float:
+        """The seconds that `number` calls take, each until its outputs are ready."""
+        if self._originals and number > 1:
+            return sum(self.time_calls(1) for _ in range(number))
+        moves = self.program.round_trip and self.runtime.backend.transfers
+        call = self._round_trip if moves else self.program.call
+        wait = self._wait or self.runtime.wait
+        args, state, batches = self.inputs.args, self.inputs.state, self._batches
+        if self.stateful:
+            # Or the first state would stay alive throughout, and add to the peak memory.
+            self.inputs = self.inputs._replace(state=())
+            start = perf_counter()
+            for _ in repeat(None, number):
+                result = call(state, *args, *next(batches))
+                wait(result)
+                state = result[0]
+            seconds = perf_counter() - start
+        elif self.inputs.batches:
+            seconds, result = time_calls(lambda: call(*args, *next(batches)), (), wait, number)
+        else:
+            seconds, result = time_calls(call, args, wait, number)
+        prove_ready(self.runtime, result, "outputs")
+        if not moves:
+            self._prove_on_device(result, "an output")
+        if self._wait is None:
+            self._check_first_call(result)
+            self._wait = self.runtime.waiter(result)
+        self.last_output = result[1] if self.stateful else result
+        self.inputs = self.inputs._replace(state=state)
+        self._calls += number
+        if self._originals:
+            self._replace_donated(self._originals)
+        return seconds
+
+    def _check_first_call(self, result: Tree) -> None:
+        if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
+            raise ProofFailed("with Inputs(state=...), the function must return (state, output)")
+        _prove_transparent(result)
+        if any(map(self.runtime.is_donated, arrays((self.inputs.args, self.inputs.batches)))):
+            args, _, batches = self.runtime.to_host(self._host_inputs())
+            self._originals = arrays((args, batches))
+
+    def output_on_host(self) -> Tree:
+        # A copy, because a program may write into the same array again.
+        return self.program.decode(map_arrays(np.array, self.runtime.to_host(self.last_output)))
+
+    def state_on_host(self) -> Tree:
+        return self.runtime.to_host(self.inputs.state)
+
+    def trace(self, calls: int) -> Trace:
+        self.restart()
+        outputs = []
+        for _ in range(calls):
+            self.time_calls(1)
+            outputs.append(self.output_on_host())
+        return Trace(outputs, self.state_on_host())
+
+    def lowering(self) -> Callable[[], Any] | None:
+        """What lowers the whole program without running it, where the mode can."""
+        if (lower := self.runtime.lowerer(self.program.call)) is None:
+            return None
+        arguments = self.next_arguments()
+        if self._inputs_stay_on_host:
+            arguments = self.runtime.to_device(arguments)
+            self.runtime.wait(arguments)
+        return lambda: lower(*arguments)
+
+    def time_compile(self) -> float:
+        if (lower := self.lowering()) is None:
+            return self.time_calls(1)
+        return time_calls(lambda: lower().compile(), (), id, 1)[0]

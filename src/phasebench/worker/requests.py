@@ -1,0 +1,73 @@
+"""All that the engine can ask of a worker. Each request is typed by what its reply holds."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ..cell import Cell
+from ..errors import Blame, Status
+
+Answer = TypeVar("Answer")
+
+
+class Request(Generic[Answer]):
+    pass
+
+
+class Started(NamedTuple):
+    environment: dict[str, Any]  # what a result records about where it was measured
+    caveat: str
+
+
+@dataclass(frozen=True)
+class Start(Request[Started]):
+    """Import and start the framework, and find the workload."""
+
+    cell: Cell
+    cache: Path
+    cores: list[int]
+    modules: frozenset[str]  # the commit's own, which must not be imported from anywhere else
+    profile_file: Path | None = None  # receives a Python profile of the samples
+
+
+@dataclass(frozen=True)
+class Load(Request[None]):
+    """Build the program, and put its inputs on the device."""
+
+    available_memory: int
+    witness_stem: str  # of the files through which programs without a reference check each other
+    witness_name: str  # what the others call this one
+
+
+@dataclass(frozen=True)
+class Compile(Request[float | None]):
+    """The seconds of the process's first compile, or None for a program that compiles nothing."""
+
+    cold: bool  # whether to prove that no cache served it
+
+
+@dataclass(frozen=True)
+class Validate(Request[None]):
+    """Check the first calls, which also warms the program, or else what the last timed one gave."""
+
+    timed: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    value: float  # for a batch, the seconds per call
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Take(Request[Sample]):
+    """One proved sample of a phase."""
+
+    phase: str
+    number: int = 1  # of calls
+
+
+class Reply(NamedTuple):
+    answer: Any
+    error: tuple[Status, str, Blame] | None
+    peak_memory: int

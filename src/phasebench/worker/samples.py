@@ -1,0 +1,195 @@
+"""One cell inside a worker. Each `take_` method takes and proves one sample of a phase."""
+
+import gc
+import json
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from .. import host
+from ..backends.runtime import Runtime
+from ..errors import ProofFailed, Unsupported, WrongResult
+from ..workload import Distance, Trace, Tree, Workload, leaves
+from . import proofs, recompiles
+from .calls import BoundProgram, prove_ready, time_calls
+from .mode import build_program
+from .requests import Sample
+from .validation import Reference, Witness, prove_finite
+
+
+class Sampler:
+    def __init__(
+        self, runtime: Runtime, workload: Workload, witness: Witness | None = None
+    ) -> None:
+        self._runtime, self._workload = runtime, workload
+        self.bound = BoundProgram(runtime, workload, build_program(runtime, workload))
+        self._reference = Reference(workload, witness)
+        self._longest = workload
+        self._validated = False
+        self._waiters: dict[str, Callable[[Tree], object]] = {}
+        # Or each full collection would walk the whole framework, inside some sample.
+        gc.freeze()
+
+    def take(self, phase: str, number: int) -> Sample:
+        taken = getattr(self, f"take_{phase}")(number)
+        return taken if isinstance(taken, Sample) else Sample(taken / number)
+
+    @property
+    def _compiles(self) -> bool:
+        return self._runtime.backend.compiles and not self.bound.program.on_host
+
+    def validate(self) -> None:
+        if not self._validated:
+            self._reference.check(self.bound.trace(self._workload.checked_calls))
+            self._validated = True
+            host.release_memory()
+
+    def validate_timed_calls(self) -> None:
+        output = self.bound.output_on_host()
+        if self.bound.stateful or self.bound.inputs.batches:
+            prove_finite((output, self.bound.state_on_host()))
+        else:
+            self._reference.check(Trace([output]))
+
+    def _rebuild(self) -> None:
+        self._runtime.use_disk_cache(False)
+        self._runtime.forget()
+        self.bound.program = build_program(self._runtime, self._workload)
+        self._validated = False
+
+    def compile_first(self, cold: bool) -> float | None:
+        if not self._compiles:
+            return None
+        before = self._runtime.counts()
+        seconds = self.bound.time_compile()
+        counts = self._runtime.counts().since(before)
+        # Eager JAX can hit what it has itself just written to the disk cache.
+        if cold and counts.cache_hits and self._runtime.backend.can_forget:
+            return self.take_compile(1)
+        if cold:
+            proofs.cold(counts)
+        return seconds
+
+    def take_compile(self, _: int) -> float:
+        self._rebuild()
+        return proofs.proved(self._runtime, proofs.cold, self.bound.time_compile)
+
+    def take_cached(self, _: int) -> float:
+        seconds = proofs.proved(self._runtime, proofs.cached, self.bound.time_compile)
+        self.validate()
+        return seconds
+
+    def take_lower(self, _: int) -> float:
+        if self.bound.lowering() is None:
+            raise Unsupported("this program is not one jitted function")
+        self._rebuild()
+        lower = self.bound.lowering()
+        assert lower is not None
+        return time_calls(lower, (), id, 1)[0]
+
+    def take_steady(self, number: int) -> float:
+        self.validate()
+        try:
+            sample = partial(self.bound.time_calls, number)
+            return proofs.proved(self._runtime, proofs.steady, sample)
+        except proofs.Recompiled as failure:
+            raise ProofFailed(f"{failure.reason}: {recompiles.explain(self.bound)}") from None
+
+    def take_setup(self, number: int) -> float:
+        return self.bound.time_setup(number)
+
+    def take_peak_memory(self, _: int) -> float:
+        self.bound.trace(self._workload.checked_calls)
+        peak = host.peak_memory()
+        host.release_memory()
+        return peak
+
+    def take_device_memory(self, _: int) -> float:
+        self.bound.trace(self._workload.checked_calls)
+        return self._runtime.peak_device_memory()
+
+    def take_error(self, _: int) -> Sample:
+        calls = max(self._workload.checked_calls, self._workload.thorough_calls)
+        distances = self._reference.check(self.bound.trace(calls))
+        if self._reference.is_own_witness:
+            raise Unsupported("there is no reference, and the others are checked against this one")
+        return Sample(float(distances[0].value), {d.name: float(d.value) for d in distances})
+
+    def _time_function(
+        self, name: str, function: Callable[[], Tree], check: Callable[[Tree], None], number: int
+    ) -> float:
+        """For a phase that calls something other than the program. Its first call is checked."""
+        if name not in self._waiters:
+            self._waiters[name] = self._runtime.waiter(result := function())
+            self._waiters[name](result)
+            check(self._runtime.to_host(result))
+
+        def sample() -> float:
+            seconds, result = time_calls(function, (), self._waiters[name], number)
+            prove_ready(self._runtime, result, "outputs")
+            return seconds
+
+        return proofs.proved(self._runtime, proofs.steady, sample)
+
+    @cached_property
+    def _host_args(self) -> Tree:
+        return self._workload.inputs().args
+
+    def take_transfer(self, number: int) -> float:
+        runtime, args = self._runtime, self._host_args
+
+        def check(returned: Tree) -> None:
+            if Distance.between("transfer", returned, args, 0).value != 0:
+                raise WrongResult("the inputs came back from the device changed")
+
+        def there_and_back() -> Tree:
+            return runtime.to_host(runtime.to_device(args))
+
+        return self._time_function("transfer", there_and_back, check, number)
+
+    def take_generate(self, number: int) -> float:
+        if (generate := self.bound.program.generate) is None:
+            raise Unsupported("this program has no generator")
+
+        def check(made: Tree) -> None:
+            # The values differ between generators, so only their form can be checked.
+            wanted = self._host_args[0]
+            forms = [[(a.shape, a.dtype) for a in leaves(tree)] for tree in (made, wanted)]
+            if forms[0] != forms[1]:
+                raise ProofFailed("the generated input has another shape or dtype than it should")
+            prove_finite(made)
+
+        return self._time_function("generate", generate, check, number)
+
+    def take_first_call(self, _: int) -> float:
+        self._runtime.use_disk_cache(False)
+        proof = proofs.cold if self._compiles else proofs.uncached
+        seconds = proofs.proved(self._runtime, proof, partial(self.bound.time_calls, 1))
+        self.validate_timed_calls()
+        return seconds
+
+    def take_new_length(self, _: int) -> float:
+        self.validate()
+        self._runtime.use_disk_cache(False)
+        self._longest = self._longest.grown()
+        longer = BoundProgram(self._runtime, self._longest, self.bound.program)
+        seconds = proofs.proved(self._runtime, proofs.uncached, partial(longer.time_calls, 1))
+        Reference(self._longest).check(Trace([longer.output_on_host()]))
+        return seconds
+
+    def take_whole_run(self, _: int) -> Sample:
+        self.validate()
+        warm_up, timed = self._workload.whole_run_calls
+        if not timed:
+            raise Unsupported("this workload sets no whole_run_calls")
+        self.bound.trace(warm_up)
+        losses, seconds = [], []
+        for _ in range(timed):
+            seconds.append(self.take_steady(1))
+            losses.append(float(self.bound.output_on_host()))
+        prove_finite(np.array(losses))
+        # Through JSON now, so that a value which cannot be stored fails only this cell.
+        summary = json.loads(json.dumps(self._workload.summarise(self.bound.state_on_host())))
+        curves = {"loss": losses, "elapsed": np.cumsum(seconds).tolist()}
+        return Sample(sum(seconds), curves | summary)

@@ -1,0 +1,117 @@
+"""The worker's main loop. It holds one cell, and answers requests until it is killed."""
+
+import faulthandler
+import os
+import platform
+import re
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from .. import host, phases
+from ..backends import FRAMEWORKS
+from ..errors import Blame, CellError, Lacking, Status
+from .loading import find_workload, prove_origin
+from .requests import Compile, Load, Reply, Request, Sample, Start, Started, Take, Validate
+
+LIBRARY = re.compile(
+    rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench)/|/python3[.0-9]*/(?!site)"
+)
+
+
+class Server:
+    def _start(self, request: Start) -> Started:
+        self._request, cell = request, request.cell
+        host.confine(request.cores)
+        self._workload = find_workload(cell) if cell.workload else None
+        framework, started = FRAMEWORKS[cell.backend.framework], perf_counter()
+        self._runtime = framework.runtime(cell.backend, request.cache)
+        self._import_seconds = perf_counter() - started
+        from importlib import metadata
+
+        from threadpoolctl import threadpool_info
+
+        environment = {
+            "python": platform.python_version(),
+            "versions": {name: metadata.version(name) for name in framework.versions},
+            "device": self._runtime.device_name,
+            "threads": len(request.cores),
+            "blas_threads": sorted({pool["num_threads"] for pool in threadpool_info()}),
+        }
+        return Started(environment | self._runtime.facts, self._runtime.caveat)
+
+    def _load(self, request: Load) -> None:
+        if self._workload is None:
+            return
+        # Only now, because it imports NumPy, which the time of an import includes.
+        from .samples import Sampler
+        from .validation import Witness
+
+        needed = self._workload.memory(self._runtime.backend.framework)
+        if needed > request.available_memory:
+            raise Lacking(
+                f"it needs about {needed / 2**30:.1f} GiB of memory, "
+                f"and {request.available_memory / 2**30:.1f} GiB is available"
+            )
+        witness = Witness(request.witness_stem, request.witness_name)
+        self._sampler = Sampler(self._runtime, self._workload, witness)
+
+    def _take(self, request: Take) -> Sample:
+        if request.phase == phases.IMPORT.name:
+            return Sample(self._import_seconds)
+        if (file := self._request.profile_file) is None:
+            return self._sampler.take(request.phase, request.number)
+        import cProfile
+
+        profiler = vars(self).setdefault("_profiler", cProfile.Profile())
+        sample: Sample = profiler.runcall(self._sampler.take, request.phase, request.number)
+        profiler.dump_stats(file)
+        return sample
+
+    def answer(self, request: Request[Any]) -> Any:
+        answer: Any = None
+        match request:
+            case Start():
+                answer = self._start(request)
+            case Load():
+                self._load(request)
+            case Compile():
+                answer = self._sampler.compile_first(request.cold)
+            case Validate(timed=True):
+                self._sampler.validate_timed_calls()
+            case Validate():
+                self._sampler.validate()
+            case Take():
+                return self._take(request)
+        prove_origin(self._request.cell, self._request.modules)
+        return answer
+
+
+def _as_cell_error(error: Exception) -> CellError:
+    if isinstance(error, CellError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    # The user's own line says more than one deep inside a framework.
+    where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
+    summary = " ".join(str(error).split())[:500]
+    reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
+    outside = isinstance(error, ImportError | OSError | MemoryError)
+    return CellError(Status.FAILED, reason, Blame.ENVIRONMENT if outside else Blame.UNKNOWN)
+
+
+def main() -> None:
+    faulthandler.enable()
+    channel, server = Connection(int(sys.argv[1])), Server()
+    os.set_inheritable(channel.fileno(), False)
+    # A workload that parses its command line must find nothing of ours there.
+    del sys.argv[1:]
+    while True:
+        request = channel.recv()
+        try:
+            channel.send(Reply(server.answer(request), None, host.peak_memory()))
+        except Exception as raised:
+            error = _as_cell_error(raised)
+            channel.send(Reply(None, (error.status, error.reason, error.blame), host.peak_memory()))

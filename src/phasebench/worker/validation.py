@@ -1,0 +1,110 @@
+"""Holds what a program returned against the float64 reference, or else against a witness.
+
+A *witness* is the first program to run the task: another backend, or the base of a comparison.
+"""
+
+import os
+import pickle
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ProofFailed, WrongResult
+from ..trees import arrays, is_numeric, leaves, map_arrays, map_leaves
+from ..workload import Array, Distance, Trace, Tree, Workload
+
+
+def _precision(array: Array) -> str | None:
+    """The floating-point type of its parts. To NumPy, bfloat16 is not a number."""
+    name = str(array.dtype)
+    if name.startswith("complex"):
+        return str(np.finfo(array.dtype).dtype)
+    return name if "float" in name else None
+
+
+def _widen(array: Array) -> Array:
+    if _precision(array) is None:
+        return array
+    return np.asarray(array).astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+
+
+def prove_finite(tree: Tree) -> None:
+    if not all(np.isfinite(leaf).all() for leaf in arrays(tree)):
+        raise WrongResult("the timed calls gave a value that is not finite")
+
+
+@dataclass(frozen=True)
+class Witness:
+    stem: str  # of the files that the programs of one task share
+    name: str  # what the others call this program
+
+    def first(self, own: Trace) -> tuple[str, Trace]:
+        """The name of the first program to make as many calls, and its trace."""
+        path = Path(f"{self.stem}-{len(own.outputs)}.witness")
+        values = list(filter(is_numeric, leaves(own)))
+        if not path.exists():
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(pickle.dumps((self.name, values)))
+            with suppress(FileExistsError):
+                path.hardlink_to(draft)
+            draft.unlink()
+        name, flat = pickle.loads(path.read_bytes())
+        if len(flat) != len(values):
+            raise WrongResult(f"it gives {len(values)} arrays, and {name} gives {len(flat)}")
+        theirs = iter(flat)
+        return name, map_leaves(lambda leaf: next(theirs) if is_numeric(leaf) else leaf, own)
+
+
+class Reference:
+    """Computes nothing until it is asked, so that peak memory can be read first."""
+
+    def __init__(self, workload: Workload, witness: Witness | None = None) -> None:
+        self._workload = workload
+        self._witness = witness if type(workload).reference is Workload.reference else None
+        self._expected: Trace | None = None
+        self._precisions: set[str] | None = None
+        self.is_own_witness = False
+
+    def expected(self, calls: int) -> Trace:
+        if self._expected is None or len(self._expected.outputs) != calls:
+            args, state, batches = map_arrays(_widen, self._workload.inputs())
+            outputs = []
+            for batch in islice(cycle(batches or [()]), calls):
+                if state is None:
+                    output = self._workload.reference(*args, *batch)
+                else:
+                    state, output = self._workload.reference(state, *args, *batch)
+                outputs.append(output)
+            self._expected = Trace(outputs, state)
+        return self._expected
+
+    def _check_precision(self, actual: Trace) -> None:
+        if self._precisions is None:
+            self._precisions = set(filter(None, map(_precision, arrays(self._workload.inputs()))))
+        for leaf in arrays(actual):
+            if self._precisions and _precision(leaf) not in (None, *self._precisions):
+                asked = " or ".join(sorted(self._precisions))
+                raise ProofFailed(f"an output is {leaf.dtype}, but the inputs ask for {asked}")
+
+    def check(self, actual: Trace) -> list[Distance]:
+        self._check_precision(actual)
+        source = ""
+        if self._witness:
+            name, expected = self._witness.first(actual)
+            self.is_own_witness = name == self._witness.name
+            source = f" from what {'its own first call' if self.is_own_witness else name} gave"
+        else:
+            expected = self.expected(len(actual.outputs))
+        distances = []
+        for distance in self._workload.distances(actual, expected):
+            # Written so that NaN fails.
+            if not distance.value <= distance.limit:
+                raise WrongResult(
+                    f"{distance.name} is off by {distance.value:.3g}{source}; "
+                    f"the limit is {distance.limit:.3g}",
+                )
+            distances.append(distance)
+        return distances

@@ -1,0 +1,156 @@
+"""A target runs the commit's own code, in an environment that is shared, checked and bounded."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+from browser import served
+from support import ROOT, Checkout, exported, repository, run
+
+from phasebench.engine.environments import KEPT, Environments
+from phasebench.project import pins
+
+WORKLOAD = """
+import numpy as np
+from phasebench import Inputs, Workload, benchmark
+
+@benchmark()
+class Nap(Workload):
+    def inputs(self):
+        return Inputs(args=(np.ones(4),))
+
+    def numpy(self, mode):
+        import helper
+
+        return helper.nap
+"""
+HELPER = "import time\n\ndef nap(x):\n    time.sleep(0.0001)\n    return x\n"
+STEADY = ("-b", "Nap.time_steady")
+RUN = ("run", *STEADY, "--no-site")
+COMPARE = ("compare", "HEAD~1", "HEAD", *STEADY, "--threshold=steady=100")
+
+
+def project_with(path, files=()):
+    project = repository(path, {"helper.py": HELPER, **dict(files)})
+    assert project.phasebench("init").returncode == 0
+    (path / "benchmarks/example.py").write_text(WORKLOAD)
+    project.commit("Add a benchmark")
+    return project
+
+
+def slow_down(project):
+    project.edit("helper.py", "0.0001", "0.02")
+    project.commit("Slower")
+
+
+def latest(project):
+    return exported(project)[-1]
+
+
+def environments(project):
+    return sorted(project.path.glob(".asv/targets/env-*"))
+
+
+def test_a_copied_or_renamed_project_measures_its_own_code(tmp_path):
+    original = project_with(tmp_path / "original")
+    assert original.phasebench(*RUN).returncode == 0
+    assert run("cp", "-a", "original", "copy", cwd=tmp_path).returncode == 0
+    slow_down(copy := Checkout(tmp_path / "copy"))
+    assert copy.phasebench(*RUN).returncode == 0
+    assert latest(copy)["value"] >= 0.02
+
+    done = Checkout(copy.path.rename(tmp_path / "renamed")).phasebench(*COMPARE)
+    assert done.stdout.startswith("regression: 1 slower"), done.stdout + done.stderr
+
+
+def test_commits_share_an_environment_which_is_rebuilt_only_when_it_has_lost_something(tmp_path):
+    slow_down(project := project_with(tmp_path / "p"))
+    assert project.phasebench(*COMPARE).returncode == 1
+    (environment,) = environments(project)
+    (mark := environment / "mark").touch()
+    assert project.phasebench(*RUN).returncode == 0
+    assert (environments(project), mark.exists()) == ([environment], True)
+
+    shutil.rmtree(next(environment.glob("lib/*/site-packages/numpy/linalg")))
+    assert project.phasebench(*RUN, "--again").returncode == 0
+    assert not mark.exists()
+
+
+def test_code_from_outside_the_commit_is_refused(tmp_path):
+    project = project_with(tmp_path / "p")
+    shortcut = f"import sys; sys.path.insert(0, {str(project.path)!r})\nimport numpy"
+    project.edit("benchmarks/example.py", "import numpy", shortcut)
+    done = project.phasebench(*RUN)
+    assert done.returncode == 2
+    assert f"helper was imported from {project.path}/helper.py, and not from the" in done.stdout
+
+
+def write_wheel(folder, version):
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / f"only_here-{version}-py3-none-any.whl", "w") as wheel:
+        about = f"only_here-{version}.dist-info"
+        wheel.writestr("only_here.py", "")
+        wheel.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: only-here\nVersion: {version}\n")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{about}/RECORD", "")
+
+
+@pytest.mark.parametrize(("setting", "installer"), [("retries = 2", "uv"), ("pre = true", "pip")])
+def test_the_users_pip_index_is_used_and_a_changed_requirement_is_named(tmp_path, setting, installer):
+    for version in "12":
+        write_wheel(tmp_path / "simple/only-here", version)
+    files = {"requirements.txt": "only-here==1\n", "helper.py": f"import only_here\n{HELPER}"}
+    project = project_with(tmp_path / "p", files)
+    project.edit("requirements.txt", "1", "2")
+    slow_down(project)
+    with served(tmp_path / "simple") as index:
+        config = tmp_path / "pip.conf"
+        config.write_text(f"[global]\nextra-index-url = {index}\n{setting}\n")
+        done = project.phasebench(*COMPARE, PIP_CONFIG_FILE=str(config), no_proxy="127.0.0.1")
+    assert "Pins changed: only-here 1 → 2" in done.stdout, done.stdout + done.stderr
+    notes = project.path.glob(".asv/targets/env-*/lib/*/*/only_here-*/INSTALLER")
+    assert [note.read_text().strip() for note in notes] == [installer] * 2
+
+
+def test_a_projects_own_build_and_install_commands_are_run(tmp_path):
+    config = {
+        "version": 1,
+        "project": "own",
+        "repo": ".",
+        "results_dir": ".asv/results",
+        "matrix": {"env": {"NAP": ["0.03"]}},
+        "build_command": ["SUFFIX=.in sh -c 'cp helper$SUFFIX {build_cache_dir}/helper.py'"],
+        "install_command": [
+            "return-code=any python -m pip show absent",
+            "in-dir={build_cache_dir} sh -c 'cp helper.py {env_dir}/lib/*/site-packages'",
+        ],
+    }
+    helper = HELPER.replace("0.0001", "float(__import__('os').environ['NAP'])")
+    project = project_with(tmp_path / "p", {"asv.conf.json": json.dumps(config), "helper.in": helper})
+    done = project.phasebench(*RUN)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert latest(project)["value"] >= 0.03
+    assert latest(project)["environment"].endswith("-pip+numpy-NAP0.03")
+
+    (project.path / "helper.in").unlink()
+    project.commit("Does not build")
+    done = project.phasebench(*RUN)
+    assert (done.returncode, "helper.in" in done.stderr) == (2, True)
+
+
+def test_only_the_latest_folders_of_a_kind_are_kept(tmp_path):
+    cache, built = Environments(tmp_path, ROOT, "3.11"), []
+    for recipe in (0, *range(KEPT), 0, KEPT, 0, 1):
+        cache.provide("kind", recipe, lambda _, recipe=recipe: built.append(recipe))
+    assert built == [*range(KEPT + 1), 1]
+    assert len(list(tmp_path.iterdir())) == KEPT
+
+
+def test_nabla_is_installed_only_for_its_own_cells():
+    def installed(*frameworks):
+        return {pin.partition("==")[0] for pin in pins.install_step(ROOT, frameworks, "3.12")}
+
+    assert "jax" in installed("numpy", "jax")
+    assert not installed("numpy", "jax") & {"nabla-ml", "max"}
+    assert installed("nabla") >= {"numpy", "nabla-ml", "max"}
