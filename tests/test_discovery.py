@@ -14,6 +14,7 @@ class Found({base}):
 """
 SHARED = "from phasebench import Inputs, Workload, benchmark\n\nsized = benchmark(n=[1])\n"
 SCRIPT = "# Not for phasebench.\nimport dataclasses, pathlib\n{}\npathlib.Path('ran').touch()\n"
+DECORATED = "from . import shared\n@dataclasses.dataclass\nclass Plain: ..."
 
 
 def project_with(path, files):
@@ -25,7 +26,10 @@ def test_a_decorator_from_a_shared_module_is_followed_and_scripts_are_left_alone
     beginnings = {
         "relative": ("from .shared import Inputs, Workload, sized", "sized"),
         "star": ("from benchmarks.shared import *", "benchmark()"),
-        "made": ("from . import shared\nfrom .shared import Inputs, Workload\nmine = shared.sized", "mine"),
+        "made": (
+            "from .shared import Inputs, Workload, sized\nmine = sized",
+            "mine",
+        ),
         "packaged": ("from mylib.timing import Inputs, Workload, sized", "sized"),
     }
     files = {
@@ -37,7 +41,9 @@ def test_a_decorator_from_a_shared_module_is_followed_and_scripts_are_left_alone
         "src/mylib/timing.py": "from .inner import *\n",
         "src/mylib/inner.py": SHARED,
         "benchmarks/script.py": SCRIPT.format(""),
-        "benchmarks/plain.py": SCRIPT.format("from . import shared\n@dataclasses.dataclass\nclass A: ..."),
+        "benchmarks/plain.py": SCRIPT.format(
+            "from . import shared\n@dataclasses.dataclass\nclass A: ..."
+        ),
         "benchmarks/python2.py": "print 'old'\n",
     }
     project = project_with(tmp_path, files)

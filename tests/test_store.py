@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -13,7 +12,7 @@ import pytest
 from asv.results import Results
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT, phasebench
+from support import phasebench
 
 from phasebench.errors import Blame, Status, UserError
 from phasebench.results.commit import CommitResults

@@ -91,13 +91,19 @@ def write_wheel(folder, version):
     with zipfile.ZipFile(folder / f"only_here-{version}-py3-none-any.whl", "w") as wheel:
         about = f"only_here-{version}.dist-info"
         wheel.writestr("only_here.py", "")
-        wheel.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: only-here\nVersion: {version}\n")
-        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(
+            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: only-here\nVersion: {version}\n"
+        )
+        wheel.writestr(
+            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
         wheel.writestr(f"{about}/RECORD", "")
 
 
 @pytest.mark.parametrize(("setting", "installer"), [("retries = 2", "uv"), ("pre = true", "pip")])
-def test_the_users_pip_index_is_used_and_a_changed_requirement_is_named(tmp_path, setting, installer):
+def test_the_users_pip_index_is_used_and_a_changed_requirement_is_named(
+    tmp_path, setting, installer
+):
     for version in "12":
         write_wheel(tmp_path / "simple/only-here", version)
     files = {"requirements.txt": "only-here==1\n", "helper.py": f"import only_here\n{HELPER}"}
@@ -127,7 +133,9 @@ def test_a_projects_own_build_and_install_commands_are_run(tmp_path):
         ],
     }
     helper = HELPER.replace("0.0001", "float(__import__('os').environ['NAP'])")
-    project = project_with(tmp_path / "p", {"asv.conf.json": json.dumps(config), "helper.in": helper})
+    project = project_with(
+        tmp_path / "p", {"asv.conf.json": json.dumps(config), "helper.in": helper}
+    )
     done = project.phasebench(*RUN)
     assert done.returncode == 0, done.stdout + done.stderr
     assert latest(project)["value"] >= 0.03
