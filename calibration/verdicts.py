@@ -1,6 +1,6 @@
 """How often are `phasebench compare` and plain `asv continuous` right about known changes?
 
-    .venv/bin/python -m calibration.verdicts FOLDER [--comparisons 20]
+    .venv/bin/python -m calibration.verdicts FOLDER [--comparisons 20] [--beside-asv 20]
 
 Each comparison plants 10%, 5% and 3% of extra computation in three of eight cells, a different
 three each time. FOLDER keeps a scratch clone and every result, so a second run resumes.
@@ -90,6 +90,7 @@ def run_paired(git: Git) -> dict[str, Any]:
 
 
 def run_asv(git: Git) -> dict[str, Any]:
+    """At its default factor, and then the same samples at the factor that `compare` aims at."""
     asv = [sys.executable, "-m", "phasebench.asv.internals", str(git.root / ".git/machines.json")]
     subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
     # Steady alone: that saves time, and gives asv fewer chances of a false alarm.
@@ -99,7 +100,7 @@ def run_asv(git: Git) -> dict[str, Any]:
         monotonic(),
     )
     done = subprocess.run(
-        [*asv, "continuous", "untouched", "HEAD", *benches],
+        [*asv, "continuous", "untouched", "HEAD", "--record-samples", *benches],
         cwd=git.root,
         env=os.environ | {"PATH": path},
         capture_output=True,
@@ -107,19 +108,32 @@ def run_asv(git: Git) -> dict[str, Any]:
     )
     if "CHANGED" not in done.stdout:
         sys.exit(done.stdout + done.stderr)
-    cells = [
+    seconds, commits = monotonic() - started, map(git.commit, ("untouched", "HEAD"))
+    command = [*asv, "compare", *commits, "--factor=1.02"]
+    fair = subprocess.check_output(
+        command, cwd=git.root, env=os.environ | {"PATH": path}, text=True
+    )
+    return {
+        tool: {"cells": _flagged(table), "seconds": seconds}
+        for tool, table in (("asv", done.stdout), ("fair asv", fair))
+    }
+
+
+def _flagged(table: str) -> list[dict[str, str]]:
+    return [
         {
             "name": cell_of(line),
             "phase": "steady",
             "change": "slower" if line[2] == "+" else "faster",
         }
-        for line in done.stdout.splitlines()
+        for line in table.splitlines()
         if line.startswith(("| + ", "| - "))
     ]
-    return {"cells": cells, "seconds": monotonic() - started}
 
 
 def tally(results: list[dict[str, Any]], tool: str) -> dict[str, str]:
+    results = [result for result in results if tool in result]
+
     def share(hits: list[bool]) -> str:
         return f"{sum(hits)} of {len(hits)}"
 
@@ -160,6 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("--comparisons", type=int, default=20)
+    parser.add_argument("--beside-asv", type=int, default=20, help="how many also run asv")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     git, units = make_clone(arguments.folder), units_per_call(arguments.folder)
@@ -172,14 +187,17 @@ def main() -> None:
             commit_units(
                 git, {name: round(units[name] * size / 100) for size, name in chosen.items()}
             )
-            result = {"planted": chosen, "paired": run_paired(git), "asv": run_asv(git)}
+            result = {"planted": chosen, "paired": run_paired(git)}
+            result |= run_asv(git) if index < arguments.beside_asv else {}
             file.write_text(json.dumps(result))
             print(f"{index + 1}/{arguments.comparisons}", file=sys.stderr, flush=True)
         results.append(json.loads(file.read_text()))
-    paired, asv = tally(results, "paired"), tally(results, "asv")
-    print("| | `phasebench compare` | `asv continuous` |\n|---|---|---|")
-    for row in paired:
-        print(f"| {row} | {paired[row]} | {asv.get(row, '')} |")
+    tallies = [tally(results, tool) for tool in ("paired", "asv", "fair asv")]
+    print(
+        "| | `phasebench compare` | `asv continuous` | asv at a factor of 1.02 |\n|---|---|---|---|"
+    )
+    for row in tallies[0]:
+        print(f"| {row} | {' | '.join(each.get(row, '') for each in tallies)} |")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,10 @@ from phasebench import host
 os.environ["PIP_COMPILE"] = "0"
 # So each module that is used is compiled at its first import, and must be kept.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
+    del os.environ[name]
+# The tests run beside each other. Those about disturbance take this away again.
+os.environ["PHASEBENCH_KEEP_DISTURBED"] = "1"
 CORES = host.usable_cores()
 LONG = ("test_own_project.py", "test_suite.py", "test_upstream.py")
 
@@ -23,12 +27,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("checkout"))
         elif item.path.name == "test_nabla.py":
             item.add_marker(pytest.mark.xdist_group("nabla"))
-
-
-@pytest.fixture(autouse=True)
-def no_inherited_settings(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
-        monkeypatch.delenv(name)
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class Doubling(Workload):
 
     fault: str = ""
     dtype: str = "float32"
-    note: str = ""  # a file that receives process ids
+    note: str = ""  # a file that receives process ids, or names the sides that are to break
 
     def memory(self, framework):
         return 2**60 if self.fault == "huge" else 0
@@ -57,9 +58,17 @@ class Doubling(Workload):
             time.sleep(0.05)
 
     def numpy(self, mode):
-        breaking = self.fault == "base breaks later"
-        if breaking and Path(self.note).exists() and Path.cwd().parent.name == "base":
-            raise RuntimeError("broken")
+        if side := os.environ.get("SIDE"):
+            if Path(self.note).exists() and side in Path(self.note).read_text():
+                raise RuntimeError("broken")
+            if (self.fault, side) == ("slow head", "head"):
+                return lambda x: time.sleep(0.005) or x + x
+            # Only the workers of a pair are given this variable.
+            if (self.fault, side) == (
+                "killed in company",
+                "head",
+            ) and "MALLOC_TRIM_THRESHOLD_" in os.environ:
+                os.kill(os.getpid(), signal.SIGKILL)
         calls = count()
         programs = {
             "wrong": lambda x: x * 3,

@@ -76,6 +76,25 @@ def test_a_program_that_calls_another_frameworks_follows_it():
     assert affected(head, base) == cells(["Eigh"], ["numpy", "scipy"])
 
 
+@pytest.mark.parametrize(
+    "alias",
+    [
+        "scipy = numpy",
+        "scipy = staticmethod(numpy)",
+        "def scipy(self, mode, f=numpy): return f(mode)",
+    ],
+)
+def test_a_program_that_is_reached_through_an_alias_is_followed(alias):
+    base = edited("eigh.py", "    def scipy(", f"    {alias}\n\n    def _unused(")
+    head = edited("eigh.py", "np.linalg.eigh,", "np.linalg.eig,", base)
+    assert affected(head, base) >= cells(["Eigh"], ["numpy", "scipy"])
+
+
+def test_a_workload_that_is_an_alias_is_followed():
+    base = FILES | {"eigh.py": b"class A: ...\nclass B: ...\nEigh = A"}
+    assert affected(edited("eigh.py", "= A", "= B", base), base) == cells(["Eigh"])
+
+
 def test_doubt_selects_more():
     assert affected(FILES | {"weights.bin": b"\0"}) == cells()
     base = edited("recurrence.py", "Program(_plain_loop)", "Program(globals()['_plain_loop'])")

@@ -4,12 +4,7 @@ import json
 import shlex
 
 import pytest
-from support import HERE, RECURRENCE, SLOWER, SUITE, make_cell
-
-from phasebench import phases
-from phasebench.analysis.verdict import Shift
-from phasebench.engine.pairs import PairedCell, Sides
-from phasebench.settings import Settings
+from support import RECURRENCE, SLOWER, SUITE
 
 COARSE = [f"--threshold={phase}=200" for phase in ("steady", "setup", "compile")]
 
@@ -92,6 +87,30 @@ def test_a_cell_that_hangs_or_goes_missing_is_lost(checkout):
     assert reasons == [("lost", "timeout"), ("lost", "skipped")]
 
 
+def test_a_framework_that_neither_side_has_keeps_the_verdict_from_passing(checkout):
+    checkout.pin_numpy_alone()
+    options = ("-b", "Recurrence.time_steady.*fori", *COARSE)
+    done, report = compare(checkout, *options, commits=("HEAD", "HEAD"))
+    assert (done.returncode, report["verdict"]) == (2, "inconclusive")
+    assert "1 could not be paired" in done.stdout and "jax is not installed" in done.stdout
+
+    done, report = compare(checkout, *options, commits=("HEAD", "HEAD~1"))
+    assert (done.returncode, changes(report)) == (
+        0,
+        {("steady", "jax-jit", 20000, "fori_loop"): "new"},
+    )
+
+
+def test_a_base_whose_framework_does_not_start_makes_no_cell_new(checkout):
+    checkout.edit(f"{SUITE}/pins/requirements.txt", "ml-dtypes==", "# ml-dtypes==")
+    checkout.commit("JAX lacks a dependency")
+    done, report = compare(
+        checkout, "-b", "Recurrence.time_steady.*scan", commits=("HEAD", "HEAD~1")
+    )
+    assert (done.returncode, report["verdict"]) == (2, "inconclusive")
+    assert "on the base, failed: ModuleNotFoundError" in report["cells"][0]["reason"]
+
+
 def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(checkout):
     options = ("-b", "Recurrence.time_steady..numpy", "--budget", "0.001")
     compare(checkout, *options, commits=("HEAD", "HEAD"))
@@ -100,6 +119,7 @@ def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(check
     done, report = compare(checkout, *options, commits=("HEAD", "HEAD"))
     assert (done.returncode, report["verdict"]) == (2, "inconclusive")
     assert [cell["change"] for cell in report["cells"]] == ["unsure"]
+    assert "raise --budget" in done.stdout
 
 
 def test_a_change_that_affects_no_selected_cell_passes_and_says_so(checkout):
@@ -126,28 +146,3 @@ def test_bad_options_are_refused(checkout, options, remedy):
     done = checkout.phasebench("compare", "HEAD", "HEAD", *options)
     assert done.returncode == 2
     assert remedy in done.stderr
-
-
-def test_a_costly_compile_is_sampled_once(tmp_path):
-    sides = Sides({"base": HERE, "head": HERE}, Settings.read(), tmp_path)
-    cell = make_cell("sabotage:Doubling", "jax-jit", fault="slow to trace")
-    paired = PairedCell(sides, cell, [phases.COMPILE], {"compile": 0.2}, 0.01)
-    paired.run_first_pair()
-    (verdict,) = paired.verdicts()
-    assert (verdict.change, verdict.pairs) == (Shift.SAME, 1)
-    assert "judged at a factor of 2" in verdict.reason
-    assert not paired.open_tests
-
-
-def test_a_base_that_breaks_later_leaves_the_cell_unsure_and_not_new(tmp_path):
-    sides = Sides({"base": HERE, "head": HERE}, Settings.read(), tmp_path)
-    cell = make_cell(
-        "sabotage:Doubling", "numpy", fault="base breaks later", note=str(tmp_path / "x")
-    )
-    paired = PairedCell(sides, cell, [phases.STEADY], {"steady": 0.02}, 0.01)
-    paired.run_first_pair()
-    (tmp_path / "x").touch()
-    paired.run_pair(phases.STEADY)
-    (verdict,) = paired.verdicts()
-    assert verdict.doubtful
-    assert verdict.reason.startswith("on the base, failed: RuntimeError: broken")

@@ -41,9 +41,7 @@ def test_a_decorator_from_a_shared_module_is_followed_and_scripts_are_left_alone
         "src/mylib/timing.py": "from .inner import *\n",
         "src/mylib/inner.py": SHARED,
         "benchmarks/script.py": SCRIPT.format(""),
-        "benchmarks/plain.py": SCRIPT.format(
-            "from . import shared\n@dataclasses.dataclass\nclass A: ..."
-        ),
+        "benchmarks/plain.py": SCRIPT.format(DECORATED),
         "benchmarks/python2.py": "print 'old'\n",
     }
     project = project_with(tmp_path, files)

@@ -4,12 +4,15 @@ import re
 from dataclasses import replace
 
 import pytest
+from support import make_cell
 
 from calibration.generated import generate, make_repository
+from phasebench import phases
 from phasebench.errors import Status
 from phasebench.report.findings import sections, wording
 from phasebench.report.findings.estimate import NOTHING, Estimate, growth
 from phasebench.report.site.tables import Tables
+from phasebench.results.result import Result
 
 
 def near(value):
@@ -45,6 +48,26 @@ def test_crossover(ours, expected):
 )
 def test_payback(cost, steady, expected):
     assert expected in wording.payback(near(cost), near(steady), NOTHING, near(1))
+
+
+def took_turns(group, factor):
+    """Its samples swing threefold with the machine, and stay in step with those of its group."""
+    samples = [factor * swing for swing in (1, 3, 2, 1, 3, 1, 2, 3, 1, 2)]
+    cell, turns = make_cell("", "numpy"), list(range(10))
+    return Estimate.of(Result.measured(cell, phases.STEADY, samples, group=group, turns=turns))
+
+
+def test_cells_that_took_turns_are_ranked_by_those_turns():
+    fast, slow, apart = took_turns("a", 1), took_turns("a", 1.2), took_turns("b", 1.2)
+    assert wording.against(fast, slow, "b") == "1.20× faster than b"
+    assert 1.2 / 1.1 < slow.over(fast).low < slow.over(fast).high < 1.2 * 1.1
+    assert wording.against(fast, apart, "b") == "within noise of b"
+
+
+def test_a_range_that_says_nothing_gives_way_to_what_is_missing():
+    assert "a closer figure needs" in wording.payback(near(50), near(0.8), NOTHING, near(1))
+    close = wording.crossover("a", sweep(2, 1.05, 0.95, 0.5), "b", sweep(1, 1, 1, 1), "n")
+    assert "between n = 10 and 10,000; they are too close" in close
 
 
 def test_growth():

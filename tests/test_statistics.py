@@ -8,7 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from phasebench.analysis.statistics import ERROR_RATE, LOOKS, SequentialTest, interval
+from phasebench.analysis.statistics import (
+    ERROR_RATE,
+    LOOKS,
+    PROCESS_BOUND,
+    RUN_SPREAD,
+    SAME_ERROR_RATE,
+    TURN_SHARE,
+    SequentialTest,
+    interval,
+    median_bounds,
+    ratio_by_turns,
+)
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift, Verdict
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -58,19 +69,19 @@ def test_the_interval_is_scipys():
 
 
 def test_fewer_pairs_than_a_look_are_unsure():
-    question = SequentialTest(0.02, ERROR_RATE)
-    question.add(0)
-    question.add(0)
-    assert question.shift is Shift.UNSURE
-    assert question.open
+    test = SequentialTest(0.02, ERROR_RATE)
+    test.add([0])
+    test.add([0])
+    assert test.shift is Shift.UNSURE
+    assert test.open
 
 
 def settle(values, threshold, rate):
-    question = SequentialTest(threshold, rate)
+    test = SequentialTest(threshold, rate)
     for value in values:
-        if question.open:
-            question.add(float(value))
-    return question.shift
+        if test.open:
+            test.add([float(value)])
+    return test.shift
 
 
 NOISES = {
@@ -87,7 +98,7 @@ NOISES = {
 def test_false_alarms_stay_under_the_rate_over_all_cells_and_looks(noise):
     comparisons, cells = 1500, 4
     data = noise(np.random.default_rng(1), (comparisons, cells, LOOKS[-1]))
-    # With a threshold of nothing, every question goes through every look.
+    # With a threshold of nothing, every test goes through every look.
     alarms = sum(
         any(settle(cell, 1e-9, ERROR_RATE / cells) is not Shift.UNSURE for cell in comparison)
         for comparison in data
@@ -100,6 +111,63 @@ def test_a_real_change_is_found_and_never_called_same():
     shifts = [settle(cell, 0.02, ERROR_RATE / 24) for cell in data]
     assert shifts.count(Shift.SLOWER) >= 295
     assert Shift.SAME not in shifts
+
+
+def test_a_change_at_the_threshold_is_rarely_called_same():
+    data = np.random.default_rng(3).normal(math.log(1.02), 0.01, (1500, LOOKS[-1]))
+    same = sum(settle(cell, 0.02, ERROR_RATE / 24) is Shift.SAME for cell in data)
+    assert stats.binomtest(same, len(data), SAME_ERROR_RATE, "greater").pvalue > 0.05
+
+
+def test_sameness_does_not_get_harder_with_more_cells():
+    data = np.random.default_rng(4).normal(0, 0.01, (200, 10))
+    same = [[settle(cell, 0.02, rate) is Shift.SAME for cell in data] for rate in (1e-4, 1e-8)]
+    assert same[0] == same[1] and sum(same[0]) > 180
+
+
+@seeded
+@given(st.lists(st.floats(-5, 5), max_size=60, unique=True), rates)
+def test_the_bounds_of_a_median_are_scipys(values, rate):
+    found = median_bounds(values, rate)
+    if 2 * 0.5 ** len(values) > rate:
+        assert found is None
+    else:
+        assert found == tuple(stats.quantile_test(values).confidence_interval(1 - rate))
+
+
+def under_load(random, size):
+    """Log ratios of turns, in which either side loses its core a third of the time."""
+    delays = np.log1p((random.random((2, size)) < 1 / 3) * random.exponential(3, (2, size)))
+    return delays[0] - delays[1] + random.normal(0, 0.05, size)
+
+
+def settle_by_turns(random, factor, pairs, rate):
+    test = SequentialTest(0.02, rate)
+    while test.open and len(test.log_ratios) < pairs:
+        test.add(list(math.log(factor) + under_load(random, 2 * test.turns_needed)))
+    return test.shift
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(6.5, Shift.SLOWER), (1 / 6.5, Shift.FASTER)])
+def test_a_gross_change_is_settled_under_load_within_two_pairs(factor, shift):
+    random = np.random.default_rng(5)
+    assert {settle_by_turns(random, factor, 2, ERROR_RATE / 24) for _ in range(300)} == {shift}
+
+
+def test_turns_raise_no_false_alarm_from_processes_that_differ_by_the_bound():
+    random, trials, rate = np.random.default_rng(6), 3000, 0.2
+    alarms = sum(
+        settle_by_turns(random, PROCESS_BOUND, 2, rate) is not Shift.UNSURE for _ in range(trials)
+    )
+    assert stats.binomtest(alarms, trials, rate * TURN_SHARE, "greater").pvalue > 0.05
+
+
+@pytest.mark.parametrize("turns", [8, 20, 50])
+def test_the_range_of_a_ratio_by_turns_holds_the_truth(turns):
+    random, trials = np.random.default_rng(7), 1000
+    runs = random.normal(0, RUN_SPREAD, (trials, 1)) + 0.03 * random.standard_t(3, (trials, turns))
+    misses = sum(not (found := ratio_by_turns(list(run))).low <= 1 <= found.high for run in runs)
+    assert stats.binomtest(misses, trials, 0.05, "greater").pvalue > 0.05
 
 
 def finding(change, phase="steady", **fields):

@@ -1,17 +1,18 @@
 """Proposing, searching for and judging steps, and dividing the work."""
 
 import random
-from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support import ROOT
 
 from phasebench.analysis import steps
 from phasebench.analysis.search import Search
-from phasebench.analysis.steps import Standing, Step, Track, shifted
+from phasebench.analysis.steps import Standing, Step, StepReport, Track, shifted
 from phasebench.project.discovery import load_declarations
 from phasebench.project.pending import Shard
 from phasebench.project.selection import Selection
+from phasebench.report.steps import print_steps
 from phasebench.results.result import Subject
 from phasebench.settings import PROFILES
 
@@ -71,11 +72,33 @@ def test_a_step_back_is_a_recovery(gain, recovers):
     assert [Step(track, span, {}).recovers for span in track.judgements] == [False, recovers]
 
 
-def test_a_huge_step_is_paired_apart_and_an_unsure_one_again_on_request():
-    huge, small = (track_of([1.0, after], of_releases=True) for after in (1000.0, 1.6))
-    small.subject = replace(SUBJECT, method="a.B.time_setup")
-    search = Search([small, huge], (0, 1), lambda *_: False)
-    assert [search.next() for _ in range(3)] == [((0, 1), [huge]), ((0, 1), [small]), None]
+def test_neighbouring_releases_are_paired_though_nothing_is_proposed():
+    track = track_of([1.0, 1.4, 1.4], of_releases=True)
+    search = Search([track], (0, 2), lambda *_: False, neighbours=True)
+    assert not track.proposals
+    assert [search.next() for _ in range(3)] == [((0, 1), [track]), ((1, 2), [track]), None]
+
+
+def test_a_history_does_not_say_none_found_when_it_cannot_know(capsys):
+    history = SimpleNamespace(commits=["1.0", "1.1"], label=str)
+    tracks = steps.Tracks({}, of_releases=True)
+    track = tracks.tracks["name", "1"] = track_of([1.0, 1.1])
+    track.judgements[0, 1] = {"change": "unsure", "low": 0.02, "high": 1433, "reason": ""}
+    print_steps(StepReport([], list(tracks.undecided()), comparable=True), history)
+    print_steps(StepReport([], [], comparable=False), history)
+    said = capsys.readouterr().out
+    assert "1 pairing(s) could not tell" in said and "not known" in said
+    assert "none found" not in said and "1,433" not in said
+
+
+def test_one_sample_that_an_earlier_release_called_the_same_dismisses_nothing():
+    track = Track(SUBJECT, "1", proposals={(0, 1): 1.94})
+    track.judgements[0, 1] = {"change": "same", "low": 0.97, "high": 3.9, "pairs": 1}
+    assert Step(track, (0, 1), {}).standing is Standing.UNSURE
+
+
+def test_an_unsure_step_is_paired_again_on_request():
+    huge = track_of([1.0, 1000.0], of_releases=True)
     huge.judgements[0, 1] = {"change": "unsure", "low": None, "high": None}
     assert Search([huge], (1, 1), lambda *_: False).next() == ((0, 1), [huge])
     assert Search([huge], (2, 2), lambda *_: False).next() is None

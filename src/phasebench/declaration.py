@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from .backends import FRAMEWORKS
 from .cell import Cell, Value
 from .errors import UserError
 from .host import may_have_gpu
@@ -67,6 +68,8 @@ class Declaration:
         """Why this phase is skipped in every profile, where that is known without a worker."""
         if reason := self._ask("exclude", cell):
             return reason if isinstance(reason, str) else "its declaration excludes it"
+        if reason := FRAMEWORKS[cell.backend.framework].obstacle():
+            return reason
         if cell.backend.device == "gpu" and not may_have_gpu():
             return "this machine has no GPU"
         return None if phase.applies(cell.backend) else phase.otherwise

@@ -10,6 +10,7 @@ class UserError(Exception):
 class Status(StrEnum):
     OK = "ok"
     SKIPPED = "skipped"
+    DISTURBED = "disturbed"
     TIMEOUT = "timeout"
     CRASHED = "crashed"
     WRONG = "wrong"
@@ -17,7 +18,7 @@ class Status(StrEnum):
 
     @property
     def broken(self) -> bool:
-        return self not in (Status.OK, Status.SKIPPED)
+        return self not in (Status.OK, Status.SKIPPED, Status.DISTURBED)
 
 
 class Blame(StrEnum):
@@ -26,6 +27,7 @@ class Blame(StrEnum):
     UNKNOWN = ""
     PROGRAM = "program"  # a check showed it, so the cell's earlier numbers are not to be believed
     ENVIRONMENT = "environment"  # it says nothing about the commit, and may be gone next time
+    ABSENT = "absent"  # the workload imports something that the commit does not provide
 
 
 class CellError(Exception):
@@ -46,8 +48,8 @@ class Unsupported(CellError):
 class Lacking(CellError):
     """Skips a cell for want of something that this machine or environment might yet get."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(Status.SKIPPED, reason, Blame.ENVIRONMENT)
+    def __init__(self, reason: str, blame: Blame = Blame.ENVIRONMENT) -> None:
+        super().__init__(Status.SKIPPED, reason, blame)
 
 
 class ProofFailed(CellError):

@@ -13,7 +13,7 @@ class Profile:
     name: str
     rank: int  # a profile runs everything that a lower rank does
     samples: int  # asv can flag no change with fewer than seven a side
-    sample_time: float  # calls are batched until a steady sample lasts this long
+    sample_time: float  # times `samples`, the seconds for which a steady cell is timed
     processes: int  # samples of the phases that need a new process for each
     rounds: int  # processes per cell for setup and steady under plain asv
     deadline: float
@@ -38,6 +38,7 @@ class Settings:
     profile: Profile
     threads: int
     deadline: float  # seconds of wall time for one cell, all its phases together
+    keep_disturbed: bool = False
 
     @classmethod
     def read(
@@ -46,6 +47,7 @@ class Settings:
         threads: str | None = None,
         deadline: str | None = None,
         default_threads: str | None = None,
+        keep_disturbed: bool = False,
     ) -> "Settings":
         """From the arguments, then the environment, then the defaults."""
         name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
@@ -57,7 +59,8 @@ class Settings:
             raise UserError(f"Cannot use {threads!r} threads here. Choose from 1 to {cores}.")
         deadline = deadline or os.environ.get("PHASEBENCH_DEADLINE")
         seconds = parse_seconds(deadline, "deadline") if deadline else PROFILES[name].deadline
-        return cls(PROFILES[name], int(threads), seconds)
+        keep_disturbed |= os.environ.get("PHASEBENCH_KEEP_DISTURBED") == "1"
+        return cls(PROFILES[name], int(threads), seconds, keep_disturbed)
 
 
 def parse_seconds(text: str, what: str) -> float:

@@ -7,10 +7,11 @@ off. Pairing the ends of a range shows that there is one, and bisecting by pairs
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 
-from .steps import Span, Standing, Step, Track, shifted
+from .steps import Span, Standing, Step, Track, shifted, undecided
 
-ENDS, NARROWING, PROPOSED = range(3)  # in the order of priority
+UNASKED, NARROWING, PROPOSED = range(3)  # in the order of priority
 
 
 def _inside(inner: Span, outer: Span) -> bool:
@@ -33,19 +34,31 @@ def _narrowing(track: Track, span: Span) -> Iterator[Span]:
 
 class Search:
     def __init__(
-        self, tracks: Iterable[Track], reach: Span, may_differ: Callable[[Track, Span], bool]
+        self,
+        tracks: Iterable[Track],
+        reach: Span,
+        may_differ: Callable[[Track, Span], bool],
+        neighbours: bool = False,
     ) -> None:
-        """`reach` holds the first and last commits that were just measured."""
+        """`reach` holds the first and last commits that were just measured.
+
+        Steady time is paired whether or not a step is proposed: across that whole range, or with
+        `neighbours`, which is for releases, between each two that follow one another.
+        """
         self._tracks, self._reach = list(tracks), reach
         self._tried: set[tuple[str, Span]] = set()
-        self._ends: dict[str, Span] = {}
-        for track in self._tracks:
+        self._unasked: dict[str, list[Span]] = {}
+        for track in (track for track in self._tracks if track.subject.phase == "steady"):
             # The commit before the range is the level that its first commit departs from.
             before = [position for position in track.values if position < reach[0]][-1:]
             points = before + track.between((reach[0] - 1, reach[1] + 1))
-            ranged = track.subject.phase == "steady" and len(points) > 2
-            if ranged and may_differ(track, ends := (points[0], points[-1])):
-                self._ends[track.name] = ends
+            if neighbours:
+                spans = pairwise(track.values)
+                self._unasked[track.name] = [
+                    s for s in spans if s[1] >= reach[0] and s[0] <= reach[1]
+                ]
+            elif len(points) > 2 and may_differ(track, ends := (points[0], points[-1])):
+                self._unasked[track.name] = [ends]
 
     def _is_open(self, track: Track, span: Span) -> bool:
         if (track.name, span) in self._tried:
@@ -53,13 +66,15 @@ class Search:
         if span not in track.judgements:
             return True
         # An unsure step gets another chance whenever its commit is asked for again.
-        asked = span in track.proposals and self._reach[0] <= span[1] <= self._reach[1]
-        return asked and Step(track, span, {}).standing is Standing.UNSURE
+        if not self._reach[0] <= span[1] <= self._reach[1]:
+            return False
+        if span in track.proposals:
+            return Step(track, span, {}).standing is Standing.UNSURE
+        return undecided(track.judgements[span])
 
     def _wishes(self, track: Track) -> Iterator[tuple[int, Span]]:
         is_open = partial(self._is_open, track)
-        if (ends := self._ends.get(track.name)) and is_open(ends):
-            yield ENDS, ends
+        yield from ((UNASKED, s) for s in filter(is_open, self._unasked.get(track.name, ())))
         for span, judgement in track.judgements.items():
             if shifted(judgement) and (
                 part := next(filter(is_open, _narrowing(track, span)), None)
@@ -75,13 +90,7 @@ class Search:
         ]
         if not wishes:
             return None
-        _, largest, span, _ = min(wishes)
-        # A step far larger than the rest is paired apart, so that noise does not use its budget.
-        indices = {
-            index
-            for priority, size, other, index in wishes
-            if other == span and (priority != PROPOSED or size <= largest / 4)
-        }
-        chosen = [self._tracks[index] for index in sorted(indices)]
+        span = min(wishes)[2]
+        chosen = [self._tracks[n] for n in sorted({n for *_, other, n in wishes if other == span})]
         self._tried |= {(track.name, span) for track in chosen}
         return span, chosen

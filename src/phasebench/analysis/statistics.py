@@ -1,23 +1,33 @@
-"""A sequential test on the log ratios of pairs of processes.
+"""A sequential test on the log ratios of pairs of workers, and the ratio of cells that took turns.
 
-A comparison's error rate is divided equally among its tests, and each test's among a fixed
-list of looks. So the chance that any interval, at any look, misses its true ratio is at most that
-rate, whichever tests get more pairs and whenever sampling stops.
+A comparison's error rate is divided among its tests, and each test's among a fixed list of looks.
+So the chance that any change is claimed falsely is at most that rate, whichever tests get more
+pairs and whenever sampling stops.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean, median
 
 import numpy as np
 
 from .verdict import Shift
 
 ERROR_RATE = 0.01
-# The numbers of pairs at which the data may be judged.
+# For calling one cell the same. That needs no dividing: many such claims raise no false alarm.
+SAME_ERROR_RATE = 0.05
+# The numbers of pairs at which the pairs' ratios may be judged.
 LOOKS = (3, 5, 7, 10, 14, 20, 28, 40, 56, 80)
+# Those at which their turns may be, which can settle a gross change, and their share of the rate.
+TURN_LOOKS, TURN_SHARE = (1, 2, 3, 5), 0.1
+# Two workers that run the same code are taken never to differ by more than this factor.
+PROCESS_BOUND = 1.3
 # A few pairs can agree by luck, but real ones never agree better than this.
 SMALLEST_SPREAD = 0.002
+# The standard deviation, from one run to the next, of the log ratio of two different programs.
+RUN_SPREAD = 0.02
+RANGE_ERROR_RATE = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,11 @@ class Interval:
     ratio: float
     low: float
     high: float
+
+    @classmethod
+    def of_logs(cls, centre: float, low: float, high: float) -> "Interval":
+        # Three pairs that disagree can reach past what a float holds.
+        return cls(*map(math.exp, (centre, max(low, centre - 100), min(high, centre + 100))))
 
     def shift(self, threshold: float) -> Shift:
         """`threshold` is the smallest change worth reporting, such as 0.02."""
@@ -36,17 +51,45 @@ class Interval:
         return Shift.SAME if 1 / limit < self.low and self.high < limit else Shift.UNSURE
 
 
-def interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
-    """Student's t interval for the geometric mean."""
-    # Here, because importing it is half of a command's start, and most commands pair nothing.
+def _student(degrees: int, error_rate: float) -> float:
+    # Here, because importing it is slow, and some commands need no interval.
     from scipy.special import stdtrit
 
-    count, mean = len(log_ratios), float(np.mean(log_ratios))
+    return -float(stdtrit(degrees, error_rate / 2))
+
+
+def interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
+    """Student's t interval for the geometric mean."""
+    count, mean = len(log_ratios), fmean(log_ratios)
     spread = max(float(np.std(log_ratios, ddof=1)), SMALLEST_SPREAD)
-    reach = -float(stdtrit(count - 1, error_rate / 2)) * spread / math.sqrt(count)
-    # Three pairs that disagree can reach past what a float holds.
-    reach = min(reach, 100)
-    return Interval(math.exp(mean), math.exp(mean - reach), math.exp(mean + reach))
+    reach = _student(count - 1, error_rate) * spread / math.sqrt(count)
+    return Interval.of_logs(mean, mean - reach, mean + reach)
+
+
+def median_bounds(values: Sequence[float], error_rate: float) -> tuple[float, float] | None:
+    """The sign test's interval, which assumes nothing about the noise. None from too few values."""
+    from scipy.special import bdtr
+
+    ordered = sorted(values)
+    outside = int((bdtr(range(len(ordered) // 2), len(ordered), 0.5) <= error_rate / 2).sum())
+    return (ordered[outside - 1], ordered[-outside]) if outside else None
+
+
+def bounded_interval(turns: Sequence[float], error_rate: float) -> Interval | None:
+    """From the log ratios of single turns, widened by as much as processes can differ."""
+    if (bounds := median_bounds(turns, error_rate)) is None:
+        return None
+    slack = math.log(PROCESS_BOUND)
+    return Interval.of_logs(median(turns), bounds[0] - slack, bounds[1] + slack)
+
+
+def ratio_by_turns(log_ratios: Sequence[float]) -> Interval | None:
+    """Of two cells in one run. Its range allows for the noise of the turns, and of whole runs."""
+    if (bounds := median_bounds(log_ratios, RANGE_ERROR_RATE)) is None:
+        return None
+    centre, between_runs = median(log_ratios), 1.96 * RUN_SPREAD
+    below, above = (math.hypot(bound - centre, between_runs) for bound in bounds)
+    return Interval.of_logs(centre, centre - below, centre + above)
 
 
 @dataclass
@@ -55,13 +98,11 @@ class SequentialTest:
 
     threshold: float
     error_rate: float  # its share of the comparison's
-    log_ratios: list[float] = field(default_factory=list)
+    log_ratios: list[float] = field(default_factory=list)  # one for each pair
+    turns: list[float] = field(default_factory=list)  # the log ratio of every turn
     answer: Interval | None = None  # as of the latest look
     pairs: int = 0  # behind that answer
-
-    @property
-    def shift(self) -> Shift:
-        return self.answer.shift(self.threshold) if self.answer else Shift.UNSURE
+    shift: Shift = Shift.UNSURE
 
     @property
     def open(self) -> bool:
@@ -69,10 +110,32 @@ class SequentialTest:
 
     @property
     def next_look(self) -> int:
-        return next(look for look in LOOKS if look > len(self.log_ratios))
+        return min(look for look in (*TURN_LOOKS, *LOOKS) if look > len(self.log_ratios))
 
-    def add(self, log_ratio: float) -> None:
-        self.log_ratios.append(log_ratio)
-        if len(self.log_ratios) in LOOKS:
-            self.answer = interval(self.log_ratios, self.error_rate / len(LOOKS))
-            self.pairs = len(self.log_ratios)
+    @property
+    def _turn_rate(self) -> float:
+        return self.error_rate * TURN_SHARE / len(TURN_LOOKS)
+
+    @property
+    def turns_needed(self) -> int:
+        """The fewest from which turns alone give an interval."""
+        return math.ceil(math.log2(2 / self._turn_rate))
+
+    def add(self, turns: Sequence[float]) -> None:
+        """The log ratios of one pair's turns."""
+        self.turns += turns
+        self.log_ratios.append(median(turns))
+        count, found = len(self.log_ratios), []
+        if count in LOOKS:
+            found.append(interval(self.log_ratios, self.error_rate * (1 - TURN_SHARE) / len(LOOKS)))
+        if count in TURN_LOOKS and (bounded := bounded_interval(self.turns, self._turn_rate)):
+            found.append(bounded)
+        if not found:
+            return
+        self.answer, self.pairs = min(found, key=lambda each: each.high / each.low), count
+        self.shift = self.answer.shift(self.threshold)
+        if self.shift is Shift.UNSURE and count in LOOKS:
+            # Only one end of it can be wrong about the threshold, so each gets the whole rate.
+            lenient = interval(self.log_ratios, 2 * SAME_ERROR_RATE / len(LOOKS))
+            if max(lenient.high, 1 / lenient.low) < 1 + self.threshold:
+                self.answer, self.shift = lenient, Shift.SAME

@@ -12,7 +12,7 @@ from ..asv.internals import detect_levels
 from ..results.pairing import Pairing
 from ..results.result import Result, Subject, library_versions
 from .pool import map_in_order
-from .verdict import Shift
+from .verdict import DOUBT, Shift
 
 # The phases that can be paired, and the smallest step worth reporting in each.
 THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25}
@@ -34,6 +34,12 @@ class Standing(StrEnum):
 
 def shifted(judgement: dict[str, Any]) -> bool:
     return judgement["change"] in (Shift.SLOWER, Shift.FASTER)
+
+
+def undecided(judgement: dict[str, Any]) -> bool:
+    """Whether a pairing left a step of a tenth open, in either direction."""
+    low, high = judgement["low"], judgement["high"]
+    return judgement["change"] == Shift.UNSURE and (low is None or max(high, 1 / low) >= DOUBT)
 
 
 @dataclass
@@ -101,7 +107,8 @@ class Step:
         proposed, low, high = self.track.proposals[self.span], judgement["low"], judgement["high"]
         # An interval that leaves out even half of the proposed step dismisses it.
         excluded = low is not None and not min(low, 1) <= proposed**0.5 <= max(high, 1)
-        same = judgement["change"] == Shift.SAME
+        # An earlier release called a compile the same from one sample.
+        same = judgement["change"] == Shift.SAME and judgement.get("pairs") != 1
         return Standing.DISMISSED if same or excluded else Standing.UNSURE
 
     @property
@@ -169,9 +176,23 @@ class Tracks:
         seen: dict[str, list[str | None]] = {n: [old[n], new[n]] for n in both if old[n] != new[n]}
         return seen | self._pins.get(span, {})
 
+    def undecided(self) -> Iterator[tuple[Track, Span]]:
+        """Pairings of steady time that could not tell, where no step is proposed either."""
+        for track in (track for track in self.tracks.values() if track.subject.phase == "steady"):
+            for span, judgement in track.judgements.items():
+                if undecided(judgement) and span not in track.proposals:
+                    yield track, span
+
     def steps(self) -> Iterator[Step]:
         """What was proposed, and what pairing found between neighbours without a proposal."""
         for track in self.tracks.values():
             found = {s for s, j in track.judgements.items() if shifted(j) and not track.between(s)}
             for span in sorted(found | track.proposals.keys()):
                 yield Step(track, span, self._changed_pins(span))
+
+
+@dataclass(frozen=True)
+class StepReport:
+    steps: list[Step]
+    undecided: list[tuple[Track, Span]]
+    comparable: bool  # whether any cell has figures at two points

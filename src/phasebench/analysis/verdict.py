@@ -10,6 +10,12 @@ from ..cell import with_params
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
 DOUBT = 1.10
+# An interval that holds 1 and spans more than this factor is not worth printing.
+WIDEST_INTERVAL = 4
+
+
+def says_something(low: float, high: float) -> bool:
+    return high <= WIDEST_INTERVAL * low or not low <= 1 <= high
 
 
 def _known_fields(kind: Any, content: dict[str, Any]) -> dict[str, Any]:
@@ -113,8 +119,11 @@ class Comparison:
         if self.not_compared:
             line += f" {len(self.not_compared)} ran on neither side."
         if self.verdict is Verdict.INCONCLUSIVE:
-            doubtful = sum(cell.doubtful for cell in self.cells)
-            line += f" {doubtful} steady could still be {DOUBT - 1:.0%} slower; raise --budget."
+            doubtful = [cell for cell in self.cells if cell.doubtful]
+            if unsure := sum(bool(cell.pairs) for cell in doubtful):
+                line += f" {unsure} steady could still be {DOUBT - 1:.0%} slower; raise --budget."
+            if unpaired := len(doubtful) - unsure:
+                line += f" {unpaired} could not be paired, for the reasons given."
         return line
 
     def to_json(self) -> dict[str, Any]:

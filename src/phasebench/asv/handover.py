@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..cell import Cell
 from ..engine import scratch
 from ..engine.measure import Measurer
 from ..engine.target import Target, modules_in
+from ..errors import Status
 from ..phases import Phase
 from ..results import journal
 from ..results.result import Result, Subject, now
@@ -46,7 +48,7 @@ class Handover:
         state = Path(os.environ.get("ASV_CONF_DIR") or asv.cwd()) / ".asv"
         commit = os.environ.get("ASV_COMMIT", "existing")
         folder = scratch.claim(state, asv) / f"{commit}-{os.environ.get('ASV_ENV_NAME', '')}"
-        self._cell, self._in_profile = cell, in_profile
+        self._cell, self._in_profile, self._asv = cell, in_profile, asv
         self._measurer = Measurer(_target(), settings, folder)
         self._journal = journal.path_of(state / "results", commit)
         self._file = folder / f"{cell.key}.waiting"
@@ -66,7 +68,18 @@ class Handover:
             del waiting[phase.name]
         self._file.write_bytes(pickle.dumps(waiting))
         journal.append(self._journal, replace(result, subject=subject, measured_at=now()))
+        if result.status is Status.DISTURBED:
+            self._warn(f"phasebench: {subject.name} is disturbed: {result.reason}.\n")
         return result
+
+    def _warn(self, text: str) -> None:
+        """asv shows what a benchmark prints only with --show-stderr, so it goes to asv's too."""
+        sys.stderr.write(text)
+        stream = Path(f"/proc/{self._asv.pid}/fd/2")
+        # asv would write over anything that was added to a file.
+        if not stream.is_file():
+            with suppress(OSError):
+                stream.write_text(f"\n{text}")
 
     def _measured_with(self, phase: Phase) -> list[Phase]:
         backend = self._cell.backend

@@ -61,7 +61,7 @@ class Replay:
             print(result.error, file=sys.stderr, flush=True)
             # asv would bury the reason under a traceback of its own code.
             os._exit(1)
-        self.samples = list(result.columns.get("samples", [result.value]))
+        self.samples = list((result.extra | result.columns).get("samples", [result.value]))
 
     def next_value(self) -> float:
         # It runs out when asv is told to repeat more often than the profile does.

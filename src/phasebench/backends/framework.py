@@ -33,7 +33,7 @@ class Framework:
 
     pin_file: str = BASE_PINS
     gpu_pin_file: str = ""
-    installable: Callable[[], bool] = lambda: True  # on this platform
+    obstacle: Callable[[], str] = lambda: ""  # why it cannot be installed on this platform
     # How the names of the pins that it loads start. A pin that no framework claims affects all.
     loads: tuple[str, ...] = ()
 

@@ -10,11 +10,16 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
-from ..errors import Lacking, ProofFailed
+from ..errors import Blame, Lacking, ProofFailed
 from ..trees import Array, Tree, arrays, map_arrays, map_leaves
 from .backend import Backend
 from .framework import Framework, Package
 from .runtime import Counts, Positions, Runtime
+
+
+def _platform_obstacle() -> str:
+    needs = "Linux with glibc 2.34, or Apple silicon"
+    return "" if max_has_a_build() else f"MAX has no build for this platform: it needs {needs}"
 
 
 def max_has_a_build() -> bool:
@@ -37,10 +42,7 @@ def _import_nabla() -> tuple[Any, bool]:
     from importlib import metadata
 
     if not (util.find_spec("nabla") and util.find_spec("max")):
-        raise Lacking(
-            "nabla is not installed: this commit does not pin it, or MAX has no build for this "
-            "platform (it needs Linux with glibc 2.34, or Apple silicon)"
-        )
+        raise Lacking("nabla is not installed in the environment that is measured", Blame.ABSENT)
     real_version, nightly = metadata.version, False
     with suppress(metadata.PackageNotFoundError):
         nightly = ".dev" in real_version("modular")
@@ -163,7 +165,7 @@ NABLA = Framework(
         Package("max", ("max", "mojo")),
     ),
     pin_file="requirements-nabla.txt",
-    installable=max_has_a_build,
+    obstacle=_platform_obstacle,
     loads=("nabla", "max", "mojo", "modular", "pyyaml"),
     dropped=r"(MODULAR|MOJO|MAX|NABLA)_|(EAGER_MAX_GRAPH|VERIFY_EAGER_SHAPES)$",
     variables=lambda threads, cache: {

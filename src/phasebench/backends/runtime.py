@@ -7,7 +7,7 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import Lacking, Unsupported
+from ..errors import Blame, Lacking, Unsupported
 from ..trees import Array, Tree
 from .backend import Backend
 
@@ -25,7 +25,8 @@ class Counts(NamedTuple):
 
 def require(module: str) -> Any:
     if not util.find_spec(package := module.partition(".")[0]):
-        raise Lacking(f"{package} is not installed in the environment that is measured")
+        reason = f"{package} is not installed in the environment that is measured"
+        raise Lacking(reason, Blame.ABSENT)
     return import_module(module)
 
 

@@ -15,7 +15,7 @@ from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, Comparison, Shift
 from ..cell import Cell
 from ..engine.measure import Cells
-from ..engine.pairs import BASE, HEAD, PairedCell
+from ..engine.pairs import PairedCell
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..project.diff import Diff
@@ -26,9 +26,8 @@ from ..project.selection import cells_of, check_patterns
 from ..project.upstream import Upstream, open_repository
 from ..report.comparison import markdown, print_comparison
 from ..report.terminal import err, say
-from ..settings import parse_seconds
 from .context import Context
-from .options import add_cell_options, add_repeatable, add_upstream_options
+from .options import add_budget, add_cell_options, add_repeatable, add_upstream_options
 from .pairing import pair
 
 DEFAULT_THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
@@ -43,9 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="also cells that the change cannot affect"
     )
-    parser.add_argument(
-        "--budget", metavar="SECONDS", help="time for sampling after each cell's first pair"
-    )
+    add_budget(parser)
     smallest = "the smallest change worth reporting (default steady=2, setup=10, compile=20)"
     add_repeatable(parser, "--threshold", metavar="PHASE=PERCENT", help=smallest)
     accepted = "list a matching slowdown or lost cell without failing"
@@ -137,16 +134,14 @@ def _record(
         found = paired.verdicts()
         comparison.cells += [_with_acceptance(each, paired.cell, accept) for each in found]
         if paired.errors and not found:
-            reasons = dict.fromkeys(str(paired.errors[side]) for side in (BASE, HEAD))
-            comparison.not_compared[paired.cell.label] = "; on the head, ".join(reasons)
-    if not comparison.cells:
+            comparison.not_compared[paired.cell.label] = paired.failure
+    if not any(verdict.before or verdict.after for verdict in comparison.cells):
         raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
 
 
 def _compare(arguments: Namespace, comparison: Comparison) -> None:
     context = Context.of(arguments, default_threads="1")
     thresholds = _thresholds(arguments.threshold)
-    budget = parse_seconds(arguments.budget, "budget") if arguments.budget else None
     check_patterns(arguments.accept, "--accept")
     project, python = context.project, context.interpreter.version
     with project.claim() as folder:
@@ -163,13 +158,13 @@ def _compare(arguments: Namespace, comparison: Comparison) -> None:
         _note_benchmark_changes(context.project, base, head, comparison.notes)
         if not (cells := _select_cells(context, arguments, diff, comparison.notes)):
             return
-        seconds = budget or default_budget(len(cells))
+        seconds = context.budget or default_budget(len(cells))
         paired_cells, comparison.pins = pair(
             context, folder, (base, head), cells, thresholds, seconds
         )
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
     comparison.notes.append(
-        f"All intervals hold together with {1 - ERROR_RATE:.0%} confidence. Smallest change "
+        f"The chance of any false alarm is at most {ERROR_RATE:.0%}. Smallest change "
         f"reported: {smallest}. Profile {context.settings.profile.name}, "
         f"{context.settings.threads} thread(s), Python {python}, {context.series.cpu}."
     )

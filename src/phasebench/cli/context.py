@@ -31,7 +31,7 @@ from ..report.terminal import err, say, warn
 from ..results.result import Result
 from ..results.series import Series
 from ..results.store import Store
-from ..settings import Settings
+from ..settings import Settings, parse_seconds
 
 # With less than this free, a failure is the disk's and not the program's.
 FULL_DISK = 2**24
@@ -43,6 +43,7 @@ class Context:
     settings: Settings
     interpreter: Interpreter
     declarations_from: Project  # in a framework's history, the project around it
+    budget: float | None = None  # for each pairing, if the user set one
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
 
     @classmethod
@@ -51,9 +52,11 @@ class Context:
         # The benchmark classes read the environment alone, so it has to be valid too.
         Settings.read()
         profile, deadline = given.get("profile"), given.get("deadline")
-        settings = Settings.read(profile, arguments.threads, deadline, default_threads)
+        keep = given.get("keep_disturbed", False)
+        settings = Settings.read(profile, arguments.threads, deadline, default_threads, keep)
+        budget = parse_seconds(arguments.budget, "budget") if given.get("budget") else None
         interpreter, project = Interpreter.find(arguments.python), Project.find(Path.cwd())
-        return cls(project, settings, interpreter, project)
+        return cls(project, settings, interpreter, project, budget)
 
     def within(self, upstream: Upstream, git: Git | None, tip: str) -> "Context":
         if self.project.kind is Kind.FRAMEWORK:

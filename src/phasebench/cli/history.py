@@ -68,12 +68,12 @@ def main(arguments: Namespace) -> int:
         recording = Recording(context, arguments, folder)
         recording.measure(commits)
         history = History(context.project, context.store)
-        steps = recording.steps(history)
+        report = recording.steps(history)
         if recording.results and not arguments.no_site:
             build_and_announce(home.project, folder)
         say(f"This history is an asv project, in {context.project.state}")
         print_gaps(recording.results, history)
-        print_steps(steps, history)
+        print_steps(report, history)
     # A gap is an answer about the framework, so long as something worked.
-    worked = Status.OK in recording.statuses or not recording.statuses
+    worked = recording.statuses & {Status.OK, Status.DISTURBED} or not recording.statuses
     return 0 if worked and not recording.uninstallable else 2

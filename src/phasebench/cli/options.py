@@ -36,8 +36,18 @@ def add_upstream_options(parser: ArgumentParser) -> None:
     add_repeatable(parser, "--with", dest="extras", metavar="SPEC", help=example)
 
 
+def add_budget(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--budget", metavar="SECONDS", help="a pairing's time after each cell's first pair"
+    )
+
+
 def add_history_options(parser: ArgumentParser) -> None:
     add_cell_options(parser)
+    add_budget(parser)
+    parser.add_argument(
+        "--keep-disturbed", action="store_true", help="keep figures that other work disturbed"
+    )
     parser.add_argument("--again", action="store_true", help="also cells that are measured already")
     parser.add_argument("--shard", metavar="I/N", help="only this share of the work, such as 2/4")
     parser.add_argument(

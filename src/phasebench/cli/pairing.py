@@ -14,7 +14,7 @@ from ..engine.measure import Cells
 from ..engine.pairs import SIDES, PairedCell, Sides
 from ..engine.schedule import settle
 from ..errors import UserError
-from ..phases import BY_NAME, Phase
+from ..phases import BY_NAME, MAIN, STEADY, Phase
 from ..project.diff import Diff, pin_changes
 from ..project.history import History
 from ..project.layout import Kind
@@ -29,6 +29,8 @@ from .context import Context
 # A history's thresholds are wider than a pull request's, so its pairings need less time.
 SECONDS_PER_CELL, SMALLEST_BUDGET = 8, 40
 MOST_PAIRINGS = 20
+# Most of the error rate goes to steady time, where the changes looked for are smallest.
+WEIGHTS = {STEADY: 8}
 
 
 def pair(
@@ -41,10 +43,11 @@ def pair(
 ) -> tuple[list[PairedCell], list[PinChange]]:
     """The settled cells, and the packages that differ between the sides."""
     targets = {side: context.target(c, cells) for side, c in zip(SIDES, commits, strict=True)}
-    share = ERROR_RATE / sum(map(len, cells.values()))
+    weight = sum(WEIGHTS.get(phase, 1) for phases in cells.values() for phase in phases)
+    rates = {phase: ERROR_RATE * WEIGHTS.get(phase, 1) / weight for phase in MAIN}
     with tempfile.TemporaryDirectory(dir=scratch) as folder, status_line() as show:
         sides = Sides(targets, context.settings, Path(folder))
-        paired = [PairedCell(sides, *item, thresholds, share) for item in cells.items()]
+        paired = [PairedCell(sides, *item, thresholds, rates) for item in cells.items()]
         settle(paired, budget, show)
     if context.project.kind is Kind.SUITE:
         diff = Diff.between(context.project, *commits)
@@ -54,7 +57,7 @@ def pair(
 
 def _pair_and_store(context: Context, scratch: Path, base: str, head: str, cells: Cells) -> None:
     say(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)", console=err)
-    budget = max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
+    budget = context.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
     try:
         paired, pins = pair(context, scratch, (base, head), cells, THRESHOLDS, budget)
     except UserError as error:
@@ -130,12 +133,11 @@ def confirm_steps(
         return Diff.between(context.project, hashes[span[0]], hashes[span[1]])
 
     def may_differ(track: Track, span: Span) -> bool:
-        # Releases differ everywhere, and their neighbours are proposed at a low bar instead.
-        cell, python = known[track.name][0], context.interpreter.version
-        return not context.project.of_releases and diff(span).affects(cell, python)
+        return diff(span).affects(known[track.name][0], context.interpreter.version)
 
     tracks = (track for each in series for track in each.tracks.values())
-    search = Search((t for t in tracks if t.version == known[t.name][0].version), reach, may_differ)
+    current = (track for track in tracks if track.version == known[track.name][0].version)
+    search = Search(current, reach, may_differ, neighbours=context.project.of_releases)
     for _ in range(MOST_PAIRINGS):
         if (wish := search.next()) is None:
             return

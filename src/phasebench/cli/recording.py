@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic
 
-from ..analysis.steps import Step
+from ..analysis.steps import StepReport
 from ..asv.internals import describe_methods, result_header
 from ..asv.methods import asv_class
 from ..errors import Status, UserError
@@ -71,7 +71,7 @@ class Recording:
         if not (self.results or self.uninstallable):
             say("This shard has no share of the work: the others hold it all.")
 
-    def steps(self, history: History) -> list[Step]:
+    def steps(self, history: History) -> StepReport:
         """The selected cells' steps at these commits, and others that had no verdict yet."""
         context = self._context
         names = {r.subject.workload for results in self.results.values() for r in results}
@@ -86,12 +86,15 @@ class Recording:
             pairing.confirm_steps(context, self._scratch, history, series, plans, span)
         for sentence in history.strays().sentences():
             warn(sentence)
-        return [
+        steps = [
             step
             for tracks in series
             for step in tracks.steps()
             if not set(step.span).isdisjoint(reach) or (step.track.name, step.span) not in old_news
         ]
+        undecided = [u for tracks in series for u in tracks.undecided() if set(u[1]) & set(reach)]
+        comparable = any(len(t.values) > 1 for tracks in series for t in tracks.tracks.values())
+        return StepReport(steps, undecided, comparable)
 
     @property
     def statuses(self) -> set[Status]:

@@ -57,8 +57,8 @@ def main(arguments: Namespace) -> int:
         context.warn_of_uncommitted_changes()
         recording.measure(commits)
         history = History(project, store)
-        if steps := recording.steps(history):
-            print_steps(steps, history)
+        if (report := recording.steps(history)).steps or report.undecided:
+            print_steps(report, history)
         if recording.results and not arguments.no_site:
             build_and_announce(project, folder)
         for commit in list(recording.results)[-1:]:

@@ -4,11 +4,14 @@ The cells that a finding will set side by side form a group. Each compiles alone
 take turns. One worker serves all the phases of a cell, except those that need a new process.
 """
 
+import secrets
 import shutil
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import count
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +21,16 @@ from ..errors import Blame, CellError, Status, Unsupported
 from ..phases import Phase, Sampling
 from ..results.result import Result
 from ..settings import Settings
-from ..worker.requests import Compile, Load, Take, Validate
+from ..worker.requests import Compile, Load, Sample, Take, Validate
+from .sampling import Samples, sample_count
 from .target import Target
-from .turns import Group, batch_for, sample_count, take_turn
+from .turns import Group, batch_for, take_turn
 from .worker import Worker
 
 Cells = Mapping[Cell, Sequence[Phase]]
 LARGEST_GROUP = 16
+# Short, so that all the cells of a group meet the same moods of the machine.
+LONGEST_TURN = 0.02
 # These never need the program that the cell's first worker would compile.
 WITHOUT_COMPILING = (phases.SETUP, phases.IMPORT, phases.FIRST_CALL)
 
@@ -39,7 +45,7 @@ class CellRun:
     error: CellError | None = None  # what ended the whole cell
     workers: list[Worker] = field(default_factory=list)
     environment: dict[str, Any] = field(default_factory=dict)
-    first_compile: float | None = None
+    first_compile: Sample | None = None
 
     @property
     def worker(self) -> Worker:
@@ -48,8 +54,8 @@ class CellRun:
     def wants(self, phase: Phase) -> bool:
         return not self.error and phase in self.wanted and phase not in self.results
 
-    def keep(self, phase: Phase, samples: Sequence[float], **more: Any) -> None:
-        self.results[phase] = Result.measured(self.cell, phase, samples, **more)
+    def keep(self, phase: Phase, samples: Samples, **more: Any) -> None:
+        self.results[phase] = samples.result(self.cell, phase, **more)
 
     def end(self, error: CellError, phase: Phase | None = None) -> None:
         """A skip of one phase ends only that. Anything else casts doubt on all of them."""
@@ -71,7 +77,7 @@ class CellRun:
         accounts: dict[str, Any] = {
             "environment": self.environment,
             "spent": self.worker.spent,
-            "first_compiles": self.first_compile or 0,
+            "first_compiles": self.first_compile.value if self.first_compile else 0,
             "largest_process": max(worker.peak_memory for worker in self.workers),
         }
         ended = {p: Result.ended(self.cell, p, self.error) for p in self.wanted if self.error}
@@ -170,69 +176,76 @@ class Measurer:
             self._sample_alone(run, phase)
         if first is not None and run.wants(phases.COMPILE):
             # The first also loads the compiler, so it is kept only when another costs too much.
-            if run.cell.backend.can_forget and sample_count(first, 2) > 1:
+            if run.cell.backend.can_forget and sample_count(first.value, 2) > 1:
                 self._sample_alone(run, phases.COMPILE)
             else:
-                run.keep(phases.COMPILE, [first], clocked=0)
+                (only := self._samples(1)).add(first)
+                run.keep(phases.COMPILE, only, clocked=0)
         if not run.error:
             run.worker.ask(Validate())
+
+    def _samples(self, wanted: int) -> Samples:
+        return Samples(wanted, self.settings.keep_disturbed)
 
     def _sample_alone(self, run: CellRun, phase: Phase) -> None:
         if not run.wants(phase):
             return
-        backend, wanted = run.cell.backend, self.settings.profile.samples
-        if phase is phases.NEW_LENGTH:
-            wanted = 1 if run.first_compile and not backend.can_forget else 5
+        wanted = self.settings.profile.samples if phase.sampling is Sampling.REPEATED else 1
+        # Where every compile is a long one, a disturbed sample is not taken again either.
+        dear = phase.compiling and run.first_compile and not run.cell.backend.can_forget
+        samples = self._samples(1 if dear else 5 if phase is phases.NEW_LENGTH else wanted)
         with run.during(phase):
-            taken = [run.worker.ask(Take(phase.name))]
-            if phase.sampling is Sampling.REPEATED:
-                count = sample_count(taken[0].value, wanted)
-                taken += [run.worker.ask(Take(phase.name)) for _ in range(count - 1)]
-            run.keep(phase, [sample.value for sample in taken], extra=taken[0].extra)
+            while samples.missing and not (dear and samples.taken):
+                samples.add(run.worker.ask(Take(phase.name, watch=phase.unit == "seconds")))
+            run.keep(phase, samples)
 
     def _take_turns(self, runs: Sequence[CellRun], phase: Phase) -> None:
-        profile, batches = self.settings.profile, {}
+        profile, numbers, samples = self.settings.profile, {}, {}
+        length = min(LONGEST_TURN, profile.sample_time * phase.share)
         for run in runs:
             with run.during(phase):
-                batches[run] = batch_for(run.worker, phase, profile.sample_time * phase.share)
-        samples: dict[CellRun, list[float]] = {run: [] for run in batches}
-        while active := [
-            run
-            for run, batch in batches.items()
-            if run.wants(phase)
-            and len(samples[run]) < sample_count(batch.seconds_each, profile.samples)
-        ]:
-            turn = take_turn(phase, {run.worker: batches[run].number for run in active})
+                numbers[run], each = batch_for(run.worker, phase, length)
+                fitting = profile.samples * profile.sample_time * phase.share / max(each, length)
+                samples[run] = self._samples(max(profile.samples, round(fitting)))
+        for turn in count():
+            if not (
+                active := [run for run in samples if run.wants(phase) and samples[run].missing]
+            ):
+                break
+            taken = take_turn({run.worker: Take(phase.name, numbers[run], True) for run in active})
             for run in active:
-                if isinstance(value := turn[run.worker], CellError):
-                    run.end(value, phase)
+                if isinstance(sample := taken[run.worker], CellError):
+                    run.end(sample, phase)
+                elif sample.value * numbers[run] < length / 4:
+                    # The batch was sized during a disturbance that has passed.
+                    numbers[run] = ceil(length / sample.value)
                 else:
-                    samples[run].append(value)
-        for run in (run for run in batches if run.wants(phase)):
+                    samples[run].add(sample, turn)
+        group = secrets.token_hex(4) if len(samples) > 1 else ""
+        for run in (run for run in samples if run.wants(phase)):
             with run.during(phase):
                 if phase is phases.STEADY:
                     run.worker.ask(Validate(timed=True))
-                run.keep(phase, samples[run], number=batches[run].number)
+                run.keep(phase, samples[run], number=numbers[run], group=group)
 
     def _sample_processes(self, run: CellRun, phase: Phase) -> None:
-        profile, samples = self.settings.profile, list[float]()
-        wanted = profile.samples if phase is phases.IMPORT else profile.processes
-        while len(samples) < wanted:
+        profile = self.settings.profile
+        samples = self._samples(profile.samples if phase is phases.IMPORT else profile.processes)
+        while samples.missing:
             # Importing is most of what these cost, so they do it together, unless it is timed.
             fitting = host.available_memory() // (2 * run.worker.peak_memory + 1)
-            together = 1 if phase is phases.IMPORT else max(1, min(wanted - len(samples), fitting))
+            together = 1 if phase is phases.IMPORT else max(1, min(samples.missing, fitting))
             with Group(self.settings) as group:
                 cache = self.cache(run.cell)
                 workers = [group.add(self.target, run.cell, cache) for _ in range(together)]
                 started = group.at_once(lambda w: w.start(self.profile_file), workers)
                 group.move_to_timing_cores()
-                for worker in (worker for worker in workers if len(samples) < wanted):
+                for worker in (worker for worker in workers if samples.missing):
                     worker.spent += run.worker.spent
                     run.workers.append(worker)
                     if isinstance(error := started[worker], CellError):
                         raise error
                     self._load(worker)
-                    samples.append(worker.ask(Take(phase.name)).value)
-                    wanted = sample_count(samples[0], wanted)
+                    samples.add(worker.ask(Take(phase.name, watch=True)))
                     worker.close()
         run.keep(phase, samples)

@@ -1,42 +1,49 @@
 """Spends the budget on the cells whose answer is still open."""
 
+import math
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from time import monotonic
 
 from .. import phases
-from ..analysis.statistics import SequentialTest
+from ..analysis.statistics import LOOKS, PROCESS_BOUND, SequentialTest
 from ..analysis.verdict import DOUBT
 from ..phases import Phase
 from .pairs import PairedCell
 
-SECONDS_PER_CELL, SMALLEST_BUDGET = 20, 150
+SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
 
 
 def default_budget(cells: int) -> float:
     return max(SMALLEST_BUDGET, SECONDS_PER_CELL * cells)
 
 
-def _urgency(phase: Phase, test: SequentialTest) -> float:
-    """Its claim on the budget: most where the verdict may turn, least to confirm sameness."""
-    answer, steady = test.answer, phase is phases.STEADY
-    if answer is None or (steady and answer.high >= DOUBT):
-        return 32
+def _claim(phase: Phase, test: SequentialTest) -> tuple[int, float] | None:
+    """Its rank, lowest first, and its weight within that rank. None if it is worth no pair."""
+    size = abs(fmean(test.log_ratios))
     # How many thresholds the estimate is from no change.
-    lean = (max(answer.ratio, 1 / answer.ratio) - 1) / test.threshold
-    return (1 if lean < 1 else 8 if lean < 1.75 else 16) * (1 if steady else 0.25)
+    lean = size / math.log1p(test.threshold)
+    gross = size > math.log(PROCESS_BOUND) and lean > 1
+    if phase is not phases.STEADY:
+        if gross or lean > 1:
+            return (2 if gross else 4), 1
+        return (5, 1) if lean > 0.5 or len(test.log_ratios) < LOOKS[0] else None
+    if gross:
+        return 0, 1
+    if test.answer is None or test.answer.high >= DOUBT:
+        return 1, 1
+    return 3, (4 if lean > 1 else 1)
 
 
 def _next_test(cells: Sequence[PairedCell], left: float) -> tuple[PairedCell, Phase] | None:
-    best: tuple[float, PairedCell, Phase] | None = None
-    for paired in cells:
+    candidates = []
+    for index, paired in enumerate(cells):
         for phase, test in paired.open_tests.items():
             cost, look = paired.cost(phase), test.next_look
-            claim = cost * look / _urgency(phase, test)
             # Pairs that fall short of a look are never judged, so they are not begun.
-            affordable = cost * (look - len(test.log_ratios)) < left
-            if affordable and (best is None or claim < best[0]):
-                best = claim, paired, phase
-    return best[1:] if best else None
+            if cost * (look - len(test.log_ratios)) < left and (claim := _claim(phase, test)):
+                candidates.append(((claim[0], cost * look / claim[1], index), (paired, phase)))
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def settle(cells: Sequence[PairedCell], budget: float, report: Callable[[str], None]) -> None:
@@ -50,5 +57,5 @@ def settle(cells: Sequence[PairedCell], budget: float, report: Callable[[str], N
         test = paired.tests[phase]
         look = test.next_look
         report(f"at most {left:.0f} s left: {paired.cell.label}, {phase.name} to {look} pairs")
-        while not paired.errors and test.pairs < look and monotonic() < deadline:
+        while phase in paired.open_tests and len(test.log_ratios) < look and monotonic() < deadline:
             paired.run_pair(phase)

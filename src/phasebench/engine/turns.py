@@ -15,20 +15,12 @@ from ..errors import CellError
 from ..host import usable_cores
 from ..phases import Phase
 from ..settings import Settings
-from ..worker.requests import Answer, Take
+from ..worker.requests import Answer, Sample, Take
 from .target import Target
 from .worker import Worker
 
-# Above the first, five samples do. Above the second, one must.
-SLOW_SECONDS, COSTLY_SECONDS = 2.0, 10.0
 # A batch that is shorter than this is timed twice before its length is believed.
 BRIEF_SECONDS = 0.1
-
-
-def sample_count(seconds_each: float, wanted: int) -> int:
-    if seconds_each > COSTLY_SECONDS:
-        return 1
-    return min(wanted, 5) if seconds_each > SLOW_SECONDS else wanted
 
 
 class Batch(NamedTuple):
@@ -60,12 +52,10 @@ def attempt(step: Callable[[Worker], Answer], worker: Worker) -> Answer | CellEr
         return error
 
 
-def take_turn(phase: Phase, numbers: Mapping[Worker, int]) -> dict[Worker, float | CellError]:
+def take_turn(requests: Mapping[Worker, Take]) -> dict[Worker, Sample | CellError]:
     """A sample from each worker, in random order."""
-    return {
-        worker: attempt(lambda w: w.ask(Take(phase.name, numbers[w])).value, worker)
-        for worker in random.sample(list(numbers), len(numbers))
-    }
+    order = random.sample(list(requests), len(requests))
+    return {worker: attempt(lambda each: each.ask(requests[each]), worker) for worker in order}
 
 
 class Group:

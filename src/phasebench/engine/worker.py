@@ -82,7 +82,12 @@ class Worker:
         if self.target.gap:
             raise CellError(Status.FAILED, self.target.gap, Blame.ENVIRONMENT)
         modules = self.target.modules
-        started = self.ask(Start(self.cell, self._cache, self._cores, modules, profile_file))
+        try:
+            started = self.ask(Start(self.cell, self._cache, self._cores, modules, profile_file))
+        except CellError as error:
+            # No program has run yet.
+            error.blame = Blame.ENVIRONMENT if error.status is Status.CRASHED else error.blame
+            raise
         started.environment["flags"] = compiler_flags(self._inherited)
         return started
 

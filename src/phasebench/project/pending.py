@@ -48,7 +48,7 @@ def _settled(result: Result, cell: Cell, deadline: float) -> bool:
         return False
     if result.ok:
         return True
-    if result.method_version != METHOD_VERSION or result.blame is Blame.ENVIRONMENT:
+    if result.method_version != METHOD_VERSION or result.blame in (Blame.ENVIRONMENT, Blame.ABSENT):
         return False
     if result.status is Status.TIMEOUT:
         return deadline <= result.spent

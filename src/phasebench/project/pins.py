@@ -17,7 +17,7 @@ PINS = f"{SUITE}/pins"
 
 
 def files_to_install(frameworks: Iterable[str] = FRAMEWORKS) -> list[str]:
-    chosen = [FRAMEWORKS[name] for name in frameworks if FRAMEWORKS[name].installable()]
+    chosen = [FRAMEWORKS[name] for name in frameworks if not FRAMEWORKS[name].obstacle()]
     names = [framework.pin_file for framework in chosen]
     if os.environ.get("PHASEBENCH_GPU") == "1":
         names += [framework.gpu_pin_file for framework in chosen if framework.gpu_pin_file]

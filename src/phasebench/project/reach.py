@@ -77,6 +77,14 @@ def _used_names(node: ast.AST) -> Iterator[str]:
                 yield f"method {child.attr}"
 
 
+def _names_in_class_scope(piece: Piece) -> Iterator[str]:
+    """Outside a method's body, a bare name can mean another method, as in `scipy = numpy`."""
+    node = piece.node
+    parts = [node.args, *node.decorator_list] if isinstance(node, ast.FunctionDef) else [node]
+    for part in parts if ":" in piece.place else ():
+        yield from (child.id for child in ast.walk(part) if isinstance(child, ast.Name))
+
+
 def _imported_modules(module: str, is_package: bool, tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -115,10 +123,11 @@ def reachable_code(files: Mapping[str, bytes], workload: str, framework: str) ->
         raise InDoubt
     trees = sorted(_modules(files, module).items())
     pieces = [piece for name, tree in trees for piece in _pieces(name, tree, framework)]
-    used: set[str | None] = {None}
+    used: set[str | None] = {None, workload.partition(":")[2]}
     while True:
         reached = [piece for piece in pieces if piece.name in used]
         names = {name for piece in reached for name in _used_names(piece.node)}
+        names |= {f"method {name}" for piece in reached for name in _names_in_class_scope(piece)}
         if names & DYNAMIC:
             raise InDoubt
         if names <= used:

@@ -122,7 +122,8 @@ def of_package(
     if packaging := Packaging.in_config(config):
         source = checkout_of(environments, git, commit) / subfolder
         recipe = _package_recipe(environments, source, f"{commit}:{subfolder}", packaging)
-        return replace(recipe, steps=steps + recipe.steps).target(environments)
+        target = replace(recipe, steps=steps + recipe.steps).target(environments)
+        return replace(target, modules=target.modules | modules_in(source, source / "src"))
 
     def build(folder: Path) -> None:
         environments.create(folder, [["pip", "setuptools", "wheel", "build"], *steps])

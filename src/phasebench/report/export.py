@@ -33,7 +33,7 @@ def rows(history: History) -> Iterator[Record]:
                 subject = each.subject
                 values = (
                     *(stored.commit, date, path.parent.name, subject.workload, subject.phase),
-                    *(subject.backend, dict(subject.axes), each.value, subject.unit),
+                    *(subject.backend, dict(subject.axes), each.figure, subject.unit),
                     *(*each.interval, str(each.status), each.reason, history.project.name),
                     *(subjects.get(stored.commit, ""), stored.header["env_name"], subject.method),
                     *(each.version, each.sample_count or None, bool(superseded)),

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..analysis.steps import Standing, Step
+from ..analysis.steps import Standing, Step, StepReport
+from ..analysis.verdict import DOUBT, says_something
 from ..project.history import History
 from ..results.result import Result
 from .terminal import factor, say, times
@@ -22,8 +23,8 @@ def size(step: Step) -> str:
 def evidence(step: Step) -> str:
     if (judgement := step.judgement) is None:
         return "seen in separate runs only, which can be noise"
-    if judgement["low"] is None:
-        return judgement["reason"] or "too few pairs to judge"
+    if judgement["low"] is None or not says_something(judgement["low"], judgement["high"]):
+        return judgement["reason"] or "too few pairs to judge; a larger --budget buys more"
     figures = (factor(judgement[name]) for name in ("ratio", "low", "high"))
     text = "paired ratio {} ({} to {})".format(*figures)
     return f"{text}; {judgement['reason']}" if judgement["reason"] else text
@@ -34,10 +35,14 @@ def pin_changes(step: Step) -> str:
     return ", ".join(f"{name} {old or 'none'} → {new or 'none'}" for name, (old, new) in changes)
 
 
-def print_steps(steps: Sequence[Step], history: History) -> None:
+def print_steps(report: StepReport, history: History) -> None:
+    steps = report.steps
     counts = Counter(step.standing for step in steps)
     tally = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
-    say(f"\nSteps: {tally or 'none found'}.", "bold")
+    if report.undecided:
+        tally += ", " * bool(tally) + f"{len(report.undecided)} pairing(s) could not tell"
+    nothing = "none found" if report.comparable else "not known, as no cell has two figures yet"
+    say(f"\nSteps: {tally or nothing}.", "bold")
     for standing in (Standing.CONFIRMED, Standing.UNSURE, Standing.NOT_PAIRED):
         own, sure = [s for s in steps if s.standing is standing], standing is Standing.CONFIRMED
         own.sort(key=lambda step: -max(step.ratio, 1 / step.ratio))
@@ -52,6 +57,13 @@ def print_steps(steps: Sequence[Step], history: History) -> None:
             )
         if hidden := len(own) - len(shown):
             say(f"{standing}: {hidden} smaller ones are on the site's page of changes.")
+    for track, span in report.undecided[:MOST_DOUBTFUL]:
+        before, after = (history.label(history.commits[position]) for position in span)
+        remedy = track.judgements[span]["reason"] or "A larger --budget buys more pairs"
+        say(
+            f"could not tell: {track.subject.cell} steady may have changed by {DOUBT - 1:.0%} or "
+            f"more between {before} and {after}. {remedy}."
+        )
 
 
 def print_gaps(results: Mapping[str, Sequence[Result]], history: History) -> None:

@@ -10,7 +10,8 @@ from .. import phases
 from ..backends import BACKENDS
 from ..errors import Status
 from ..results.result import Result, library_versions
-from .terminal import duration, out, plain, quantity, say
+from ..worker.disturbance import can_watch
+from .terminal import duration, out, plain, quantity, say, warn
 
 # Of the median: a wider interquartile range earns a figure its mark.
 NOISY = 0.1
@@ -22,6 +23,8 @@ def _figure(result: Result | None) -> Text:
         return Text()
     if result.status is Status.SKIPPED:
         return Text("-", style="dim")
+    if result.status is Status.DISTURBED and result.figure:
+        return Text(f"!{quantity(result.figure, result.subject.unit)}", style="yellow")
     if result.value is None:
         return Text(result.status, style="bold red")
     columns, mark = result.columns, "*" * (result.sample_count == 1)
@@ -84,6 +87,20 @@ def print_results(results: Sequence[Result]) -> None:
         say(LEGEND, "dim")
     if versions := library_versions(results):
         say(", ".join(f"{name} {version}" for name, version in versions.items()), "dim")
+    _warn_of_disturbance(results)
+
+
+def _warn_of_disturbance(results: Sequence[Result]) -> None:
+    if disturbed := sum(result.status is Status.DISTURBED for result in results):
+        warn(
+            f"{disturbed} result(s), marked !, are disturbed: other work kept the machine busy "
+            "while they were timed, so no finding or step uses them. Stop that work and run again, "
+            "which measures only those. On a machine that is never idle, add --keep-disturbed."
+        )
+    if kept := sum(result.ok and bool(result.reason) for result in results):
+        warn(f"{kept} result(s) were disturbed by other work, and are kept as you asked.")
+    if not can_watch():
+        warn("This system has no counters of disturbance, so a busy machine would go unnoticed.")
 
 
 def print_accounts(results: Sequence[Result], wall: float, installing: float) -> None:

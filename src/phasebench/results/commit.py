@@ -82,7 +82,9 @@ def _join(file: ResultFile, entries: dict[str, Any], catalogue: Catalogue) -> It
                 columns["result"] is not None,
             )
             entry = entries.get(subject.name)
-            if not (entry and (entry["status"] == Status.OK if works else status_of(entry).broken)):
+            # Plain asv is given a disturbed figure, and keeps it.
+            endings = (Status.OK, Status.DISTURBED)
+            if not (entry and (entry["status"] in endings if works else status_of(entry).broken)):
                 entry = {
                     "status": Status.OK if works else Status.FAILED,
                     "reason": "" if works else NO_REASON,

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from statistics import median
 from typing import Any
 
 from ..backends import BACKENDS
@@ -100,6 +101,10 @@ class Result:
     number: int = 1  # calls per sample
     extra: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
+    lost: float = 0  # the share of its samples' time that other work took
+    # Results of one group took turns. Each sample's turn pairs it with those of the others.
+    group: str = ""
+    turns: list[int] = field(default_factory=list)
     clocked: float = 0
     # These three are the whole cell's.
     spent: float = 0
@@ -154,6 +159,13 @@ class Result:
     @property
     def value(self) -> float | None:
         return self._finite("result")
+
+    @property
+    def figure(self) -> float | None:
+        """The value, or else that of a disturbed result, which may be shown but not used."""
+        if self.status is Status.DISTURBED:
+            return float(median(self.extra["samples"]))
+        return self.value
 
     @property
     def interval(self) -> tuple[float | None, float | None]:

@@ -20,6 +20,13 @@ class Started(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Sample:
+    value: float  # for a batch, the seconds per call
+    extra: dict[str, Any] = field(default_factory=dict)
+    lost: float = 0  # the share of its time that other work took, if that was watched
+
+
+@dataclass(frozen=True)
 class Start(Request[Started]):
     """Import and start the framework, and find the workload."""
 
@@ -40,8 +47,8 @@ class Load(Request[None]):
 
 
 @dataclass(frozen=True)
-class Compile(Request[float | None]):
-    """The seconds of the process's first compile, or None for a program that compiles nothing."""
+class Compile(Request[Sample | None]):
+    """The process's first compile, or None for a program that compiles nothing."""
 
     cold: bool  # whether to prove that no cache served it
 
@@ -54,17 +61,12 @@ class Validate(Request[None]):
 
 
 @dataclass(frozen=True)
-class Sample:
-    value: float  # for a batch, the seconds per call
-    extra: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Take(Request[Sample]):
     """One proved sample of a phase."""
 
     phase: str
     number: int = 1  # of calls
+    watch: bool = False  # for disturbance
 
 
 class Reply(NamedTuple):

@@ -36,7 +36,7 @@ class Sampler:
         return taken if isinstance(taken, Sample) else Sample(taken / number)
 
     @property
-    def _compiles(self) -> bool:
+    def compiles(self) -> bool:
         return self._runtime.backend.compiles and not self.bound.program.on_host
 
     def validate(self) -> None:
@@ -58,9 +58,7 @@ class Sampler:
         self.bound.program = build_program(self._runtime, self._workload)
         self._validated = False
 
-    def compile_first(self, cold: bool) -> float | None:
-        if not self._compiles:
-            return None
+    def compile_first(self, cold: bool) -> float:
         before = self._runtime.counts()
         seconds = self.bound.time_compile()
         counts = self._runtime.counts().since(before)
@@ -164,7 +162,7 @@ class Sampler:
 
     def take_first_call(self, _: int) -> float:
         self._runtime.use_disk_cache(False)
-        proof = proofs.cold if self._compiles else proofs.uncached
+        proof = proofs.cold if self.compiles else proofs.uncached
         seconds = proofs.proved(self._runtime, proof, partial(self.bound.time_calls, 1))
         self.validate_timed_calls()
         return seconds

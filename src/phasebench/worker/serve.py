@@ -6,6 +6,7 @@ import platform
 import re
 import sys
 import traceback
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
@@ -14,12 +15,15 @@ from typing import Any
 from .. import host, phases
 from ..backends import FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
+from .disturbance import watched
 from .loading import find_workload, prove_origin
 from .requests import Compile, Load, Reply, Request, Sample, Start, Started, Take, Validate
 
 LIBRARY = re.compile(
     rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench)/|/python3[.0-9]*/(?!site)"
 )
+# A batch of this many calls gets one more beforehand, to refill the caches after a wait.
+WARMED_BATCH = 4
 
 
 class Server:
@@ -27,9 +31,20 @@ class Server:
         self._request, cell = request, request.cell
         host.confine(request.cores)
         self._workload = find_workload(cell) if cell.workload else None
-        framework, started = FRAMEWORKS[cell.backend.framework], perf_counter()
-        self._runtime = framework.runtime(cell.backend, request.cache)
-        self._import_seconds = perf_counter() - started
+        framework = FRAMEWORKS[cell.backend.framework]
+
+        def start_framework() -> Sample:
+            started = perf_counter()
+            self._runtime = framework.runtime(cell.backend, request.cache)
+            return Sample(perf_counter() - started)
+
+        try:
+            self._import = watched(start_framework)
+        except Exception as raised:
+            error = self.as_cell_error(raised)
+            # A framework that is there and does not start is no fault of any workload.
+            error.blame = Blame.ENVIRONMENT if error.status.broken else error.blame
+            raise error from None
         from importlib import metadata
 
         from threadpoolctl import threadpool_info
@@ -61,13 +76,16 @@ class Server:
 
     def _take(self, request: Take) -> Sample:
         if request.phase == phases.IMPORT.name:
-            return Sample(self._import_seconds)
+            return self._import
+        take = partial(self._sampler.take, request.phase, request.number)
+        if request.number >= WARMED_BATCH:
+            self._sampler.take(request.phase, 1)
         if (file := self._request.profile_file) is None:
-            return self._sampler.take(request.phase, request.number)
+            return watched(take) if request.watch else take()
         import cProfile
 
         profiler = vars(self).setdefault("_profiler", cProfile.Profile())
-        sample: Sample = profiler.runcall(self._sampler.take, request.phase, request.number)
+        sample: Sample = profiler.runcall(take)
         profiler.dump_stats(file)
         return sample
 
@@ -79,7 +97,8 @@ class Server:
             case Load():
                 self._load(request)
             case Compile():
-                answer = self._sampler.compile_first(request.cold)
+                if self._sampler.compiles:
+                    answer = watched(lambda: Sample(self._sampler.compile_first(request.cold)))
             case Validate(timed=True):
                 self._sampler.validate_timed_calls()
             case Validate():
@@ -89,17 +108,20 @@ class Server:
         prove_origin(self._request.cell, self._request.modules)
         return answer
 
-
-def _as_cell_error(error: Exception) -> CellError:
-    if isinstance(error, CellError):
-        return error
-    frames = traceback.extract_tb(error.__traceback__)
-    # The user's own line says more than one deep inside a framework.
-    where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
-    summary = " ".join(str(error).split())[:500]
-    reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
-    outside = isinstance(error, ImportError | OSError | MemoryError)
-    return CellError(Status.FAILED, reason, Blame.ENVIRONMENT if outside else Blame.UNKNOWN)
+    def as_cell_error(self, error: Exception) -> CellError:
+        if isinstance(error, CellError):
+            return error
+        frames = traceback.extract_tb(error.__traceback__)
+        # The user's own line says more than one deep inside a framework.
+        where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
+        summary = " ".join(str(error).split())[:500]
+        reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
+        blame = Blame.ENVIRONMENT if isinstance(error, ImportError | MemoryError) else Blame.UNKNOWN
+        if isinstance(error, ImportError) and where.filename.startswith(self._request.cell.folder):
+            # If the commit holds that whole module, then it is the install that failed.
+            whole = isinstance(error, ModuleNotFoundError) and error.name in self._request.modules
+            blame = blame if whole else Blame.ABSENT
+        return CellError(Status.FAILED, reason, blame)
 
 
 def main() -> None:
@@ -113,5 +135,5 @@ def main() -> None:
         try:
             channel.send(Reply(server.answer(request), None, host.peak_memory()))
         except Exception as raised:
-            error = _as_cell_error(raised)
+            error = server.as_cell_error(raised)
             channel.send(Reply(None, (error.status, error.reason, error.blame), host.peak_memory()))

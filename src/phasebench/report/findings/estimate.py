@@ -1,7 +1,7 @@
 """Arithmetic on results that carries their uncertainty along.
 
-Every range is a worst case over its inputs' ranges, so a sentence built on one errs towards
-"within noise".
+The ratio of two cells that took turns comes from those turns. Any other range is a worst case over
+its inputs' ranges, so a sentence built on one errs towards "within noise".
 """
 
 import math
@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...analysis.statistics import ratio_by_turns
 from ...results.result import Result
 
 # The samples of one run agree better than two runs do, so no range is narrower than this factor.
@@ -21,6 +22,7 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+    source: Result | None = None
 
     @classmethod
     def of(cls, result: Result) -> "Estimate":
@@ -28,12 +30,31 @@ class Estimate(NamedTuple):
         least = RUN_TO_RUN if result.sample_count > 1 else SINGLE_SAMPLE
         low, high = (bound or value for bound in result.interval)
         # asv's interval from a few samples can reach below zero.
-        return cls(value, min(max(low, value / 10), value / least), max(high, value * least))
+        return cls(
+            value, min(max(low, value / 10), value / least), max(high, value * least), result
+        )
+
+    def _by_turns(self, other: "Estimate") -> "Estimate | None":
+        ours, theirs = self.source, other.source
+        if not (ours and theirs and ours.group and ours.group == theirs.group):
+            return None
+        first, second = (
+            dict(zip(r.turns, r.columns["samples"], strict=False)) for r in (ours, theirs)
+        )
+        found = ratio_by_turns(
+            [math.log(first[turn] / second[turn]) for turn in first.keys() & second]
+        )
+        return Estimate(found.ratio, found.low, found.high) if found else None
 
     def over(self, other: "Estimate") -> "Estimate":
+        if paired := self._by_turns(other):
+            return paired
         return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
 
     def minus(self, other: "Estimate") -> "Estimate":
+        if ratio := self._by_turns(other):
+            lows, highs = ([(r - 1) * size for size in other[1:3]] for r in (ratio.low, ratio.high))
+            return Estimate((ratio.value - 1) * other.value, min(lows), max(highs))
         return Estimate(self.value - other.value, self.low - other.high, self.high - other.low)
 
     def side_of(self, level: float) -> int:
@@ -63,7 +84,7 @@ def crossing(ratios: Sweep, start: float, end: float) -> Estimate:
     sizes = [size for size in ratios if start <= size <= end]
 
     def passes(bound: int) -> list[float]:
-        logs = [(math.log(size), math.log(ratios[size][bound])) for size in sizes]
+        logs = [(math.log(size), math.log(ratios[size][:3][bound])) for size in sizes]
         return [
             math.exp(x0 + (x1 - x0) * y0 / (y0 - y1))
             for (x0, y0), (x1, y1) in pairwise(logs)

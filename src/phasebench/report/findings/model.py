@@ -86,7 +86,7 @@ class WorkloadResults:
                 backend,
                 list(sweep),
                 [estimate.value for estimate in sweep.values()],
-                [estimate[1:] for estimate in sweep.values()],
+                [estimate[1:3] for estimate in sweep.values()],
                 variant,
             )
             for backend in self.backends
@@ -100,5 +100,5 @@ def axes_order(axes: Axes) -> list[tuple[bool, Any]]:
 
 
 def ranking(title: str, unit: str, estimates: dict[str, Estimate]) -> Chart:
-    curves = [Curve(name, name, [e.value], [name], [e[1:]]) for name, e in estimates.items()]
+    curves = [Curve(name, name, [e.value], [name], [e[1:3]]) for name, e in estimates.items()]
     return Chart(title, unit, "", curves, "ranking")

@@ -9,6 +9,9 @@ from ..terminal import quantity, times
 from .estimate import NOTHING, Estimate, Sweep, crossing, growth
 from .model import Axes, WorkloadResults
 
+# A range that spans more than this factor says too little to be printed.
+WIDEST_RANGE = 4
+
 
 def listed(words: Iterable[object]) -> str:
     *first, last = map(str, words)
@@ -77,7 +80,13 @@ def crossover(name: str, own: Sweep, other_name: str, other: Sweep, axis: str) -
     turns = [(a, b) for a, b in pairwise(clear) if sides[a] != sides[b]]
     if len(turns) == 1:
         winner, loser = (name, other_name) if sides[clear[-1]] > 0 else (other_name, name)
-        return f"{winner} overtakes {loser} at {axis} of {about(crossing(ratios, *turns[0]))}"
+        found, (start, end) = crossing(ratios, *turns[0]), turns[0]
+        if found.high > WIDEST_RANGE * found.low:
+            return (
+                f"{winner} overtakes {loser} between {axis} = {size(start)} and {size(end)}; "
+                "they are too close in between to say where, which more sizes might show"
+            )
+        return f"{winner} overtakes {loser} at {axis} of {about(found)}"
     parts = [
         f"{word} at {axis} = {listed(map(size, sizes))}"
         for word, side in (("faster", 1), ("slower", -1), ("within noise", 0))
@@ -93,12 +102,17 @@ def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estim
     if not gain.side_of(0):
         return "gains nothing beyond noise per call, so no break-even can be named"
     if gain.side_of(0) < 0:
-        ratio = times(steady.value / other.value)
+        ratio = times(steady.over(other).value)
         return f"never pays in the long run, as each call is {ratio} slower"
     calls = [extra.value / gain.value, extra.low / gain.high, extra.high / gain.low]
     value, low, high = (math.ceil(max(1, count)) for count in calls)
     if high == 1:
         return "pays from the first call"
+    if high > WIDEST_RANGE * low:
+        return (
+            f"pays within {rounded(high)} calls; a closer figure needs steadier samples, "
+            "from a larger profile or a quieter machine"
+        )
     if value == 1:
         return f"pays from the first call, or within {rounded(high)} calls at worst"
     return f"pays after about {rounded(value)} calls ({rounded(low)} to {rounded(high)})"

@@ -27,6 +27,8 @@ class Table:
 def _figure(each: Result | None) -> str:
     if each is None or each.status is Status.SKIPPED:
         return ""
+    if each.status is Status.DISTURBED and each.figure:
+        return f"!{quantity(each.figure, each.subject.unit)}"
     if each.value is None:
         return each.status
     return "*" * (each.sample_count == 1) + quantity(each.value, each.subject.unit)
@@ -84,8 +86,10 @@ class Tables:
         return self.of([name for name in BY_NAME if name not in self._shown])
 
     def faults(self) -> list[tuple[str, str, str]]:
-        """Each broken cell with its status and reason."""
-        broken = (each for each in self._results.all if each.status.broken)
+        """Each broken or disturbed cell, with its status and reason."""
+        broken = (
+            each for each in self._results.all if not each.ok and each.status is not Status.SKIPPED
+        )
         return list({m.subject.cell: (m.subject.cell, m.status, m.reason) for m in broken}.values())
 
     def skips(self) -> dict[str, str]:

@@ -1,0 +1,64 @@
+"""Figures that other work disturbed are taken again, or marked and left unused."""
+
+from support import exported, make_cell
+
+from calibration.load import busy_loops
+from phasebench import host, phases
+from phasebench.engine import sampling
+from phasebench.engine.sampling import Samples
+from phasebench.errors import Status
+from phasebench.worker.requests import Sample
+
+CELL = ("-b", "Recurrence.time_steady..numpy., 20000, .fori")
+
+
+def taken(losses, keep=False):
+    samples, losses = Samples(4, keep), iter(losses)
+    while samples.missing:
+        lost = next(losses)
+        samples.add(Sample(1 + 9 * lost, lost=lost))
+    return samples.result(make_cell("", "numpy"), phases.STEADY, group="g")
+
+
+def test_a_burst_costs_only_the_samples_that_it_met():
+    result = taken([0, 1, 1, 1, 0, 0, 1, 0])
+    assert (result.status, result.value, result.turns) == (Status.OK, 1, [0, 4, 5, 7])
+
+
+def test_a_machine_that_stays_busy_gives_a_figure_but_no_value(monkeypatch):
+    monkeypatch.setattr(sampling, "PATIENCE_SECONDS", 0)
+    result = taken([1] * 7 + [0])
+    assert (result.status, result.value, result.figure) == (Status.DISTURBED, None, 10)
+    kept = taken([1] * 4, keep=True)
+    assert (kept.status, kept.value, bool(kept.reason)) == (Status.OK, 10, True)
+
+
+def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monkeypatch):
+    assert checkout.phasebench("check", "-b", "Recurrence.*numpy").returncode == 0
+    monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
+    with busy_loops(3 * len(host.usable_cores())):
+        done = checkout.phasebench("run", *CELL, "--no-site")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "1 result(s), marked !, are disturbed" in done.stderr
+    assert " !" in done.stdout and "a call" not in done.stdout
+    (row,) = exported(checkout)
+    assert (row["status"], row["value"] > 0) == ("disturbed", True)
+    assert row["reason"].startswith("other work took")
+
+    assert checkout.phasebench("site").returncode == 0
+    assert "<strong>disturbed</strong>" in (checkout.path / ".asv/html/index.html").read_text()
+    done = checkout.phasebench("run", *CELL, "--no-site", "--keep-disturbed")
+    assert "a call" in done.stdout
+    assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed"]
+
+
+def test_plain_asv_is_given_the_figure_and_a_warning(checkout, monkeypatch):
+    assert checkout.asv("machine", "--yes").returncode == 0
+    assert checkout.asv("run", "HEAD^!", "-b", "just-discover").returncode == 0
+    monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
+    with busy_loops(3 * len(host.usable_cores())):
+        done = checkout.asv("run", "HEAD^!", *CELL, "--attribute=rounds=1")
+    assert done.returncode == 0, done.stdout
+    assert "'fori_loop') is disturbed: other work took" in done.stderr
+    assert checkout.result("loops.Recurrence.time_steady", "numpy", 20000, "fori_loop") > 0
+    assert [row["status"] for row in exported(checkout)] == ["disturbed"]
