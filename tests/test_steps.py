@@ -73,7 +73,7 @@ def test_a_step_back_is_a_recovery(gain, recovers):
 
 
 def test_neighbouring_releases_are_paired_though_nothing_is_proposed():
-    track = track_of([1.0, 1.4, 1.4], of_releases=True)
+    track = track_of([1.0, 1.02, 1.0], of_releases=True)
     search = Search([track], (0, 2), lambda *_: False, neighbours=True)
     assert not track.proposals
     assert [search.next() for _ in range(3)] == [((0, 1), [track]), ((1, 2), [track]), None]

@@ -17,7 +17,7 @@ VARIABLES = {"cert": "SSL_CERT_FILE", "client-cert": "SSL_CLIENT_CERT"}
 HARMLESS = {
     *("timeout", "default-timeout", "retries", "cache-dir", "no-cache-dir", "compile", "quiet"),
     *("disable-pip-version-check", "progress-bar", "no-color", "no-input", "user"),
-    *("root-user-action", "break-system-packages", "require-virtualenv"),
+    *("config-file", "root-user-action", "break-system-packages", "require-virtualenv"),
 }
 PIP = (sys.executable, "-m", "pip", "--no-input", "--disable-pip-version-check")
 LONGEST_INSTALL = 1800

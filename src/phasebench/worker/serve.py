@@ -49,9 +49,12 @@ class Server:
 
         from threadpoolctl import threadpool_info
 
+        installed = {
+            n: next(iter(metadata.distributions(name=n)), None) for n in framework.versions
+        }
         environment = {
             "python": platform.python_version(),
-            "versions": {name: metadata.version(name) for name in framework.versions},
+            "versions": {name: found.version for name, found in installed.items() if found},
             "device": self._runtime.device_name,
             "threads": len(request.cores),
             "blas_threads": sorted({pool["num_threads"] for pool in threadpool_info()}),

@@ -108,13 +108,13 @@ def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estim
     value, low, high = (math.ceil(max(1, count)) for count in calls)
     if high == 1:
         return "pays from the first call"
+    if value == 1:
+        return f"pays from the first call, or within {rounded(high)} calls at worst"
     if high > WIDEST_RANGE * low:
         return (
             f"pays within {rounded(high)} calls; a closer figure needs steadier samples, "
             "from a larger profile or a quieter machine"
         )
-    if value == 1:
-        return f"pays from the first call, or within {rounded(high)} calls at worst"
     return f"pays after about {rounded(value)} calls ({rounded(low)} to {rounded(high)})"
 
 
