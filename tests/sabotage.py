@@ -75,7 +75,7 @@ class Doubling(Workload):
             "nan": lambda x: x * np.nan,
             "shape": lambda x: (x + x)[None],
             "wrong when warm": lambda x: x * (2 if next(calls) < 3 else 3),
-            "narrowed": lambda x: (x + x).astype(np.float16),
+            "narrowed": lambda x: (x / 3).astype(np.float16) * np.float32(6),
             "segfault": lambda x: ctypes.string_at(0),
             "raises": lambda x: {}["missing key"],
             "exits": lambda x: os._exit(7),
@@ -115,7 +115,7 @@ class Doubling(Workload):
                 mode._runtime.to_device = lambda tree: jax.tree.map(delay, place(tree))
                 mode._runtime.wait = lambda tree: None
             case "x64 off":
-                mode._runtime.allow_float64 = lambda: None
+                mode._runtime.allow_64_bits = lambda: None
             case "on the host":
                 return Program(lambda x: np.asarray(double(x)))
         return Program(double)

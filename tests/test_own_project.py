@@ -10,7 +10,7 @@ from support import ROOT, Checkout, exported, phasebench, repository, run
 
 from phasebench.project.config import read_config
 
-LIBRARY, WORKLOAD = re.findall(
+LIBRARY, WORKLOAD, EQUINOX, FLAX = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/own-workloads.md").read_text(), re.DOTALL
 )
 PYPROJECT = """
@@ -72,6 +72,35 @@ def test_a_new_user_follows_the_guide(tmp_path):
     code, cell = verdict(project, "HEAD", "--here")
     assert (code, cell["change"]) == (1, "lost")
     assert "from what the base gave" in cell["reason"]
+
+
+def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedies(tmp_path):
+    project = repository(tmp_path / "p", {"requirements.txt": "equinox\nflax\noptax\n"})
+    assert project.phasebench("init").returncode == 0
+    forward = "eqx.filter_jit(lambda model, x: jax.vmap(model)(x))"
+    in_place = FLAX.replace("),), state=(model, optimiser))", "), (model, optimiser)))")
+    examples = {
+        "equinox_right": EQUINOX,
+        "flax_right": FLAX,
+        "argument": EQUINOX.replace("eqx.filter_jit", "mode.compile"),
+        "module": EQUINOX.replace("args=(model, np.ones((128, 8)", "args=(np.ones(8")
+        .replace("np.float32)))", "np.float32),))")
+        .replace(forward, "mode.compile(eqx.nn.MLP(8, 1, 4, 1, key=jax.random.key(0)))"),
+        "dropped": EQUINOX.replace("jax.vmap(model)(x)", "[jax.vmap(model)(x), x[0]][1]"),
+        "in_place": in_place.replace(
+            "state, x: (state, step(*state, x))", "x, both: step(*both, x)"
+        ),
+    }
+    for name, text in examples.items():
+        (project.path / f"benchmarks/{name}.py").write_text(text)
+    done = project.phasebench("run", "-b", "(Forward|Training).time_steady", "--no-site")
+    rows = {row["workload"].partition(".")[0]: row for row in exported(project)}
+    assert rows.keys() == examples.keys(), done.stdout + done.stderr
+    assert rows["equinox_right"]["status"] == rows["flax_right"]["status"] == "ok"
+    reasons = {name: row["reason"] for name, row in rows.items()}
+    assert "equinox.filter_jit" in reasons["argument"] and "equinox.filter_jit" in reasons["module"]
+    assert "it dropped dot_general" in reasons["dropped"]
+    assert "Inputs(state=...)" in reasons["in_place"]
 
 
 def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):

@@ -34,7 +34,7 @@ def test_a_sound_program_passes_every_proof(tmp_path, backend):
         ("jax-jit", "outputs unawaited", phases.STEADY, "failed", "outputs were not ready"),
         ("jax-jit", "inputs unawaited", phases.SETUP, "failed", "inputs were not ready"),
         ("jax-jit", "on the host", phases.STEADY, "failed", "output is not on the device"),
-        ("numpy", "narrowed", phases.STEADY, "failed", "an output is float16"),
+        ("numpy", "narrowed", phases.STEADY, "wrong", "result is off by 0.000"),
         ("numpy", "wrong", phases.STEADY, "wrong", "result is off by 0.5"),
         ("numpy", "wrong", phases.PEAK_MEMORY, "wrong", "result is off by 0.5"),
         ("numpy", "wrong", phases.FIRST_CALL, "wrong", "result is off by 0.5"),

@@ -114,7 +114,7 @@ def test_the_pickers_keep_their_state_in_the_url(page, site):
     page.goto(page.url)
     expect(page.locator(".facts")).to_contain_text(SUBJECT)
     # That series has NumPy alone, and borrows nothing from the other.
-    expect(page.locator("main")).to_contain_text("is the only backend with a result")
+    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a call\."))
     assert not re.search(r"jax-jit (is|takes|overtakes)", page.inner_text("main"))
     assert see_every_chart(page)
     page.get_by_label("Commit").focus()

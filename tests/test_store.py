@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -182,6 +183,43 @@ def test_merge_reads_past_damage_and_leaves_its_source_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.glob("all/m/*.damaged")] == ["{"]
     done = phasebench("merge", "absent", "--into", "all", cwd=tmp_path)
     assert (done.returncode, "not a results folder" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda file: file.update(date="yesterday"),
+        lambda file: file.update(date=10**30),
+        lambda file: file.update(commit_hash=None),
+        lambda file: file["results"][METHOD].__setitem__(1, [[1], [2]]),
+        lambda file: file.clear() or file.update(name="a-package", version="1.0.0"),
+    ],
+)
+def test_merge_refuses_a_folder_without_a_sound_result_and_writes_nothing(tmp_path, spoil):
+    for name in ("good", "bad"):
+        path = save(tmp_path / name, record(10, 1.0)).root / "m" / FILE
+    spoil(content := read_json(path))
+    write_json(path, content)
+    done = phasebench("merge", "good", "bad", "--into", "all", cwd=tmp_path)
+    assert (done.returncode, "bad is not a results folder" in done.stderr) == (2, True)
+    assert not (tmp_path / "all").exists()
+
+
+def test_merge_writes_nothing_if_any_folder_is_in_a_later_format(tmp_path):
+    for name in ("good", "later"):
+        path = save(tmp_path / name, record(10, 1.0)).root / "m" / FILE
+    path.with_suffix(".details").write_text('{"format": 99}')
+    done = phasebench("merge", "good", "later", "--into", "all", cwd=tmp_path)
+    assert (done.returncode, (tmp_path / "all").exists()) == (2, False)
+
+
+@pytest.mark.parametrize("order", [("whole", "bare"), ("bare", "whole")])
+def test_a_copy_without_its_details_adds_no_rows(tmp_path, order):
+    whole = save(tmp_path / "whole", replace(record(10, 1.0, 5), spent=1)).root
+    shutil.copytree(whole, tmp_path / "bare", ignore=shutil.ignore_patterns("*.details"))
+    for name in order:
+        merge(save(tmp_path / "all"), save(tmp_path / name))
+    assert contents(tmp_path / "all") == contents(whole)
 
 
 def test_a_full_disk_keeps_the_old_file(tmp_path):

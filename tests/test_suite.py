@@ -101,6 +101,7 @@ def test_the_deep_mlp_gives_the_published_losses(tmp_path, backend):
 def test_programs_pass_their_phases(tmp_path, name, params, measured):
     for result in measure_all(tmp_path, CLASSES[name].cell(*params), measured).values():
         assert 0 < result.value < np.inf
+        assert not [note for note in result.notes if "64-bit mode" not in note]
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv(
-        "XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_fast_math=false"
+        "XLA_FLAGS", "--xla_gpu_kernel_cache_file=x --xla_cpu_enable_fast_math=false"
     )
 
     cell, wanted = make_cell("sabotage:Doubling", "jax-jit"), [*phases.MAIN, phases.CACHED]

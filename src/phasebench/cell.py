@@ -23,6 +23,7 @@ class Cell:
     backend_name: str
     axes: tuple[tuple[str, Value], ...]
     folder: str  # the benchmarks package
+    env: tuple[tuple[str, str], ...] = ()  # the variables that its workload needs
 
     @property
     def backend(self) -> Backend:

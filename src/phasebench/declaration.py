@@ -1,11 +1,13 @@
 """What `@benchmark` declares: which cells a workload has, and which of them each profile runs."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from .backends import FRAMEWORKS
@@ -14,6 +16,11 @@ from .errors import UserError
 from .host import may_have_gpu
 from .phases import Phase
 from .settings import PROFILES, Profile
+
+
+def _names_used(code: CodeType) -> set[str]:
+    inner = (_names_used(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +33,7 @@ class Declaration:
     phases: Sequence[Phase]
     profile: Callable[..., str]
     exclude: Callable[..., str | None]
+    env: Mapping[str, str]
 
     @cached_property
     def name(self) -> str:
@@ -42,10 +50,23 @@ class Declaration:
 
     def cell(self, backend: Any, *values: Value) -> Cell:
         axes = tuple(zip(self.axes, values, strict=True))
-        return Cell(self.name, self.workload, self.version, backend, axes, self._folder)
+        env = tuple(self.env.items())
+        return Cell(self.name, self.workload, self.version, backend, axes, self._folder, env)
 
     def cells(self) -> Iterator[Cell]:
         return (self.cell(*params) for params in product(*self.params))
+
+    def stray_programs(self) -> list[str]:
+        """Methods that look like a program, are for no known framework, and that nothing calls."""
+        methods = dict(inspect.getmembers(self.source, inspect.isfunction))
+        called = {name for method in methods.values() for name in _names_used(method.__code__)}
+        return [
+            name
+            for name, method in methods.items()
+            if list(inspect.signature(method).parameters)[1:] == ["mode"]
+            and not (name in FRAMEWORKS or name in called or name.startswith("_"))
+            and method not in (methods.get(framework) for framework in FRAMEWORKS)
+        ]
 
     def _ask(self, option: str, cell: Cell) -> Any:
         try:

@@ -60,6 +60,7 @@ def _declare(
     profile: str | Callable[..., str] = "quick",
     exclude: Callable[..., str | None] = lambda **cell: None,
     extra_phases: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
 ) -> Declaration:
     name, measured = definition.__name__, _extra_phases(definition.__name__, extra_phases)
     own = not workload and isinstance(definition, type) and issubclass(definition, Workload)
@@ -75,13 +76,20 @@ def _declare(
         raise UserError(f"{name} has a workload, so `import` cannot be timed. Declare it apart.")
     if not isinstance(version := getattr(definition, "version", "1"), str):
         raise UserError(f'The version of {name} must be a string, such as "2".')
+    if not isinstance(env := env or {}, Mapping) or not all(
+        isinstance(key, str) and isinstance(value, str) and re.fullmatch(r"\w+", key)
+        for key, value in env.items()
+    ):
+        raise UserError(f'env on {name} must map names to text, as in {{"JAX_ENABLE_X64": "1"}}.')
     _check_axes(definition, axes)
     chosen = _backends(definition, own, backends)
     if (cells := len(chosen) * math.prod(map(len, axes.values()))) > MOST_CELLS:
         raise UserError(f"{name} has {cells:,} cells, and the limit is {MOST_CELLS:,}.")
     smallest = profile if callable(profile) else lambda **cell: profile
     measured = [*phases.COMMON * bool(workload), *measured]
-    return Declaration(definition, workload, version, chosen, axes, measured, smallest, exclude)
+    return Declaration(
+        definition, workload, version, chosen, axes, measured, smallest, exclude, env
+    )
 
 
 def _is_option(keyword: str, value: Any) -> bool:
@@ -89,7 +97,7 @@ def _is_option(keyword: str, value: Any) -> bool:
     is_list = isinstance(value, list | tuple | range)
     if keyword == "extra_phases":
         return not is_list or all(isinstance(each, str) for each in value)
-    return keyword in ("workload", "profile", "exclude") and not is_list
+    return keyword in ("workload", "profile", "exclude", "env") and not is_list
 
 
 def benchmark(
@@ -102,6 +110,7 @@ def benchmark(
     - `profile`: the smallest profile that runs the cells, or a function that gives it for each.
     - `exclude`: a function that gives the reason why a cell does not exist, or None.
     - `extra_phases`: the names of phases to measure besides the usual ones.
+    - `env`: environment variables that the workload needs.
     - `workload`: "module:Class", for a workload that each commit holds its own version of.
 
     Both functions are called with `backend` and the value of each axis, as keywords.

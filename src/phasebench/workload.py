@@ -71,7 +71,8 @@ def _numbers(tree: Tree) -> list[Array]:
 
 
 def _largest_gap(a: Array, b: Array) -> float:
-    differ = a != b  # so that equal infinities agree
+    # Equal infinities agree, and so does NaN in the same place, with which solvers pad a result.
+    differ = (a != b) & ~(np.isnan(a) & np.isnan(b))
     return float(np.abs(a[differ] - b[differ]).max(initial=0))
 
 

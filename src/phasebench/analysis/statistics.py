@@ -25,8 +25,9 @@ TURN_LOOKS, TURN_SHARE = (1, 2, 3, 5), 0.1
 PROCESS_BOUND = 1.3
 # A few pairs can agree by luck, but real ones never agree better than this.
 SMALLEST_SPREAD = 0.002
-# The standard deviation, from one run to the next, of the log ratio of two different programs.
-RUN_SPREAD = 0.02
+# The standard deviation, from one run to the next, of the log ratio of two different programs: its
+# least, and its share of that from turn to turn. A machine that is noisy in one way is so in both.
+RUN_SPREAD, RUN_SHARE = 0.02, 0.4
 RANGE_ERROR_RATE = 0.05
 
 
@@ -87,7 +88,8 @@ def ratio_by_turns(log_ratios: Sequence[float]) -> Interval | None:
     """Of two cells in one run. Its range allows for the noise of the turns, and of whole runs."""
     if (bounds := median_bounds(log_ratios, RANGE_ERROR_RATE)) is None:
         return None
-    centre, between_runs = median(log_ratios), 1.96 * RUN_SPREAD
+    centre = median(log_ratios)
+    between_runs = 1.96 * math.hypot(RUN_SPREAD, RUN_SHARE * float(np.std(log_ratios)))
     below, above = (math.hypot(bound - centre, between_runs) for bound in bounds)
     return Interval.of_logs(centre, centre - below, centre + above)
 

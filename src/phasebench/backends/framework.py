@@ -37,9 +37,9 @@ class Framework:
     # How the names of the pins that it loads start. A pin that no framework claims affects all.
     loads: tuple[str, ...] = ()
 
-    # A regular expression for the start of the variables that a worker must not inherit.
-    dropped: str = ""
-    # Those that choose which code runs. They are honoured, and each value is a series of its own.
-    flags: tuple[str, ...] = ()
+    # Regular expressions for the start of a variable's name. A worker does not inherit the first
+    # kind, except those of the second. These choose which code runs, and so make a series.
+    dropped: str = "$"
+    flags: str = "$"
     # What a worker gets, given its number of threads and its cache folder.
     variables: Callable[[int, Path], Mapping[str, str]] = lambda threads, cache: {}

@@ -11,15 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Lacking
-from ..trees import Array, Tree, leaves, map_arrays
+from ..trees import Array, Tree, arrays, leaves, map_arrays
 from .backend import Backend
 from .framework import Framework, Package
+from .jaxpr import removed_work
 from .runtime import Counts, Positions, Runtime, require
 
 # JAX reports the first for every executable that it asks for, from the disk cache or not.
 REQUEST_EVENT = "/jax/core/compile/backend_compile_duration"
 HIT_EVENT = "/jax/compilation_cache/cache_hits"
-TRACE_EVENT = "/jax/core/compile/jaxpr_trace_duration"
+LOWER_EVENT = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 
 class JaxRuntime(Runtime):
@@ -30,14 +31,16 @@ class JaxRuntime(Runtime):
         if backend.device == "cpu":
             jax.config.update("jax_platforms", "cpu")
         try:
-            self._device = jax.devices(backend.device)[0]
+            self._devices = set(devices := jax.devices(backend.device))
         except RuntimeError:
             raise Lacking(
                 "JAX sees no GPU; set PHASEBENCH_GPU=1 to install its CUDA pins"
             ) from None
-        self.device_name = self._device.device_kind
+        self._device, self.device_name = devices[0], devices[0].device_kind
         # A GPU would otherwise multiply float32 matrices in TF32.
-        jax.config.update("jax_default_matmul_precision", "highest")
+        if not jax.config.jax_default_matmul_precision:
+            jax.config.update("jax_default_matmul_precision", "highest")
+        self._on_lowering: Callable[[], None] = lambda: None
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
@@ -47,14 +50,16 @@ class JaxRuntime(Runtime):
 
     def _count(self, event: str, *args: Any, **kwargs: Any) -> None:
         self._events[event] += 1
+        if event == LOWER_EVENT:
+            self._on_lowering()
 
     def counts(self) -> Counts:
         hits = self._events[HIT_EVENT]
         fallbacks = 0
         if self.backend.compiles_functions:
-            # Under jit, a call that traces again has left the compiled path.
-            fallbacks = self._events[TRACE_EVENT] + self._events["jit disabled"]
-            # With jit off nothing traces, so every later count has to be higher instead.
+            # A call that lowers again has left the compiled path. Tracing alone is harmless.
+            fallbacks = self._events[LOWER_EVENT] + self._events["jit disabled"]
+            # With jit off nothing lowers, so every later count has to be higher instead.
             self._events["jit disabled"] += bool(self._jax.config.jax_disable_jit)
         return Counts(self._events[REQUEST_EVENT] - hits, hits, fallbacks)
 
@@ -64,6 +69,15 @@ class JaxRuntime(Runtime):
 
         handler, logger = BufferingHandler(capacity=1000), logging.getLogger("jax")
         accounts: list[str] = []
+
+        def note_the_latest_miss() -> None:
+            """It is of the function being lowered. Others were only traced, and are harmless."""
+            messages = (record.getMessage() for record in handler.buffer)
+            misses = [text for text in messages if text.startswith("TRACING CACHE MISS")]
+            accounts.extend(map(_account, misses[-1:]))
+            handler.flush()
+
+        self._on_lowering = note_the_latest_miss
         logger.addHandler(handler)
         self._jax.config.update("jax_explain_cache_misses", True)
         try:
@@ -71,8 +85,7 @@ class JaxRuntime(Runtime):
         finally:
             self._jax.config.update("jax_explain_cache_misses", False)
             logger.removeHandler(handler)
-        messages = (record.getMessage() for record in handler.buffer)
-        accounts += [_account(text) for text in messages if text.startswith("TRACING CACHE MISS")]
+            self._on_lowering = lambda: None
 
     def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
         return self._jax.jit(function, static_argnums=static, donate_argnums=donate)
@@ -81,7 +94,8 @@ class JaxRuntime(Runtime):
         return getattr(function, "lower", None) if self.backend.lowers else None
 
     def to_device(self, tree: Tree) -> Tree:
-        return self._jax.device_put(tree, self._device)
+        # Among several devices, what the user has sharded stays so, and the rest may be moved.
+        return self._jax.device_put(tree, self._device if len(self._devices) == 1 else None)
 
     def to_host(self, tree: Tree) -> Tree:
         return map_arrays(self._to_numpy, tree)
@@ -106,13 +120,50 @@ class JaxRuntime(Runtime):
         return bool(self._plain(array).is_ready())
 
     def is_on_device(self, array: Array) -> bool:
-        return isinstance(array, self._jax.Array) and array.devices() == {self._device}
+        return isinstance(array, self._jax.Array) and array.devices() <= self._devices
 
     def is_donated(self, array: Array) -> bool:
         return isinstance(array, self._jax.Array) and array.is_deleted()
 
-    def allow_float64(self) -> None:
+    def allow_64_bits(self) -> bool:
+        was_off = not self._jax.config.jax_enable_x64
         self._jax.config.update("jax_enable_x64", True)
+        return was_off
+
+    def removed_work(self, function: Any, arguments: tuple[Tree, ...]) -> str:
+        # Tracing a function that is not meant to be traced could leave tracers in its state.
+        if (lower := self.lowerer(function)) is None:
+            return ""
+
+        def of_arrays(*dynamic: Array) -> list[Array]:
+            given = iter(dynamic)
+            return arrays(function(*map_arrays(lambda _: next(given), arguments)))
+
+        def optimised() -> str:
+            compiled = lower(*arguments).compile()
+            return str(getattr(compiled, "compiled", compiled).as_text())  # Equinox wraps it
+
+        try:
+            if hasattr(function, "trace"):
+                return removed_work(function.trace(*arguments).jaxpr.jaxpr, optimised)
+            return removed_work(
+                self._jax.make_jaxpr(of_arrays)(*arrays(arguments)).jaxpr, optimised
+            )
+        except Exception:
+            # Not every release of JAX, or every library's wrapper, can be looked into.
+            return ""
+
+    def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
+        if not (isinstance(error, TypeError) and isinstance(function, self._jax.stages.Wrapped)):
+            return ""
+        nested = (leaf for each in arguments for leaf in leaves(each) if leaf is not each)
+        if any(map(callable, nested)) or arrays(getattr(function, "__wrapped__", None)):
+            return (
+                "jax.jit cannot take a module that mixes arrays with functions. Pass the module "
+                "as an argument to a function under its library's own jit, such as "
+                'equinox.filter_jit, return that, and declare backends=["jax-jit"]'
+            )
+        return ""
 
     def forget(self) -> None:
         self._jax.clear_caches()
@@ -175,7 +226,7 @@ JAX = Framework(
     gpu_pin_file="requirements-gpu.txt",
     loads=("jax", "ml-dtypes", "opt-einsum", "nvidia-", "scipy"),
     dropped=r"(JAX|XLA|TF|PJRT)_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
-    flags=("XLA_FLAGS",),
+    flags=r"XLA_FLAGS$|JAX_(?!.*(CACHE|PLATFORM|DISABLE_JIT|LOG|TRACEBACK|EXPLAIN))",
     variables=lambda threads, cache: {
         "CUDA_CACHE_DISABLE": "1",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",

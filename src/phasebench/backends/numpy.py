@@ -47,7 +47,7 @@ NUMPY = Framework(
     # Whatever is built against one NumPy has to make way for another.
     packages=(Package("numpy", ("numpy", "scipy", "jax", "ml-dtypes", "opt-einsum", "nvidia-")),),
     dropped=r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO)_",
-    flags=("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
+    flags=r"OPENBLAS_(CORETYPE|L2_SIZE)$",
     variables=lambda threads, cache: dict.fromkeys(THREAD_VARIABLES, str(threads)),
 )
 SCIPY = Framework(

@@ -73,8 +73,17 @@ class Runtime(ABC):
     def is_donated(self, array: Array) -> bool:
         return False
 
-    def allow_float64(self) -> None:  # noqa: B027 - most frameworks need no switch
-        """Keep 64-bit inputs as they are."""
+    def allow_64_bits(self) -> bool:
+        """Keep 64-bit inputs as they are. Returns whether that changed a setting."""
+        return False
+
+    def removed_work(self, function: Any, arguments: tuple[Tree, ...]) -> str:
+        """What the compiler did with the function's work, if it left next to none."""
+        return ""
+
+    def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
+        """For an error from a first call that the framework's own message does not help with."""
+        return ""
 
     def lowerer(self, function: Any) -> Callable[..., Any] | None:
         """What traces and lowers the function without running it, if anything can."""

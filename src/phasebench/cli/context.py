@@ -1,5 +1,6 @@
 """What every measuring command works with, made from the options that they share."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from ..cell import Cell
 from ..declaration import Declaration
 from ..engine.environments import Environments
-from ..engine.isolation import compiler_flags
+from ..engine.isolation import compiler_flags, overridden
 from ..engine.measure import Measurer
 from ..engine.target import Target
 from ..errors import UserError
@@ -86,7 +87,23 @@ class Context:
         selection = Selection(self.settings.profile, arguments.bench, backends, phases)
         if self.backends and not set(backends) <= set(self.backends):
             raise UserError(f"This framework concerns only: {', '.join(self.backends)}.")
-        return selection.plans(self.declarations)
+        plans = selection.plans(self.declarations)
+        self._warn_of_overridden_settings(plans)
+        return plans
+
+    def _warn_of_overridden_settings(self, plans: Sequence[Plan]) -> None:
+        inherited = os.environ | self.project.matrix.variables
+        if names := overridden(inherited):
+            warn(
+                f"Set here, but kept from the benchmarks: {', '.join(names)}. phasebench chooses "
+                "their caches, devices and paths itself, and --threads sets their threads."
+            )
+        for cell in {cell.benchmark: cell for cell in cells_of(plans)}.values():
+            for name, value in cell.env:
+                if inherited.get(name, value) != value:
+                    warn(
+                        f"{cell.benchmark} declares {name}={value}, which wins where yours differs."
+                    )
 
     def warn_of_uncommitted_changes(self) -> None:
         project = self.project
@@ -94,7 +111,9 @@ class Context:
             return
         paths = [SUITE]
         if project.kind is Kind.PACKAGE:
-            measured = (f":(glob)**/{name}" for name in ("*.py", "*.toml", "requirements*.txt"))
+            measured = (
+                f":(glob)**/{name}" for name in ("*.py", "*.toml", "requirements*.txt", "uv.lock")
+            )
             paths = [*measured, f":(exclude){project.benchmarks}", *PROSE]
         if changed := project.git.uncommitted(*paths):
             listed = ", ".join(changed[:5]) + (" and more" if len(changed) > 5 else "")

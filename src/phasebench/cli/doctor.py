@@ -1,6 +1,5 @@
 """`phasebench doctor`: what works on this machine, and the remedy for what does not."""
 
-import os
 import shutil
 import statistics
 from argparse import Namespace
@@ -13,7 +12,7 @@ import psutil
 from .. import host
 from ..backends import BACKENDS
 from ..cell import Cell
-from ..engine.isolation import DROPPED, FLAG_VARIABLES
+from ..engine.isolation import overridden
 from ..engine.turns import Group
 from ..errors import CellError, UserError
 from ..project.interpreter import SUPPORTED, Interpreter
@@ -45,7 +44,7 @@ def _machine(context: Context) -> Iterator[Diagnosis]:
     yield "ok", f"Series {context.series.name}"
     if context.series.flags:
         yield "note", f"{context.series.flags} makes this a series of its own. Unset it to leave."
-    if ignored := sorted(filter(DROPPED.match, os.environ.keys() - set(FLAG_VARIABLES))):
+    if ignored := overridden():
         yield "ok", f"Set here, and kept from the benchmarks: {', '.join(ignored)}"
     if (memory := host.available_memory()) < NEEDED_MEMORY:
         yield "note", f"Only {memory / 2**30:.1f} GiB of memory. Free 4 GiB, or cells may skip."

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import UserError
 from ..project.layout import Project
 from ..report.terminal import say, warn
-from ..results.merge import merge
+from ..results.merge import count_results, merge
 from ..results.store import Store
 
 
@@ -21,8 +21,12 @@ def _source(name: str, target: Store) -> Store:
     for root in (folder / ".asv/results", folder / "results", folder):
         if (source := Store(root, warn, read_only=True)).files():
             break
-    if not folder.is_dir() or not (source.files() or not any(folder.glob("[!.]*"))):
-        raise UserError(f"{name} is not a results folder. Name one such as OTHER/.asv/results.")
+    empty = folder.is_dir() and not any(folder.glob("[!.]*"))
+    if not (empty or count_results(source)):
+        raise UserError(
+            f"{name} is not a results folder: it holds no result that can be read. "
+            "Name one such as OTHER/.asv/results."
+        )
     inside = target.root.resolve().is_relative_to(root.resolve())
     if inside and target.root.resolve() != root.resolve():
         raise UserError(f"{target.root} is inside {root}. Merge into a folder outside it.")
@@ -33,6 +37,7 @@ def main(arguments: Namespace) -> int:
     root = Path(arguments.into) if arguments.into else Project.find(Path.cwd()).results
     target = Store(root, warn)
     sources = [_source(name, target) for name in arguments.folders]
+    count_results(Store(root, warn, read_only=True))
     count = sum(merge(target, source) for source in sources)
     say(f"Merged {count} result file(s) into {root}.")
     return 0

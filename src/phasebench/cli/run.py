@@ -57,10 +57,11 @@ def main(arguments: Namespace) -> int:
         context.warn_of_uncommitted_changes()
         recording.measure(commits)
         history = History(project, store)
-        if (report := recording.steps(history)).steps or report.undecided:
-            print_steps(report, history)
+        report = recording.steps(history)
         if recording.results and not arguments.no_site:
             build_and_announce(project, folder)
         for commit in list(recording.results)[-1:]:
             print_findings(store.stored(machine, commit).values())
+        if report.steps or report.undecided:
+            print_steps(report, history)
     return 2 if recording.uninstallable else _exit_code(recording.statuses)

@@ -1,4 +1,4 @@
-"""The environment of a worker, in which no inherited cache or thread setting survives."""
+"""The variables of a worker: the user's settings, less those for caches and threads."""
 
 import os
 import re
@@ -7,26 +7,50 @@ from pathlib import Path
 
 from ..backends import FRAMEWORKS
 
-DROPPED = re.compile(
-    "|".join(["(XDG|MALLOC)_|PYTHON", *filter(None, (f.dropped for f in FRAMEWORKS.values()))])
-)
-# In the order that the names of stored series were made with.
-FLAG_VARIABLES = [name for framework in reversed(FRAMEWORKS.values()) for name in framework.flags]
-THREAD_OR_CACHE_FLAG = re.compile(r"[^=]*(thread|cache|device_count)")
+SETTINGS = re.compile("|".join([*(f.dropped for f in FRAMEWORKS.values()), "MALLOC_|PYTHONPATH$"]))
+# These would lead to the user's caches and packages, and are not settings of what is measured.
+SURROUNDINGS = re.compile("XDG_|PYTHON")
+CACHE_FLAG = re.compile(r"--[^=]*cache")
 
 
 def compiler_flags(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """The settings that are honoured, in the order that stored series were named with."""
     kept = {
-        name: [w for w in inherited.get(name, "").split() if not THREAD_OR_CACHE_FLAG.match(w)]
-        for name in FLAG_VARIABLES
+        name: [word for word in inherited[name].split() if not CACHE_FLAG.match(word)]
+        for framework in reversed(FRAMEWORKS.values())
+        for name in sorted(inherited)
+        if re.match(framework.flags, name)
     }
     return {name: " ".join(words) for name, words in kept.items() if words}
+
+
+def overridden(inherited: Mapping[str, str] = os.environ) -> list[str]:
+    """The settings that do not reach a worker."""
+    honoured, found = compiler_flags(inherited), []
+    for name in filter(SETTINGS.match, sorted(inherited)):
+        flags = list(filter(CACHE_FLAG.match, inherited[name].split()))
+        found += [f"{flag.partition('=')[0]} in {name}" for flag in flags]
+        found += [name] * bool(inherited[name].strip() and name not in honoured and not flags)
+    return found
+
+
+def with_declared(inherited: Mapping[str, str], declared: Mapping[str, str]) -> dict[str, str]:
+    """A workload's own values. Its flags follow the user's, so that both count and its own win."""
+    flags = compiler_flags(inherited)
+    return flags | {
+        name: f"{flags[name]} {value}" if name in flags and value.startswith("--") else value
+        for name, value in declared.items()
+    }
 
 
 def worker_environment(
     threads: int, cache: Path, inherited: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
-    variables = {name: value for name, value in inherited.items() if not DROPPED.match(name)}
+    variables = {
+        name: value
+        for name, value in inherited.items()
+        if not (SETTINGS.match(name) or SURROUNDINGS.match(name))
+    }
     for framework in FRAMEWORKS.values():
         variables |= framework.variables(threads, cache)
     # Frameworks keep caches under the home folder, and some prefer one that exists to any setting.

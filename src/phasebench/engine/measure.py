@@ -21,7 +21,7 @@ from ..errors import Blame, CellError, Status, Unsupported
 from ..phases import Phase, Sampling
 from ..results.result import Result
 from ..settings import Settings
-from ..worker.requests import Compile, Load, Sample, Take, Validate
+from ..worker.requests import Compile, Load, Sample, Take, Validate, Validated
 from .sampling import Samples, sample_count
 from .target import Target
 from .turns import Group, batch_for, take_turn
@@ -31,6 +31,8 @@ Cells = Mapping[Cell, Sequence[Phase]]
 LARGEST_GROUP = 16
 # Short, so that all the cells of a group meet the same moods of the machine.
 LONGEST_TURN = 0.02
+NOT_VALIDATED = Validated([], is_own_witness=False)
+UNCHECKED = "its result is unchecked, as it has no reference and no other backend ran beside it"
 # These never need the program that the cell's first worker would compile.
 WITHOUT_COMPILING = (phases.SETUP, phases.IMPORT, phases.FIRST_CALL)
 
@@ -46,10 +48,17 @@ class CellRun:
     workers: list[Worker] = field(default_factory=list)
     environment: dict[str, Any] = field(default_factory=dict)
     first_compile: Sample | None = None
+    validated: Validated = NOT_VALIDATED
 
     @property
     def worker(self) -> Worker:
         return self.workers[-1]
+
+    @property
+    def checked_against_another(self) -> bool:
+        return self.validated is not NOT_VALIDATED and not (
+            self.error or self.validated.is_own_witness
+        )
 
     def wants(self, phase: Phase) -> bool:
         return not self.error and phase in self.wanted and phase not in self.results
@@ -76,6 +85,7 @@ class CellRun:
     def finish(self) -> list[Result]:
         accounts: dict[str, Any] = {
             "environment": self.environment,
+            "notes": self.validated.notes,
             "spent": self.worker.spent,
             "first_compiles": self.first_compile.value if self.first_compile else 0,
             "largest_process": max(worker.peak_memory for worker in self.workers),
@@ -162,6 +172,10 @@ class Measurer:
                 for phase in (phases.ERROR, phases.NEW_LENGTH, phases.WHOLE_RUN):
                     self._sample_alone(run, phase)
                 run.worker.close()
+        checked = {run.cell.task_key for run in runs if run.checked_against_another}
+        for run in runs:
+            if run.validated.is_own_witness and run.cell.task_key not in checked:
+                run.validated.notes.append(UNCHECKED)
         return runs[admitted:]
 
     def _compile(self, run: CellRun) -> None:
@@ -182,7 +196,7 @@ class Measurer:
                 (only := self._samples(1)).add(first)
                 run.keep(phases.COMPILE, only, clocked=0)
         if not run.error:
-            run.worker.ask(Validate())
+            run.validated = run.worker.ask(Validate())
 
     def _samples(self, wanted: int) -> Samples:
         return Samples(wanted, self.settings.keep_disturbed)

@@ -16,7 +16,7 @@ from .. import host
 from ..cell import Cell
 from ..errors import Blame, CellError, Status
 from ..worker.requests import Answer, Reply, Request, Start, Started
-from .isolation import compiler_flags, worker_environment
+from .isolation import with_declared, worker_environment
 from .target import Target
 
 # Reads until its pipe closes, which happens however the parent ends, then kills its own group.
@@ -52,7 +52,9 @@ class Worker:
         self.spent = 0.0  # only waiting for it counts, so it is not charged for others' turns
         self.peak_memory = 0
         self.output = b""  # the end of what it has printed
-        self._inherited = os.environ | target.variables
+        inherited = os.environ | target.variables
+        self._flags = with_declared(inherited, dict(cell.env))
+        environment = worker_environment(len(cores), cache, inherited) | self._flags
         self._channel, its_end = Pipe()
         with its_end:
             self._process = subprocess.Popen(
@@ -63,7 +65,7 @@ class Worker:
                 pass_fds=[its_end.fileno()],
                 bufsize=0,
                 cwd=cache,
-                env={**worker_environment(len(cores), cache, self._inherited), **(variables or {})},
+                env={**environment, **(variables or {})},
                 process_group=0,
             )
         self._watchdog = subprocess.Popen(
@@ -88,7 +90,7 @@ class Worker:
             # No program has run yet.
             error.blame = Blame.ENVIRONMENT if error.status is Status.CRASHED else error.blame
             raise
-        started.environment["flags"] = compiler_flags(self._inherited)
+        started.environment["flags"] = self._flags
         return started
 
     def ask(self, request: Request[Answer]) -> Answer:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import import_module, util
 from pathlib import Path
 
+from ..backends import FRAMEWORKS
 from ..declaration import Declaration
 from ..errors import UserError
 
@@ -141,4 +142,10 @@ def load_declarations(
         raise UserError(
             f"{folder} holds no phasebench class. `phasebench init` adds an example of one."
         )
+    for declaration in found:
+        for name in declaration.stray_programs():
+            warn(
+                f"The method {name} of {declaration.name} is not measured, since phasebench knows "
+                f"no framework of that name. It knows {', '.join(FRAMEWORKS)}."
+            )
     return found

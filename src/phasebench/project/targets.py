@@ -11,7 +11,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
@@ -19,12 +18,13 @@ from ..backends import FRAMEWORKS
 from ..engine.environments import UNINSTALL, Environments
 from ..engine.installer import LONGEST_INSTALL, InstallFailed, run_install_step
 from ..engine.target import Target, modules_in
-from . import pins
+from . import pins, requirements
 from .git import Git
-from .packaging_commands import Packaging
+from .packaging import Packaging, lock_folder, read_pyproject
 
 # The first names the package among frozen workloads, and the second lies beside them.
 FRAMEWORK_FILE, FROZEN_DIGEST = "phasebench-framework.json", "suite.sha256"
+FROZEN_CONFIG = "phasebench-config.json"  # among them too: the project's own
 # All that a release's tree holds.
 RELEASE_FILE = "phasebench-release.txt"
 PACKAGES = {p.name: (framework, p) for framework in FRAMEWORKS.values() for p in framework.packages}
@@ -65,29 +65,32 @@ def of_suite(environments: Environments, checkout: Path, frameworks: Iterable[st
     return _suite_recipe(environments, checkout, frameworks).target(environments)
 
 
-def _plain_requirements(file: Path) -> list[str] | None:
-    """None if the file holds options or addresses, so that its text alone is not its meaning."""
-    try:
-        found = [Requirement(line) for line in pins.lines_of(file.read_bytes()) if line]
-    except InvalidRequirement:
-        return None
-    local = any(each.url or (file.parent / str(each)).is_file() for each in found)
-    return None if local else sorted(map(str, found))
-
-
 def _package_recipe(
     environments: Environments, source: Path, identity: str, packaging: Packaging
 ) -> Recipe:
     recipe = Recipe()
+
+    def add_step(lines: list[str], folder: Path, otherwise: list[str], *options: str) -> None:
+        if (listed := requirements.self_contained(lines, folder)) is None:
+            listed, recipe.source, recipe.identity = otherwise, folder, identity
+        recipe.steps.append([*options, *listed] if listed else [])
+
     if packaging.requirements and (file := source / "requirements.txt").exists():
-        if (listed := _plain_requirements(file)) is None:
-            listed, recipe.source, recipe.identity = ["--requirement", file.name], source, identity
-        recipe.steps.append(listed)
+        add_step(pins.lines_of(file.read_bytes()), source, ["--requirement", file.name])
     if packaging.package:
-        recipe.code.append(built := environments.built(source, identity))
-        for found in metadata.distributions(path=[str(built)]):
-            needs = map(Requirement, found.requires or ())
-            recipe.steps.append(sorted(str(n) for n in needs if "extra" not in str(n.marker)))
+        recipe.code.append(environments.built(source, identity))
+    # An older commit may not have the lock yet.
+    if packaging.locked and (folder := lock_folder(source)):
+        locked = requirements.of_lock(source, packaging)
+        add_step(locked, folder, locked, "--no-deps")
+    else:
+        wanted = requirements.of_groups(source, packaging.groups)
+        for built in metadata.distributions(path=list(map(str, recipe.code))):
+            wanted.append(f"{built.name}[{','.join(packaging.extras)}]")
+            wanted = requirements.of_package(built, wanted, environments.version)
+        if packaging.locked and not packaging.package:
+            wanted += read_pyproject(source).get("project", {}).get("dependencies", [])
+        recipe.steps.append(wanted)
     if packaging.on_path:
         recipe.code += [source / "src", source]
     return recipe
@@ -156,7 +159,11 @@ def of_upstream(environments: Environments, frozen: Path, tree: Path, commit: st
         workloads = _suite_recipe(environments, frozen, [framework.name])
     else:
         digest = frozen.with_name(FROZEN_DIGEST).read_text()
-        workloads = _package_recipe(environments, frozen, digest, Packaging.of(frozen))
+        # A history from an earlier release has no config here.
+        config = json.loads(file.read_text()) if (file := frozen / FROZEN_CONFIG).exists() else {}
+        source = frozen / config.get("repo_subdir", "")
+        packaging = (config and Packaging.in_config(config)) or Packaging.of(source)
+        workloads = _package_recipe(environments, source, digest, packaging)
         workloads.steps.insert(0, ["numpy"])
     recipe, wheels = replace(workloads, steps=list(workloads.steps)), "--only-binary=:all:"
     release = (tree / RELEASE_FILE).read_text().strip() if (tree / RELEASE_FILE).exists() else ""

@@ -26,7 +26,7 @@ from . import pins
 from .config import CONFIG, RUNNER_PIN, quoted
 from .git import Git
 from .layout import INSTALL_SCRIPT, PROSE, Kind, Project
-from .targets import FRAMEWORK_FILE, FROZEN_DIGEST, PACKAGES
+from .targets import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST, PACKAGES
 
 # Those that are pure Python, and the folder that shows a repository to be theirs.
 MODULES = {name: package.module for name, (_, package) in PACKAGES.items() if package.module}
@@ -126,6 +126,7 @@ class Upstream:
         for name, content in self._workloads(project).items():
             (path := folder / "suite" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
+        write_json(folder / "suite" / FROZEN_CONFIG, project.config)
         stamp.write_text(digest)
 
     def prepare(

@@ -13,7 +13,7 @@ COLUMNS = (
     *("commit", "date", "machine", "workload", "phase", "backend", "params"),
     *("value", "unit", "low", "high", "status", "reason"),
     *("history", "subject", "environment", "benchmark", "version", "samples", "superseded"),
-    "method_version",
+    *("method_version", "notes"),
 )
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -37,7 +37,7 @@ def rows(history: History) -> Iterator[Record]:
                     *(*each.interval, str(each.status), each.reason, history.project.name),
                     *(subjects.get(stored.commit, ""), stored.header["env_name"], subject.method),
                     *(each.version, each.sample_count or None, bool(superseded)),
-                    each.method_version,
+                    *(each.method_version, "; ".join(each.notes)),
                 )
                 yield dict(zip(COLUMNS, values, strict=True))
 

@@ -1,6 +1,6 @@
 """A table per benchmark class, with the backends side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
@@ -55,6 +55,19 @@ def _table(results: Sequence[Result]) -> Table:
     return table
 
 
+def _some(cells: Sequence[str]) -> str:
+    return cells[0] + f" and {len(cells) - 1} more" * (len(cells) > 1)
+
+
+def notes_of(results: Iterable[Result]) -> dict[str, str]:
+    """Each note on a result with a figure, and the cells that it is about."""
+    found: dict[str, dict[str, None]] = {}
+    for result in results:
+        for note in result.notes if result.figure is not None else ():
+            found.setdefault(note, {})[result.subject.cell] = None
+    return {note: _some(list(cells)) for note, cells in found.items()}
+
+
 def _print_reasons(results: Sequence[Result]) -> None:
     ran = {result.subject.cell for result in results if result.status is not Status.SKIPPED}
     skips: dict[str, dict[str, None]] = {}
@@ -66,12 +79,13 @@ def _print_reasons(results: Sequence[Result]) -> None:
             skips.setdefault(result.reason, {})[subject.backend] = None
     for reason, backends in skips.items():
         say(f"skipped on {', '.join(backends)}: {reason}", "dim")
+    for note, place in notes_of(results).items():
+        say(f"note: {place}: {note}", "yellow")
     faults: dict[tuple[Status, str], list[str]] = {}
     for cell, fault in {r.subject.cell: r for r in results if r.status.broken}.items():
         faults.setdefault((fault.status, fault.reason), []).append(cell)
     for (status, reason), cells in faults.items():
-        others = f" and {len(cells) - 1} more" if cells[1:] else ""
-        say(f"{status}: {cells[0]}{others}: {reason}", "red")
+        say(f"{status}: {_some(cells)}: {reason}", "red")
 
 
 def print_results(results: Sequence[Result]) -> None:

@@ -1,6 +1,7 @@
 """The consoles, and how quantities are written."""
 
 import sys
+from functools import cache
 
 from rich.console import Console
 
@@ -25,7 +26,9 @@ def say(text: str = "", style: str | None = None, console: Console = out) -> Non
     console.print(plain(text), style=style, soft_wrap=True)
 
 
+@cache
 def warn(text: str) -> None:
+    """Each warning is given once, however often its cause is met."""
     say(text, "yellow", err)
 
 

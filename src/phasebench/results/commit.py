@@ -105,6 +105,10 @@ def _union(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     return {name: _greater(ours.get(name), theirs.get(name)) for name in ours | theirs}
 
 
+def _content(result: Result) -> tuple[str, str, str]:
+    return result.subject.name, result.version, canonical(result.columns)
+
+
 @dataclass
 class CommitResults:
     header: dict[str, Any]
@@ -145,6 +149,11 @@ class CommitResults:
             self._settle(by_method[method])
 
     def _settle(self, results: list[Result]) -> None:
+        if bare := [r for r in results if not r.has_details and r.status is not Status.SKIPPED]:
+            # A copy of asv's file without its details tells of the same measurements.
+            known = {_content(result) for result in results if result.has_details}
+            echoes = {id(result) for result in bare if _content(result) in known}
+            results = [result for result in results if id(result) not in echoes]
         copies = Counter((result.subject.name, result.measured_at) for result in results)
 
         def order(result: Result) -> tuple[Any, ...]:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 DETAILS_FORMAT = 2
+HEADER = {"commit_hash": str, "date": int, "env_name": str, "params": dict, "python": str}
+LATEST_DATE = 2**45  # in milliseconds
 Params = tuple[str, ...]
 # One cell's share of a row: "result", and whichever of "samples" and the "stats_" columns it has.
 Columns = dict[str, Any]
@@ -78,6 +80,11 @@ class Row:
                 row.cells[params] = {"result": None}
             elif is_number(results[index]):
                 row.cells[params] = {n: c[index] for n, c in per_cell if c[index] is not None}
+        figures = [v for cell in row.cells.values() for n, v in cell.items() if n != "samples"]
+        if not all(isinstance(figure, int | float | None) for figure in figures):
+            raise ValueError("a result is not a number")
+        if not all(isinstance(value, str) for axis in named["params"] for value in axis):
+            raise ValueError("a parameter is not text")
         return row
 
     def values(self, columns: list[str]) -> list[Any]:
@@ -112,10 +119,13 @@ class ResultFile:
     @classmethod
     def read(cls, path: Path) -> "ResultFile":
         header = read_json(path)
-        if header["version"] != 2:
+        if header["version"] != 2 and "commit_hash" in header:
             raise OtherFormat("it is not in asv's format 2. Run `asv update`")
-        if not {"commit_hash", "date", "env_name", "params", "python"} <= header.keys():
-            raise ValueError("its header is incomplete")
+        for name, kind in HEADER.items():
+            if not isinstance(header.get(name), kind):
+                raise ValueError(f"its header has no usable {name}")
+        if not 0 <= header["date"] < LATEST_DATE:
+            raise ValueError("its date is out of range")
         columns, stored = header["result_columns"], header.pop("results")
         return cls(header, {name: Row.parse(columns, values) for name, values in stored.items()})
 

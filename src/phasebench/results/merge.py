@@ -49,6 +49,14 @@ def _merge_other_file(target: Store, source: Store, path: Path) -> None:
     target.add_file(relative, content)
 
 
+def count_results(source: Store) -> int:
+    """Reads all of it, so that whatever would stop a merge does so before anything is written."""
+    source.catalogue()
+    for folder in source.root.glob("*/"):
+        source.pairings(folder.name)
+    return sum(source.read(path) is not None for path in source.files())
+
+
 def merge(target: Store, source: Store) -> int:
     """Returns how many result files the source had. It is only read."""
     done, count = {source.root / CATALOGUE}, 0

@@ -4,10 +4,10 @@ import ast
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from statistics import median
-from typing import Any
+from typing import Any, get_origin
 
 from ..backends import BACKENDS
 from ..cell import Cell, with_params
@@ -101,6 +101,7 @@ class Result:
     number: int = 1  # calls per sample
     extra: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what a reader of its figure should know
     lost: float = 0  # the share of its samples' time that other work took
     # Results of one group took turns. Each sample's turn pairs it with those of the others.
     group: str = ""
@@ -135,6 +136,9 @@ class Result:
     @classmethod
     def from_entry(cls, subject: Subject, columns: Columns, entry: Mapping[str, Any]) -> "Result":
         known = {name: value for name, value in entry.items() if name in ENTRY_FIELDS}
+        for name, value in known.items():
+            if not isinstance(value, ENTRY_FIELDS[name]):
+                raise ValueError(f"the {name} of {subject.name} is of the wrong type")
         known |= {"status": status_of(entry), "blame": Blame(entry.get("blame", ""))}
         unknown = {name: entry[name] for name in entry.keys() - known.keys() - {"name"}}
         return cls(subject, columns, **known, unknown=unknown)
@@ -182,6 +186,11 @@ class Result:
         return self.version, len(self.subject.asv_params)
 
     @property
+    def has_details(self) -> bool:
+        """False if asv's file is all that is known of it."""
+        return bool(self.spent or self.environment)
+
+    @property
     def disproves(self) -> bool:
         """Whether it shows that the cell's earlier numbers were not to be believed."""
         # Format 1 recorded no blame, and kept a number that it disbelieved as `voided`.
@@ -194,7 +203,13 @@ class Result:
         return rank, self.measured_at, self.status.broken
 
 
-ENTRY_FIELDS = frozenset(Result.__slots__) - {"subject", "columns", "unknown"}
+JSON_TYPES: dict[Any, Any] = {Status: str, Blame: str, float: int | float}
+# Each with the type that JSON gives it.
+ENTRY_FIELDS: dict[str, Any] = {
+    each.name: JSON_TYPES.get(each.type, get_origin(each.type) or each.type)
+    for each in fields(Result)
+    if each.name not in ("subject", "columns", "unknown")
+}
 
 
 def library_versions(results: Iterable[Result]) -> dict[str, str]:

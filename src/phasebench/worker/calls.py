@@ -1,9 +1,10 @@
 """A program with its inputs on the device: the only code that calls a program."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice, repeat
+from itertools import count, cycle, islice, repeat
 from time import perf_counter
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
@@ -33,6 +34,24 @@ def _prove_transparent(result: Tree) -> None:
             )
 
 
+def _needs_64_bits(array: Array) -> bool:
+    if str(array.dtype) in ("int64", "uint64"):
+        return bool((np.asarray(array).astype(f"{array.dtype.kind}4") != array).any())
+    return str(array.dtype) in ("float64", "complex128")
+
+
+def _contents(tree: Tree) -> list[tuple[Any, int]]:
+    """Each leaf, with a checksum if it can be written to."""
+    return [
+        (leaf, crc32(np.ascontiguousarray(leaf).data) if _is_writable(leaf) else 0)
+        for leaf in leaves(tree)
+    ]
+
+
+def _is_writable(leaf: Any) -> bool:
+    return isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biufc"
+
+
 def time_calls(
     call: Callable[..., Tree], args: tuple[Tree, ...], wait: Callable[[Tree], object], number: int
 ) -> tuple[float, Tree]:
@@ -55,13 +74,18 @@ class BoundProgram:
         if not all(isinstance(batch, tuple | list) for batch in host.batches):
             raise ProofFailed("each of Inputs(batches=[...]) must be a tuple of arguments")
         self._only_arrays = all(map(is_array, leaves(host)))
-        self._originals: list[Array] = []  # of the arguments, if a call uses them up
+        # By their place among the arguments' arrays, those that a call uses up or changes.
+        self._originals: dict[int, Array] = {}
+        self.notes: list[str] = []
+        if (
+            wide := next(filter(_needs_64_bits, arrays(host)), None)
+        ) is not None and runtime.allow_64_bits():
+            self.notes.append(f"phasebench turned 64-bit mode on, because an input is {wide.dtype}")
         dtypes = [leaf.dtype for leaf in arrays(host)]
-        if any(str(dtype) in ("float64", "complex128", "int64") for dtype in dtypes):
-            runtime.allow_float64()
         self._adopt(self._place(host))
         for asked, placed in zip(dtypes, arrays(runtime.to_host(self.inputs)), strict=True):
-            if isinstance(asked, np.dtype) and placed.dtype != asked:
+            # Integers that fit may be narrowed, as they would be in the user's own program.
+            if isinstance(asked, np.dtype) and asked.kind not in "iu" and placed.dtype != asked:
                 raise ProofFailed(f"a {asked} input became {placed.dtype} on the device")
         if not self._inputs_stay_on_host:
             self._prove_on_device(self.inputs, "an input")
@@ -69,6 +93,11 @@ class BoundProgram:
     @property
     def stateful(self) -> bool:
         return self.inputs.state is not None
+
+    @property
+    def varies(self) -> bool:
+        """Whether its calls are meant to give different results."""
+        return self.stateful or bool(self.inputs.batches)
 
     @property
     def _inputs_stay_on_host(self) -> bool:
@@ -112,15 +141,21 @@ class BoundProgram:
         batch = batches[self._calls % len(batches)] if batches else ()
         return *([state] if self.stateful else []), *args, *batch
 
-    def _replace_donated(self, originals: list[Array]) -> None:
-        """A call that uses up its arguments gets new ones, placed outside the clock."""
-        runtime, on_host = self.runtime, iter(originals)
+    def _renew_arguments(self) -> None:
+        """A call that uses up or changes its arguments gets new ones, placed outside the clock."""
+        runtime, places = self.runtime, count()
 
-        def replace(array: Array) -> Array:
-            original = next(on_host)
-            return runtime.to_device(original) if runtime.is_donated(array) else array
+        def renew(array: Array) -> Array:
+            original = self._originals.get(next(places))
+            if original is None or not (runtime.is_donated(array) or isinstance(array, np.ndarray)):
+                return array
+            return (
+                original.copy()
+                if isinstance(array, np.ndarray)
+                else runtime.to_device(original.copy())
+            )
 
-        args, batches = map_arrays(replace, (self.inputs.args, self.inputs.batches))
+        args, batches = map_arrays(renew, (self.inputs.args, self.inputs.batches))
         runtime.wait((args, batches))
         self.inputs = Inputs(args, self.inputs.state, batches)
         self._batches = islice(cycle(batches or [()]), self._calls % (len(batches) or 1), None)
@@ -136,6 +171,7 @@ class BoundProgram:
         call = self._round_trip if moves else self.program.call
         wait = self._wait or self.runtime.wait
         args, state, batches = self.inputs.args, self.inputs.state, self._batches
+        before = _contents((args, self.inputs.batches)) if self._wait is None else []
         if self.stateful:
             # Or the first state would stay alive throughout, and add to the peak memory.
             self.inputs = self.inputs._replace(state=())
@@ -153,22 +189,40 @@ class BoundProgram:
         if not moves:
             self._prove_on_device(result, "an output")
         if self._wait is None:
-            self._check_first_call(result)
+            self._check_first_call(result, before)
             self._wait = self.runtime.waiter(result)
         self.last_output = result[1] if self.stateful else result
         self.inputs = self.inputs._replace(state=state)
         self._calls += number
         if self._originals:
-            self._replace_donated(self._originals)
+            self._renew_arguments()
         return seconds
 
-    def _check_first_call(self, result: Tree) -> None:
+    def _check_first_call(self, result: Tree, before: list[tuple[Any, int]]) -> None:
         if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
             raise ProofFailed("with Inputs(state=...), the function must return (state, output)")
         _prove_transparent(result)
-        if any(map(self.runtime.is_donated, arrays((self.inputs.args, self.inputs.batches)))):
-            args, _, batches = self.runtime.to_host(self._host_inputs())
-            self._originals = arrays((args, batches))
+        after = _contents((self.inputs.args, self.inputs.batches))
+        if len(before) != len(after) or any(
+            old is not new and (is_array(old) or old != new)
+            for (old, _), (new, _) in zip(before, after, strict=True)
+        ):
+            raise ProofFailed(
+                "the function changes an object among its arguments, so no two calls do the same "
+                "work. Pass what changes, such as a model in training, as Inputs(state=...), and "
+                "return (state, output)"
+            )
+        used = [
+            self.runtime.is_donated(leaf) or old != new
+            for (leaf, old), (_, new) in zip(before, after, strict=True)
+            if is_array(leaf)
+        ]
+        if any(used):
+            args, _, batches = self._host_inputs()
+            # What a call does to one batch, a later one will do to another.
+            first = len(arrays(args))
+            used[first:] = [any(used[first:])] * len(used[first:])
+            self._originals = {n: a for n, a in enumerate(arrays((args, batches))) if used[n]}
 
     def output_on_host(self) -> Tree:
         # A copy, because a program may write into the same array again.
@@ -184,6 +238,9 @@ class BoundProgram:
             self.time_calls(1)
             outputs.append(self.output_on_host())
         return Trace(outputs, self.state_on_host())
+
+    def remedy(self, error: Exception) -> str:
+        return self.runtime.remedy(error, self.program.call, self.next_arguments())
 
     def lowering(self) -> Callable[[], Any] | None:
         """What lowers the whole program without running it, where the mode can."""

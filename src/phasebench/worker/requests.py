@@ -53,8 +53,13 @@ class Compile(Request[Sample | None]):
     cold: bool  # whether to prove that no cache served it
 
 
+class Validated(NamedTuple):
+    notes: list[str]  # what a reader of its figures should know
+    is_own_witness: bool  # it has no reference, and no other program had run its task before
+
+
 @dataclass(frozen=True)
-class Validate(Request[None]):
+class Validate(Request[Validated]):
     """Check the first calls, which also warms the program, or else what the last timed one gave."""
 
     timed: bool = False

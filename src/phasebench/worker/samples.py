@@ -14,8 +14,8 @@ from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
 from .mode import build_program
-from .requests import Sample
-from .validation import Reference, Witness, prove_finite
+from .requests import Sample, Validated
+from .validation import Reference, Witness, irregular, prove_finite
 
 
 class Sampler:
@@ -27,6 +27,8 @@ class Sampler:
         self._reference = Reference(workload, witness)
         self._longest = workload
         self._validated = False
+        self._notes: list[str] | None = None
+        self._irregular: set[tuple[str, str]] = set()
         self._waiters: dict[str, Callable[[Tree], object]] = {}
         # Or each full collection would walk the whole framework, inside some sample.
         gc.freeze()
@@ -41,14 +43,25 @@ class Sampler:
 
     def validate(self) -> None:
         if not self._validated:
-            self._reference.check(self.bound.trace(self._workload.checked_calls))
+            self._reference.check(trace := self.bound.trace(self._workload.checked_calls))
+            if self._notes is None:
+                call, arguments = self.bound.program.call, self.bound.next_arguments()
+                if removed := self._runtime.removed_work(call, arguments):
+                    raise ProofFailed(removed)
+                self._notes = [*self.bound.notes, self._reference.precision_note(trace)]
+                self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
             self._validated = True
+            del trace
             host.release_memory()
+
+    @property
+    def validated(self) -> Validated:
+        return Validated(list(filter(None, self._notes or ())), self._reference.is_own_witness)
 
     def validate_timed_calls(self) -> None:
         output = self.bound.output_on_host()
-        if self.bound.stateful or self.bound.inputs.batches:
-            prove_finite((output, self.bound.state_on_host()))
+        if self.bound.varies:
+            prove_finite((output, self.bound.state_on_host()), self._irregular)
         else:
             self._reference.check(Trace([output]))
 
@@ -164,7 +177,7 @@ class Sampler:
         self._runtime.use_disk_cache(False)
         proof = proofs.cold if self.compiles else proofs.uncached
         seconds = proofs.proved(self._runtime, proof, partial(self.bound.time_calls, 1))
-        self.validate_timed_calls()
+        (self.validate if self.bound.varies else self.validate_timed_calls)()
         return seconds
 
     def take_new_length(self, _: int) -> float:

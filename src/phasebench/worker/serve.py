@@ -102,10 +102,9 @@ class Server:
             case Compile():
                 if self._sampler.compiles:
                     answer = watched(lambda: Sample(self._sampler.compile_first(request.cold)))
-            case Validate(timed=True):
-                self._sampler.validate_timed_calls()
             case Validate():
-                self._sampler.validate()
+                (self._sampler.validate_timed_calls if request.timed else self._sampler.validate)()
+                answer = self._sampler.validated
             case Take():
                 return self._take(request)
         prove_origin(self._request.cell, self._request.modules)
@@ -124,6 +123,13 @@ class Server:
             # If the commit holds that whole module, then it is the install that failed.
             whole = isinstance(error, ModuleNotFoundError) and error.name in self._request.modules
             blame = blame if whole else Blame.ABSENT
+        if isinstance(error, ModuleNotFoundError):
+            reason += (
+                ". Add it to the project's dependencies, or if an extra or a dependency group "
+                "holds it, name that with `phasebench init --extra NAME` or `--group NAME`"
+            )
+        elif hasattr(self, "_sampler") and (remedy := self._sampler.bound.remedy(error)):
+            reason = f"{remedy}. The error was {reason}"
         return CellError(Status.FAILED, reason, blame)
 
 

@@ -5,6 +5,7 @@ A *witness* is the first program to run the task: another backend, or the base o
 
 import os
 import pickle
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -12,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ProofFailed, WrongResult
-from ..trees import arrays, is_numeric, leaves, map_arrays, map_leaves
+from ..errors import WrongResult
+from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, map_leaves, named_leaves
 from ..workload import Array, Distance, Trace, Tree, Workload
 
 
@@ -31,9 +32,23 @@ def _widen(array: Array) -> Array:
     return np.asarray(array).astype(np.complex128 if np.iscomplexobj(array) else np.float64)
 
 
-def prove_finite(tree: Tree) -> None:
-    if not all(np.isfinite(leaf).all() for leaf in arrays(tree)):
-        raise WrongResult("the timed calls gave a value that is not finite")
+def irregular(tree: Tree) -> set[tuple[str, str]]:
+    """Which of its arrays hold NaN, and which hold an infinity."""
+    return {
+        (name, kind)
+        for name, leaf in named_leaves(tree, "")
+        for kind, test in (("NaN", np.isnan), ("an infinity", np.isinf))
+        if is_array(leaf) and _precision(leaf) and test(leaf).any()
+    }
+
+
+def prove_finite(tree: Tree, allowed: Set[tuple[str, str]] = frozenset()) -> None:
+    """`allowed` is what `irregular` found in calls that were validated."""
+    if found := irregular(tree) - allowed:
+        raise WrongResult(
+            f"the timed calls gave {min(found)[1]}, in an array that had none in the first calls. "
+            "If that is intended, raise checked_calls until they include it"
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,6 @@ class Reference:
         self._workload = workload
         self._witness = witness if type(workload).reference is Workload.reference else None
         self._expected: Trace | None = None
-        self._precisions: set[str] | None = None
         self.is_own_witness = False
 
     def expected(self, calls: int) -> Trace:
@@ -81,16 +95,17 @@ class Reference:
             self._expected = Trace(outputs, state)
         return self._expected
 
-    def _check_precision(self, actual: Trace) -> None:
-        if self._precisions is None:
-            self._precisions = set(filter(None, map(_precision, arrays(self._workload.inputs()))))
-        for leaf in arrays(actual):
-            if self._precisions and _precision(leaf) not in (None, *self._precisions):
-                asked = " or ".join(sorted(self._precisions))
-                raise ProofFailed(f"an output is {leaf.dtype}, but the inputs ask for {asked}")
+    def precision_note(self, actual: Trace) -> str:
+        """Mixed precision can be intended, so the tolerance judges it. It can also be a slip."""
+        asked, given = (
+            set(filter(None, map(_precision, arrays(t)))) for t in (self._workload.inputs(), actual)
+        )
+        if not (asked and given - asked):
+            return ""
+        outputs, inputs = (" and ".join(sorted(kinds)) for kinds in (given - asked, asked))
+        return f"it returns {outputs} for {inputs} inputs"
 
     def check(self, actual: Trace) -> list[Distance]:
-        self._check_precision(actual)
         source = ""
         if self._witness:
             name, expected = self._witness.first(actual)
@@ -107,4 +122,7 @@ class Reference:
                     f"the limit is {distance.limit:.3g}",
                 )
             distances.append(distance)
+        floats = [leaf for leaf in arrays(actual.outputs) if _precision(leaf) and np.size(leaf)]
+        if floats and all(np.isnan(leaf).all() for leaf in floats):
+            raise WrongResult("every number in its result is NaN, which no check can tell apart")
         return distances

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..config import RUNNER_PIN
-from ..packaging_commands import Packaging, package_name
+from ..packaging import Packaging, package_name
 
 HERE = Path(__file__).parent
 # The lines with which this project's own workflows install phasebench.
@@ -16,20 +16,21 @@ OWN_INSTALL = re.compile(r"- run: python -m pip install (--editable )?\.$", re.M
 WORKFLOWS = ("benchmark.yml", "comment.yml", "history.yml")
 
 
-def config(root: Path) -> str:
-    name = package_name(root)
+def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> str:
+    name = package_name(source)
     settings = {
         "version": 1,
         "project": name or root.name,
         "repo": ".",
+        **({"repo_subdir": source.relative_to(root).as_posix()} if source != root else {}),
         "branches": ["HEAD"],
         "environment_type": "virtualenv",
         "matrix": {"req": RUNNER_PIN | {"pip+numpy": [""]}},
         "build_command": [],
         "uninstall_command": [],
-        "install_command": Packaging.of(root).commands,
+        "install_command": packaging.commands,
         "install_timeout": 1800,
-        "benchmark_dir": "benchmarks",
+        "benchmark_dir": benchmarks.relative_to(root).as_posix(),
         "env_dir": ".asv/env",
         "results_dir": ".asv/results",
         "html_dir": ".asv/html",

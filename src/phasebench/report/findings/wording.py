@@ -51,7 +51,7 @@ def leader(steady: Mapping[str, Estimate]) -> str:
     first, *rest = sorted(steady, key=lambda backend: steady[backend].value)
     time = quantity(steady[first].value)
     if not rest:
-        return f"{first} takes {time} a call, and is the only backend with a result"
+        return f"{first} takes {time} a call"
     if tied := [name for name in rest if not steady[name].over(steady[first]).side_of(1)]:
         return f"no backend is clearly fastest: {first} ({time}) is within noise of {listed(tied)}"
     return (

@@ -18,6 +18,7 @@ from ...results.commit import CommitResults
 from ...results.result import library_versions
 from ..findings import sections
 from ..findings.model import Chart
+from ..tables import notes_of
 from .changes import StepCard
 from .tables import Tables
 from .viewer import commit_url, escaped
@@ -122,6 +123,7 @@ class Pages:
             "all_series": all_series,
             "history_title": history_title,
             "viewer_folder": viewer_folder,
+            "notes_of": notes_of,
         }
 
     def _write(self, name: str, template: str, **values: Any) -> None:
