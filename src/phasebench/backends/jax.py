@@ -225,7 +225,7 @@ JAX = Framework(
     packages=(Package("jax", ("jax",), module="jax", companions=("jaxlib",)),),
     gpu_pin_file="requirements-gpu.txt",
     loads=("jax", "ml-dtypes", "opt-einsum", "nvidia-", "scipy"),
-    dropped=r"(JAX|XLA|TF|PJRT)_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
+    dropped=r"(JAX|XLA|PJRT|TF_(XLA|CPP|NUM|GPU|CUDNN|FORCE|ENABLE))_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
     flags=r"XLA_FLAGS$|JAX_(?!.*(CACHE|PLATFORM|DISABLE_JIT|LOG|TRACEBACK|EXPLAIN))",
     variables=lambda threads, cache: {
         "CUDA_CACHE_DISABLE": "1",
