@@ -9,7 +9,6 @@ from typing import Any
 
 from ..errors import UserError
 from ..project.layout import Project
-from ..report.site.build import build_site
 from ..report.terminal import err, say
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
@@ -31,6 +30,9 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 def build_and_announce(project: Project, scratch: Path) -> None:
+    # Only now, because its libraries are slow to import and `run --here` needs none of them.
+    from ..report.site.build import build_site
+
     with err.status("Building the site."):
         build_site(project, scratch)
     say(f"The site is in {project.html}. `phasebench site --serve` shows it.")
