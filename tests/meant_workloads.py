@@ -44,7 +44,7 @@ class Changes(Workload):
     def inputs(self):
         if self.way == "batch":
             return Inputs(batches=[(GRID.copy(),), (GRID.copy(),)])
-        return Inputs(args=({"weights": GRID.copy()} if self.way == "object" else GRID.copy(),))
+        return Inputs(args=(GRID.copy() if self.way == "array" else {"weights": GRID.copy()},))
 
     def numpy(self, mode):
         def clear(x):
@@ -54,10 +54,10 @@ class Changes(Workload):
             return x
 
         def train(model):
-            model["weights"] = model["weights"] * 0.5
+            model["weights"] = model["weights"] * (0.5 if self.way == "object" else 1)
             return model["weights"]
 
-        return train if self.way == "object" else clear
+        return clear if self.way in ("array", "batch") else train
 
 
 @benchmark(way=["padded"])

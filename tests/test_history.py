@@ -32,6 +32,18 @@ def test_a_killed_run_keeps_its_cells_leaves_no_process_and_resumes(checkout):
     assert len(after) == 3 and before.items() <= after.items()
 
 
+def test_an_interrupted_run_says_so_and_leaves_no_process(checkout):
+    command = [sys.executable, "-m", "phasebench", "run", "-b", "Recurrence", "--no-site"]
+    run = psutil.Popen(command, cwd=checkout.path, stderr=subprocess.PIPE, text=True)
+    # Three workers that are still importing, each with its watchdog.
+    while run.poll() is None and len(started := run.children()) < 6:
+        time.sleep(0.02)
+    run.terminate()
+    said = run.communicate()[1]
+    assert (run.returncode, "interrupted" in said, "Traceback" in said) == (2, True, False)
+    assert not [child for child in started if child.is_running()]
+
+
 def test_new_measures_only_what_is_missing_and_damage_and_rebases_are_reported(checkout):
     assert checkout.phasebench("run", *NUMPY).returncode == 0
     first = saved(checkout.path)

@@ -43,6 +43,7 @@ def test_a_function_that_writes_into_its_argument_gets_a_new_one_for_each_call(t
 def test_a_model_that_is_trained_in_place_is_told_to_use_state(tmp_path):
     with pytest.raises(CellError, match=re.escape("as Inputs(state=...)")):
         steady(tmp_path, "Changes", "numpy", way="object")
+    assert steady(tmp_path, "Changes", "numpy", way="equal arrays put back").ok
 
 
 @pytest.mark.parametrize(

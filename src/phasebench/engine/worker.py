@@ -71,6 +71,7 @@ class Worker:
         self._watchdog = subprocess.Popen(
             WATCHDOG, stdin=subprocess.PIPE, process_group=self._process.pid
         )
+        self._closing = threading.Lock()
         self._reader = threading.Thread(target=self._read_output, daemon=True)
         self._reader.start()
 
@@ -143,7 +144,10 @@ class Worker:
 
     def close(self) -> None:
         # The watchdog is not reaped yet, so the group's id cannot have gone to a stranger.
-        if self._watchdog.returncode is None:
+        # After an interruption, the thread that was waiting for it closes it too.
+        with self._closing:
+            if self._watchdog.returncode is not None:
+                return
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()

@@ -11,7 +11,7 @@ import numpy as np
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed
 from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
-from ..workload import Array, Inputs, Program, Trace, Tree, Workload
+from ..workload import Array, Distance, Inputs, Program, Trace, Tree, Workload
 
 
 def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
@@ -77,10 +77,9 @@ class BoundProgram:
         # By their place among the arguments' arrays, those that a call uses up or changes.
         self._originals: dict[int, Array] = {}
         self.notes: list[str] = []
-        if (
-            wide := next(filter(_needs_64_bits, arrays(host)), None)
-        ) is not None and runtime.allow_64_bits():
-            self.notes.append(f"phasebench turned 64-bit mode on, because an input is {wide.dtype}")
+        wide = [leaf.dtype for leaf in arrays(host) if _needs_64_bits(leaf)]
+        if wide and runtime.allow_64_bits():
+            self.notes.append(f"phasebench turned 64-bit mode on, because an input is {wide[0]}")
         dtypes = [leaf.dtype for leaf in arrays(host)]
         self._adopt(self._place(host))
         for asked, placed in zip(dtypes, arrays(runtime.to_host(self.inputs)), strict=True):
@@ -149,11 +148,8 @@ class BoundProgram:
             original = self._originals.get(next(places))
             if original is None or not (runtime.is_donated(array) or isinstance(array, np.ndarray)):
                 return array
-            return (
-                original.copy()
-                if isinstance(array, np.ndarray)
-                else runtime.to_device(original.copy())
-            )
+            copy = original.copy()
+            return copy if isinstance(array, np.ndarray) else runtime.to_device(copy)
 
         args, batches = map_arrays(renew, (self.inputs.args, self.inputs.batches))
         runtime.wait((args, batches))
@@ -198,15 +194,21 @@ class BoundProgram:
             self._renew_arguments()
         return seconds
 
+    def _differ(self, old: Any, new: Any) -> bool:
+        """By value, since a library's jit may put equal arrays back in place of a module's own."""
+        if old is new or not (is_array(old) and is_array(new)):
+            return old is not new and (is_array(old) or is_array(new) or bool(old != new))
+        if self.runtime.is_donated(old):
+            return True
+        return Distance.between("", *self.runtime.to_host((old, new)), 0).value != 0
+
     def _check_first_call(self, result: Tree, before: list[tuple[Any, int]]) -> None:
         if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
             raise ProofFailed("with Inputs(state=...), the function must return (state, output)")
         _prove_transparent(result)
         after = _contents((self.inputs.args, self.inputs.batches))
-        if len(before) != len(after) or any(
-            old is not new and (is_array(old) or old != new)
-            for (old, _), (new, _) in zip(before, after, strict=True)
-        ):
+        pairs = zip(before, after, strict=False)
+        if len(before) != len(after) or any(self._differ(a, b) for (a, _), (b, _) in pairs):
             raise ProofFailed(
                 "the function changes an object among its arguments, so no two calls do the same "
                 "work. Pass what changes, such as a model in training, as Inputs(state=...), and "

@@ -6,6 +6,7 @@ import platform
 import re
 import sys
 import traceback
+from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -80,11 +81,22 @@ class Server:
     def _take(self, request: Take) -> Sample:
         if request.phase == phases.IMPORT.name:
             return self._import
-        take = partial(self._sampler.take, request.phase, request.number)
         if request.number >= WARMED_BATCH:
             self._sampler.take(request.phase, 1)
+        take = partial(self._profiled, partial(self._sampler.take, request.phase, request.number))
+        return watched(take) if request.watch else take()
+
+    def _compile(self, request: Compile) -> Sample | None:
+        def take() -> Sample:
+            return Sample(self._sampler.compile_first(request.cold))
+
+        if not self._sampler.compiles:
+            return None
+        return watched(partial(self._profiled, take) if request.cold else take)
+
+    def _profiled(self, take: Callable[[], Sample]) -> Sample:
         if (file := self._request.profile_file) is None:
-            return watched(take) if request.watch else take()
+            return take()
         import cProfile
 
         profiler = vars(self).setdefault("_profiler", cProfile.Profile())
@@ -100,8 +112,7 @@ class Server:
             case Load():
                 self._load(request)
             case Compile():
-                if self._sampler.compiles:
-                    answer = watched(lambda: Sample(self._sampler.compile_first(request.cold)))
+                answer = self._compile(request)
             case Validate():
                 (self._sampler.validate_timed_calls if request.timed else self._sampler.validate)()
                 answer = self._sampler.validated
