@@ -12,17 +12,21 @@ from phasebench.worker.requests import Sample
 CELL = ("-b", "Recurrence.time_steady..numpy., 20000, .fori")
 
 
-def taken(losses, keep=False):
+def taken(losses, keep=False, others=1):
     samples, losses = Samples(4, keep), iter(losses)
     while samples.missing:
         lost = next(losses)
-        samples.add(Sample(1 + 9 * lost, lost=lost))
+        samples.add(Sample(1 + 9 * lost, waited=lost, others=others))
     return samples.result(make_cell("", "numpy"), phases.STEADY, group="g")
 
 
 def test_a_burst_costs_only_the_samples_that_it_met():
     result = taken([0, 1, 1, 1, 0, 0, 1, 0])
     assert (result.status, result.value, result.turns) == (Status.OK, 1, [0, 4, 5, 7])
+
+
+def test_it_takes_both_counters_to_show_a_disturbance():
+    assert taken([1] * 4, others=0).status is taken([0] * 4, others=1).status is Status.OK
 
 
 def test_a_machine_that_stays_busy_gives_a_figure_but_no_value(monkeypatch):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil
-from statistics import median
+from statistics import fmean, median
 from time import monotonic
 from typing import Any
 
@@ -35,12 +35,23 @@ class Samples:
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
         self.taken[len(self.taken) if turn is None else turn] = sample
-        if sample.lost > MOST_LOST and self._first_disturbed is None:
+        if self._first_disturbed is None and len(self._clean) < len(self.taken):
             self._first_disturbed = monotonic()
 
     @property
+    def _lost(self) -> dict[int, float]:
+        """The share of each sample's time that other work took, as far as both counters show it.
+
+        A program's threads also wait for each other, and others may use a core that it does not
+        need. Others' time is counted in steps of 10 ms, so it is pooled over the suspect samples.
+        """
+        suspects = [sample.others for sample in self.taken.values() if sample.waited > MOST_LOST]
+        others = max(0, fmean(suspects)) if suspects else 0
+        return {turn: min(sample.waited, others) for turn, sample in self.taken.items()}
+
+    @property
     def _clean(self) -> dict[int, Sample]:
-        return {turn: sample for turn, sample in self.taken.items() if sample.lost <= MOST_LOST}
+        return {turn: self.taken[turn] for turn, lost in self._lost.items() if lost <= MOST_LOST}
 
     @property
     def _fastest(self) -> float:
@@ -59,7 +70,7 @@ class Samples:
         enough = len(self._clean) >= ceil(sample_count(self._fastest, self.wanted) / 2)
         used = self._clean if enough and not self.keep_disturbed else self.taken
         values, extra = [sample.value for sample in used.values()], self.taken[min(used)].extra
-        lost, turns = median(sample.lost for sample in used.values()), list(used) if group else []
+        lost, turns = median(map(self._lost.__getitem__, used)), list(used) if group else []
         result = Result.measured(
             cell, phase, values, extra=extra, lost=lost, group=group, turns=turns, **more
         )

@@ -40,18 +40,13 @@ class Counters(NamedTuple):
                 busy, stolen = busy + user + nice + system + hard + soft, stolen + steal
         return cls(waits, busy * TICK, stolen * TICK, process_time(), perf_counter())
 
-    def lost_since(self, before: "Counters") -> float:
-        """As a share of the wall time. It can pass 1, where several threads lose their cores."""
-        waited = sum(wait - before.waits.get(task, 0) for task, wait in self.waits.items())
-        others = (self.busy - before.busy) - (self.own - before.own) + TICK
-        # Our threads also wait for each other, and others may use a core that we do not need.
-        # So time is lost only as far as both counters show it.
-        lost = max(0, min(waited, others)) + self.stolen - before.stolen
-        return lost / (self.wall - before.wall)
-
 
 def watched(take: Callable[[], Sample]) -> Sample:
     if not can_watch():
         return take()
     before, sample = Counters.read(), take()
-    return replace(sample, lost=Counters.read().lost_since(before))
+    after = Counters.read()
+    waited = sum(wait - before.waits.get(task, 0) for task, wait in after.waits.items())
+    others = (after.busy - before.busy) - (after.own - before.own)
+    stolen, wall = after.stolen - before.stolen, after.wall - before.wall
+    return replace(sample, waited=(waited + stolen) / wall, others=(others + stolen) / wall)

@@ -23,7 +23,9 @@ class Started(NamedTuple):
 class Sample:
     value: float  # for a batch, the seconds per call
     extra: dict[str, Any] = field(default_factory=dict)
-    lost: float = 0  # the share of its time that other work took, if that was watched
+    # As shares of its time, if it was watched. Both include what the hypervisor stole.
+    waited: float = 0  # by its threads, for a core
+    others: float = 0  # by other work on its cores
 
 
 @dataclass(frozen=True)
