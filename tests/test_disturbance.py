@@ -7,6 +7,7 @@ from phasebench import host, phases
 from phasebench.engine import sampling
 from phasebench.engine.sampling import Samples
 from phasebench.errors import Status
+from phasebench.report import tables
 from phasebench.worker.requests import Sample
 
 CELL = ("-b", "Recurrence.time_steady..numpy., 20000, .fori")
@@ -35,6 +36,12 @@ def test_a_machine_that_stays_busy_gives_a_figure_but_no_value(monkeypatch):
     assert (result.status, result.value, result.figure) == (Status.DISTURBED, None, 10)
     kept = taken([1] * 4, keep=True)
     assert (kept.status, kept.value, bool(kept.reason)) == (Status.OK, 10, True)
+
+
+def test_a_system_without_the_counters_says_so(monkeypatch, capsys):
+    monkeypatch.setattr(tables, "can_watch", lambda: False)
+    tables.print_results([taken([0] * 4)])
+    assert "a busy machine would go unnoticed" in capsys.readouterr().err
 
 
 def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monkeypatch):

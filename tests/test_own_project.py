@@ -171,6 +171,7 @@ def test_a_config_reads_the_same_however_it_is_saved(tmp_path, encoding):
         ({"asv.conf.json": '{"project": "café"}'.encode("cp1252")}, "init", "Save it as UTF-8"),
         ({"asv.conf.json": '{"benchmark_dir": 3}'}, "init", '"benchmark_dir" in'),
         ({"asv.conf.json": '{"install_timeout": "600"}'}, "init", "Make it a number"),
+        ({"asv.conf.json": '{"install_timeout": NaN}'}, "init", "must be from 1 to"),
         ({"pyproject.toml": "[project"}, "init", "pyproject.toml is not TOML"),
         ({"asv.conf.json": "{}"}, "run", "Run `phasebench init`"),
         (

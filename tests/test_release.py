@@ -9,6 +9,7 @@ import shutil
 import pytest
 from support import ROOT, Checkout, exported
 
+from phasebench.project.packaging import Packaging
 from phasebench.results.series import Series
 from phasebench.results.store import Store
 
@@ -77,3 +78,12 @@ def test_its_project_runs_and_compares_unchanged_and_under_plain_asv_too(project
     (status,) = copy.path.glob(".asv/env/*/asv-install-status.json")
     done = copy.asv("run", f"{json.loads(status.read_text())['commit_hash']}^!", *STEADY, "-e")
     assert (done.returncode, "and not from the commit" in done.stdout) == (2, True), done.stdout
+
+
+def test_the_install_commands_that_it_wrote_for_a_package_are_known():
+    commands = [
+        "in-dir={build_dir} python -m pip install --requirement requirements.txt",
+        "in-dir={env_dir} python -m pip install {build_dir}",
+    ]
+    config = {"build_command": [], "install_command": commands}
+    assert Packaging.in_config(config) == Packaging(requirements=True, package=True)

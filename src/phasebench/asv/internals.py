@@ -82,7 +82,7 @@ class Matrix(NamedTuple):
 
     @property
     def variables(self) -> dict[str, str]:
-        return {name: str(value) for name, value in (self.env | self.env_nobuild).items()}
+        return self.env | self.env_nobuild
 
     def install_steps(self) -> list[list[str]]:
         """The arguments of `pip install` for each requirement, as asv reads them."""

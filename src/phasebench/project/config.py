@@ -9,6 +9,7 @@ import json5
 
 from ..asv.internals import Matrix
 from ..errors import UserError
+from ..settings import LONGEST_DEADLINE
 
 CONFIG = "asv.conf.json"
 # asv would install its newest runner, and the runner's versions time differently.
@@ -55,12 +56,16 @@ def read_config(path: Path) -> dict[str, Any]:
         for key in keys:
             if key in config and not isinstance(config[key], kind):
                 raise UserError(f'"{key}" in {path} is {config[key]!r}. Make it {words}.')
+    if not 0 < config.get("install_timeout", 1) <= LONGEST_DEADLINE:
+        raise UserError(
+            f'"install_timeout" in {path} must be from 1 to {LONGEST_DEADLINE} seconds.'
+        )
     return config
 
 
 def _first_values(section: dict[str, Any]) -> dict[str, str]:
     first = {name: (v or [""])[0] if isinstance(v, list) else v for name, v in section.items()}
-    return {name: value for name, value in first.items() if value is not None}
+    return {name: str(value) for name, value in first.items() if value is not None}
 
 
 def first_environment(config: dict[str, Any], with_numpy: bool) -> Matrix:
