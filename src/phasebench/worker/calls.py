@@ -200,7 +200,8 @@ class BoundProgram:
             return old is not new and (is_array(old) or is_array(new) or bool(old != new))
         if self.runtime.is_donated(old):
             return True
-        return Distance.between("", *self.runtime.to_host((old, new)), 0).value != 0
+        before, after = self.runtime.to_host((old, new))
+        return Distance.between("argument", after, before, 0).value != 0
 
     def _check_first_call(self, result: Tree, before: list[tuple[Any, int]]) -> None:
         if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
