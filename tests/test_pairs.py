@@ -7,7 +7,8 @@ from support import HERE, make_cell
 
 from phasebench import phases
 from phasebench.analysis.verdict import Shift
-from phasebench.engine.pairs import PairedCell, Sides
+from phasebench.engine.paired_cell import PairedCell
+from phasebench.engine.pairs import Sides
 from phasebench.settings import Settings
 
 

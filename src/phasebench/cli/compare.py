@@ -15,7 +15,7 @@ from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, Comparison, Shift
 from ..cell import Cell
 from ..engine.measure import Cells
-from ..engine.pairs import PairedCell
+from ..engine.paired_cell import PairedCell
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..project.diff import Diff

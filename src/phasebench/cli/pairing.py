@@ -11,7 +11,8 @@ from ..analysis.steps import THRESHOLDS, Span, Track, Tracks
 from ..analysis.verdict import PinChange
 from ..cell import Cell
 from ..engine.measure import Cells
-from ..engine.pairs import SIDES, PairedCell, Sides
+from ..engine.paired_cell import PairedCell
+from ..engine.pairs import SIDES, Sides
 from ..engine.schedule import settle
 from ..errors import UserError
 from ..phases import BY_NAME, MAIN, STEADY, Phase

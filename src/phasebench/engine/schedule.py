@@ -9,7 +9,7 @@ from .. import phases
 from ..analysis.statistics import LOOKS, PROCESS_BOUND, SequentialTest
 from ..analysis.verdict import DOUBT
 from ..phases import Phase
-from .pairs import PairedCell
+from .paired_cell import PairedCell
 
 SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
 
