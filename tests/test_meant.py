@@ -30,7 +30,9 @@ def test_ordinary_simplification_passes_in_silence(tmp_path, way):
         ("dropped in a call", r"it dropped scan \(meant_workloads.py:28\)"),
     ],
 )
-def test_work_that_the_compiler_removed_is_named(tmp_path, way, reason):
+def test_work_that_the_compiler_removed_is_named(tmp_path, monkeypatch, way, reason):
+    # From 0.12 on, JAX would pass the array that is closed over as an argument, and run the work.
+    monkeypatch.setenv("JAX_USE_SIMPLIFIED_JAXPR_CONSTANTS", "0")
     with pytest.raises(CellError, match=reason):
         steady(tmp_path, "Work", way=way)
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from importlib import metadata
 
 import pytest
 import yaml
@@ -75,7 +76,8 @@ def test_a_new_user_follows_the_guide(tmp_path):
 
 
 def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedies(tmp_path):
-    project = repository(tmp_path / "p", {"requirements.txt": "equinox\nflax\noptax\n"})
+    listed = f"jax=={metadata.version('jax')}\nequinox<=0.13.8\nflax<=0.12.12\noptax\n"
+    project = repository(tmp_path / "p", {"requirements.txt": listed})
     assert project.phasebench("init").returncode == 0
     forward = "eqx.filter_jit(lambda model, x: jax.vmap(model)(x))"
     in_place = FLAX.replace("),), state=(model, optimiser))", "), (model, optimiser)))")
@@ -99,7 +101,7 @@ def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedie
     assert rows["equinox_right"]["status"] == rows["flax_right"]["status"] == "ok"
     reasons = {name: row["reason"] for name, row in rows.items()}
     assert "equinox.filter_jit" in reasons["argument"] and "equinox.filter_jit" in reasons["module"]
-    assert "it dropped dot_general" in reasons["dropped"]
+    assert "it dropped dot_general (dropped.py:" in reasons["dropped"]
     assert "Inputs(state=...)" in reasons["in_place"]
 
 

@@ -96,9 +96,12 @@ def _elements_left(optimised: str) -> float:
 
 
 def _place(equation: Any) -> str:
+    """The user's own line, and not one inside a library."""
     frames = getattr(equation.source_info.traceback, "frames", ())
-    own = (f for f in frames if not re.search(r"/(jax|phasebench)/", f.file_name))
-    return next((f" ({Path(f.file_name).name}:{f.line_num})" for f in own), "")
+    callers = [
+        f for f in frames if not re.search(r"^<|/(jax|phasebench|python3[.\d]*)/", f.file_name)
+    ]
+    return f" ({Path(callers[0].file_name).name}:{callers[0].line_num})" if callers else ""
 
 
 def removed_work(jaxpr: Any, optimised: Callable[[], str]) -> str:
