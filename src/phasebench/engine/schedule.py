@@ -12,6 +12,8 @@ from ..phases import Phase
 from .paired_cell import PairedCell
 
 SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
+# A cell that shows no sign of change, and is not yet the same after this many, is too noisy for it.
+PAIRS_FOR_SAME = 20
 
 
 def default_budget(cells: int) -> float:
@@ -32,6 +34,8 @@ def _claim(phase: Phase, test: SequentialTest) -> tuple[int, float] | None:
         return 0, 1
     if test.answer is None or test.answer.high >= DOUBT:
         return 1, 1
+    if lean < 0.5 and len(test.log_ratios) >= PAIRS_FOR_SAME:
+        return None
     return 3, (4 if lean > 1 else 1)
 
 
