@@ -16,7 +16,7 @@ from phasebench.backends import BACKENDS, FRAMEWORKS
 from phasebench.engine.isolation import worker_environment
 from phasebench.engine.turns import calibrate
 from phasebench.host import usable_cores
-from phasebench.report.terminal import quantity
+from phasebench.units import quantity
 from phasebench.worker.samples import Sampler
 from phasebench.workload import Workload
 from phasebench_suite.eigh import Eigh

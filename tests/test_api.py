@@ -18,8 +18,8 @@ def steady(folder, name, backend, **axes):
 
 
 def test_the_public_names():
-    names = ["Backend", "Distance", "Inputs", "Mode", "Program", "Trace", "Unsupported"]
-    names += ["Workload", "benchmark"]
+    names = ["Backend", "Distance", "Inputs", "Mode", "Program", "ProofFailed", "Trace"]
+    names += ["Unsupported", "Workload", "benchmark", "race", "timeit"]
     assert [getattr(phasebench, name).__name__ for name in phasebench.__all__] == names
 
 
@@ -99,6 +99,7 @@ def test_a_declaration_chooses_profiles_exclusions_and_extra_phases():
 
 def test_an_axis_may_have_the_name_of_an_option():
     axes = {"profile": ["a"], "exclude": [True], "workload": ["b"], "extra_phases": [0, 1]}
+    axes["agree"] = ["yes", "no"]
     assert benchmark(**axes)(Plain).param_names == ["backend", *axes]
 
 
@@ -111,6 +112,7 @@ def test_an_axis_may_have_the_name_of_an_option():
         (lambda: benchmark(size=10)(Plain), "must be a list"),
         (lambda: benchmark(size=[1, "a"])(Plain), "must be a list"),
         (lambda: benchmark(size=[1, 1])(Plain), "lists a value twice"),
+        (lambda: benchmark(style=["a"], agree="stile")(Plain), "must name axes, out of: style"),
         (lambda: benchmark(version=[1])(Plain), "Rename it"),
         (lambda: benchmark(jax=[1])(Plain), "Rename it"),
         (lambda: benchmark(backends=["numpy"])(Plain), "a list out of: jax-eager, jax-jit"),

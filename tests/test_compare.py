@@ -146,3 +146,55 @@ def test_bad_options_are_refused(checkout, options, remedy):
     done = checkout.phasebench("compare", "HEAD", "HEAD", *options)
     assert done.returncode == 2
     assert remedy in done.stderr
+
+
+def test_a_commit_that_holds_more_memory_fails_and_is_explained(checkout):
+    checkout.edit(RECURRENCE, "DECAY = 0.9\n", "DECAY = 0.9\nTABLE = np.ones(50_000_000)\n")
+    checkout.commit("Holds 400 MB")
+    options = ("-b", "Recurrence.peakmem_process..numpy., 20000", "--markdown", "report.md")
+    done, report = compare(checkout, *options)
+    (cell,) = report["cells"]
+    assert (done.returncode, cell["change"]) == (1, "slower")
+    assert done.stdout.startswith("regression: 1 larger")
+    summary = cell["why"]["summary"]
+    assert "(recurrence.py:13)" in summary and summary in done.stdout
+    assert "recurrence.py:13" in (checkout.path / "report.md").read_text()
+    assert compare(checkout, *options, "--accept=peakmem")[0].returncode == 0
+
+
+def test_sides_may_differ_by_a_variable_alone(checkout):
+    slower = f"{SLOWER[1]} if __import__('os').environ.get('SLOW') else {SLOWER[0]}"
+    checkout.edit(RECURRENCE, SLOWER[0], slower)
+    options = ("--head-env", "SLOW=a b", "-b", "Recurrence.time_steady..numpy., 20000", *COARSE)
+    done, report = compare(checkout, *options, commits=["--here"])
+    (cell,) = report["cells"]
+    assert (done.returncode, cell["change"], cell["why"]["cause"]) == (1, "slower", "python")
+    assert report["base"] == report["head"] and report["settings"] == {"head": ["SLOW=a b"]}
+    assert "The head has SLOW=a b" in done.stdout
+    assert shlex.split(report["command"])[2:4] == ["--here", "--head-env=SLOW=a b"]
+    assert (checkout.path / cell["why"]["files"] / "head-steady.prof").exists()
+
+
+def test_sides_may_differ_by_a_package_alone(checkout):
+    checkout.pin_numpy_alone()
+    options = ("--base-with=numpy==2.3.5", "-b", "Recurrence.peakmem_process..numpy., 20000")
+    done, report = compare(checkout, *options, commits=["HEAD"])
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [(pin["package"], pin["before"]) for pin in report["pins"]] == [("numpy", "2.3.5")]
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--head-env=XLA_FLAGS=--xla_no_such_flag", "xla_no_such_flag"),
+        ("--head-env=XLA_FLAGS=--xla_cpu_enable_fast_math=maybe", "xla_cpu_enable_fast_math"),
+        ("--head-env=XLA_FLAGS", "is not NAME=VALUE"),
+        ("--base-env=JAX_COMPILATION_CACHE_DIR=/x", "cannot set JAX_COMPILATION_CACHE_DIR"),
+        ("--head-with=opt-einsum==99", "could not be installed with opt-einsum==99"),
+        ("--head-with=jax=1", "is not a requirement"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_an_error_and_no_regression(checkout, option, cause):
+    done, report = compare(checkout, option, "-b", "Recurrence.*scan", commits=["HEAD"])
+    assert (done.returncode, report["verdict"]) == (2, "error")
+    assert cause in report["error"]

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import zipfile
 
 import psutil
 from support import RECURRENCE, SLOWER, exported
@@ -138,3 +139,20 @@ def test_releases_are_extended_in_between_and_a_failure_is_a_gap(checkout):
     done = checkout.phasebench("history", "numpy", "2.2.6", *options, "--no-site")
     assert "The earlier one stays, as numpy.1" in done.stderr
     assert [row["history"] for row in exported(checkout)].count("numpy.1") == 3
+
+
+def test_a_step_in_memory_is_confirmed_explained_and_its_evidence_is_published(checkout):
+    start = "        def with_scan(drive: Array) -> Array:\n"
+    wasteful = "drive = jnp.fft.irfft(jnp.fft.rfft(jnp.tile(drive, (16, 1))))[-1]"
+    checkout.edit(RECURRENCE, start, f"{start}            {wasteful}\n")
+    larger = checkout.commit("Larger")
+    done = checkout.phasebench("run", "ALL", "-b", "Recurrence.track_program_memory.*scan")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"larger at {larger[:8]}" in done.stdout and "Why (program): " in done.stdout
+    (entry,) = [each for each in checkout.details().values() if each["status"] == "ok"]
+    assert entry["extra"]["buffers"]["temporary"] > 16 * 4 * 20000
+    assert len(json.dumps(entry["extra"])) < 400
+    (archive,) = checkout.path.glob(".asv/html/evidence/*")
+    assert b"fft" in zipfile.ZipFile(archive).read("traced.diff")
+    page = (checkout.path / ".asv/html/changes.html").read_text()
+    assert f"evidence/{archive.name}" in page and "(recurrence.py:56)" in page

@@ -13,20 +13,26 @@ __all__ = [
     "Inputs",
     "Mode",
     "Program",
+    "ProofFailed",
     "Trace",
     "Unsupported",
     "Workload",
     "benchmark",
+    "race",
+    "timeit",
 ]
 
 if TYPE_CHECKING:
     from .backends import Backend
     from .decorator import benchmark
+    from .errors import ProofFailed
+    from .inprocess import race, timeit
     from .workload import Distance, Inputs, Mode, Program, Trace, Unsupported, Workload
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Backend": ".backends", "benchmark": ".decorator"}.get(name, ".workload")
+        homes = {"Backend": ".backends", "ProofFailed": ".errors", "benchmark": ".decorator"}
+        module = (homes | dict.fromkeys(("race", "timeit"), ".inprocess")).get(name, ".workload")
         return getattr(import_module(module, __name__), name)

@@ -24,6 +24,8 @@ class Cell:
     axes: tuple[tuple[str, Value], ...]
     folder: str  # the benchmarks package
     env: tuple[tuple[str, str], ...] = ()  # the variables that its workload needs
+    # The axes whose variants must agree, each with the value that the others are held against.
+    agreed: tuple[tuple[str, Value], ...] = ()
 
     @property
     def backend(self) -> Backend:
@@ -53,8 +55,17 @@ class Cell:
 
     @property
     def task_key(self) -> str:
-        """A file name that all its backends share."""
-        return sha256(repr((self.benchmark, self.axes)).encode()).hexdigest()[:16]
+        """A file name that all cells share which must give the same result."""
+        return sha256(repr((self.benchmark, self.task_axes)).encode()).hexdigest()[:16]
+
+    @property
+    def task_axes(self) -> dict[str, Value]:
+        return dict(self.axes) | dict(self.agreed)
+
+    @property
+    def contender(self) -> str:
+        """What sets it apart from the other cells of its task."""
+        return ", ".join([self.backend_name, *(f"{a} = {self.params[a]}" for a, _ in self.agreed)])
 
     def method(self, phase: Phase) -> str:
         return f"{self.benchmark}.{phase.method}"

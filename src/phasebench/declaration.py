@@ -34,6 +34,7 @@ class Declaration:
     profile: Callable[..., str]
     exclude: Callable[..., str | None]
     env: Mapping[str, str]
+    agree: Sequence[str]  # the axes whose variants must give the same result
 
     @cached_property
     def name(self) -> str:
@@ -51,7 +52,10 @@ class Declaration:
     def cell(self, backend: Any, *values: Value) -> Cell:
         axes = tuple(zip(self.axes, values, strict=True))
         env = tuple(self.env.items())
-        return Cell(self.name, self.workload, self.version, backend, axes, self._folder, env)
+        agreed = tuple((axis, self.axes[axis][0]) for axis in self.agree)
+        return Cell(
+            self.name, self.workload, self.version, backend, axes, self._folder, env, agreed
+        )
 
     def cells(self) -> Iterator[Cell]:
         return (self.cell(*params) for params in product(*self.params))

@@ -61,6 +61,7 @@ def _declare(
     exclude: Callable[..., str | None] = lambda **cell: None,
     extra_phases: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
+    agree: str | Sequence[str] = (),
 ) -> Declaration:
     name, measured = definition.__name__, _extra_phases(definition.__name__, extra_phases)
     own = not workload and isinstance(definition, type) and issubclass(definition, Workload)
@@ -82,19 +83,24 @@ def _declare(
     ):
         raise UserError(f'env on {name} must map names to text, as in {{"JAX_ENABLE_X64": "1"}}.')
     _check_axes(definition, axes)
+    agree = [agree] if isinstance(agree, str) else agree
+    if not isinstance(agree, list | tuple | set) or not all(str(axis) in axes for axis in agree):
+        raise UserError(f"agree on {name} must name axes, out of: {', '.join(axes) or 'none'}.")
     chosen = _backends(definition, own, backends)
     if (cells := len(chosen) * math.prod(map(len, axes.values()))) > MOST_CELLS:
         raise UserError(f"{name} has {cells:,} cells, and the limit is {MOST_CELLS:,}.")
     smallest = profile if callable(profile) else lambda **cell: profile
     measured = [*phases.COMMON * bool(workload), *measured]
     return Declaration(
-        definition, workload, version, chosen, axes, measured, smallest, exclude, env
+        definition, workload, version, chosen, axes, measured, smallest, exclude, env, agree
     )
 
 
-def _is_option(keyword: str, value: Any) -> bool:
+def _is_option(keyword: str, value: Any, keywords: Mapping[str, Any]) -> bool:
     """Any name can be an axis, so an option is known by a value that no axis could have."""
     is_list = isinstance(value, list | tuple | range)
+    if keyword == "agree":
+        return not is_list or any(str(each) in keywords for each in value)
     if keyword == "extra_phases":
         return not is_list or all(isinstance(each, str) for each in value)
     return keyword in ("workload", "profile", "exclude", "env") and not is_list
@@ -110,6 +116,7 @@ def benchmark(
     - `profile`: the smallest profile that runs the cells, or a function that gives it for each.
     - `exclude`: a function that gives the reason why a cell does not exist, or None.
     - `extra_phases`: the names of phases to measure besides the usual ones.
+    - `agree`: the axis, or a list of axes, whose variants must all give the same result.
     - `env`: environment variables that the workload needs.
     - `workload`: "module:Class", for a workload that each commit holds its own version of.
 
@@ -117,6 +124,6 @@ def benchmark(
     """
     if bare:
         raise UserError("@benchmark needs its brackets, as in @benchmark(size=[10, 1000]).")
-    options = {name: value for name, value in keywords.items() if _is_option(name, value)}
+    options = {name: value for name, value in keywords.items() if _is_option(name, value, keywords)}
     axes = {name: value for name, value in keywords.items() if name not in options}
     return lambda definition: asv_class(_declare(definition, axes, backends, **options))

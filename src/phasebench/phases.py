@@ -54,7 +54,16 @@ LOWER = Phase(
     otherwise="this backend does not lower apart from compiling",
     compiling=True,
 )
-PEAK_MEMORY = Phase("peak_memory", "peakmem_process", Sampling.ONCE, unit="bytes")
+PEAK_MEMORY = Phase("peak_memory", "peakmem_process", Sampling.ONCE, "quick", "bytes")
+PROGRAM_MEMORY = Phase(
+    "program_memory",
+    "track_program_memory",
+    Sampling.ONCE,
+    "quick",
+    "bytes",
+    applies=lambda backend: backend.lowers,
+    otherwise="this backend does not report a program's buffers",
+)
 DEVICE_MEMORY = Phase(
     "device_memory",
     "track_device_memory",
@@ -79,8 +88,11 @@ NEW_LENGTH = Phase("new_length", "time_new_length", Sampling.REPEATED, compiling
 WHOLE_RUN = Phase("whole_run", "time_whole_run", Sampling.ONCE, "full")
 
 MAIN = (SETUP, COMPILE, STEADY)
+MEMORY = (PROGRAM_MEMORY, PEAK_MEMORY)
+# A comparison gives a verdict on these, and a history finds their steps.
+JUDGED = (*MAIN, *MEMORY)
 # Every workload has the first, and a declaration may ask for any of the second.
-COMMON = (*MAIN, LOWER, CACHED, PEAK_MEMORY, DEVICE_MEMORY, ERROR)
+COMMON = (*MAIN, LOWER, CACHED, *MEMORY, DEVICE_MEMORY, ERROR)
 EXTRA = (IMPORT, TRANSFER, GENERATE, FIRST_CALL, NEW_LENGTH, WHOLE_RUN)
 # These need a process that has just compiled for the first time, with nothing in its disk cache.
 COLD = (PEAK_MEMORY, DEVICE_MEMORY, COMPILE)

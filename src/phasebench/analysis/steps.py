@@ -11,11 +11,12 @@ from typing import Any
 from ..asv.internals import detect_levels
 from ..results.pairing import Pairing
 from ..results.result import Result, Subject, library_versions
+from .memory import SMALLEST_CHANGE, memory_shift
 from .pool import map_in_order
-from .verdict import DOUBT, Shift
+from .verdict import DOUBT, Shift, Why
 
 # The phases that can be paired, and the smallest step worth reporting in each.
-THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25}
+THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25} | dict.fromkeys(SMALLEST_CHANGE, 0.10)
 # Detection needs more points than a history of releases has, so there a jump of this factor
 # between neighbours is proposed too.
 RELEASE_JUMP = 1.5
@@ -63,12 +64,20 @@ class Track:
 
 
 def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
-    limit, found = 1 + THRESHOLDS[track.subject.phase], {}
+    phase, found = track.subject.phase, {}
+    limit = 1 + THRESHOLDS[phase]
     # A change of method can move a figure, so only figures from one method are set side by side.
     by_method = defaultdict(list)
     for position in track.values:
         by_method[track.methods.get(position)].append(position)
     for positions in by_method.values():
+        if phase in SMALLEST_CHANGE:
+            # Memory is steady enough for any two neighbours to be set side by side.
+            for a, b in pairwise(positions):
+                before, after = track.values[a], track.values[b]
+                if memory_shift(phase, before, after, THRESHOLDS[phase]) is not Shift.SAME:
+                    found[a, b] = after / before
+            continue
         values = [track.values[position] for position in positions]
         weights = [track.weights.get(position) for position in positions]
         levels = detect_levels(values, weights) if len(values) > 2 else []
@@ -99,6 +108,11 @@ class Step:
         return self.track.judgements.get(self.span)
 
     @property
+    def why(self) -> Why | None:
+        stored = (self.judgement or {}).get("why")
+        return Why.from_json(stored) if stored else None
+
+    @property
     def standing(self) -> Standing:
         if (judgement := self.judgement) is None:
             return Standing.NOT_PAIRED
@@ -108,7 +122,8 @@ class Step:
         # An interval that leaves out even half of the proposed step dismisses it.
         excluded = low is not None and not min(low, 1) <= proposed**0.5 <= max(high, 1)
         # An earlier release called a compile the same from one sample.
-        same = judgement["change"] == Shift.SAME and judgement.get("pairs") != 1
+        once = self.track.subject.phase == "compile" and judgement.get("pairs") == 1
+        same = judgement["change"] == Shift.SAME and not once
         return Standing.DISMISSED if same or excluded else Standing.UNSURE
 
     @property
@@ -130,6 +145,11 @@ class Step:
         return confirmed and self.ratio <= earlier[-1] ** -0.9
 
 
+def _level(result: Result) -> float | None:
+    """A program that works in place needs no bytes, and a ratio needs some."""
+    return 1 if result.subject.unit == "bytes" and result.value == 0 else result.value
+
+
 class Tracks:
     """Those of one series. Add each commit's results, oldest first, and then `propose`."""
 
@@ -146,14 +166,11 @@ class Tracks:
         for result in results:
             subject, (low, high) = result.subject, result.interval
             wanted = subject.phase in THRESHOLDS and (names is None or subject.name in names)
-            if wanted and result.ok and result.value:
+            if wanted and result.ok and (value := _level(result)):
                 if (key := (subject.name, result.version)) not in self.tracks:
                     self.tracks[key] = Track(subject, result.version)
                 track = self.tracks[key]
-                track.values[position], track.methods[position] = (
-                    result.value,
-                    result.method_version,
-                )
+                track.values[position], track.methods[position] = value, result.method_version
                 if low and high and low < high:
                     track.weights[position] = 2 / (high - low)
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..cell import with_params
+from ..phases import BY_NAME
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
@@ -32,6 +33,43 @@ class Shift(StrEnum):
     NEW = "new"
     UNSURE = "unsure"
     SAME = "same"
+
+
+class Cause(StrEnum):
+    PYTHON = "python"
+    PROGRAM = "program"
+    COMPILER = "compiler"
+    RUNTIME = "runtime"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Moved:
+    """An operation, or a line of a function, that accounts for some of a change."""
+
+    name: str
+    line: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Why:
+    cause: Cause
+    summary: str
+    parts: list[Moved] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)  # places in the code that the cell loads
+    # Each side's counts, digests and buffers.
+    base: dict[str, Any] = field(default_factory=dict)
+    head: dict[str, Any] = field(default_factory=dict)
+    files: str = ""  # where the programs and profiles are
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Why":
+        own = _known_fields(cls, content)
+        own["parts"] = [Moved(**_known_fields(Moved, part)) for part in own["parts"]]
+        own["cause"] = Cause(own["cause"])
+        return cls(**own)
 
 
 class Verdict(StrEnum):
@@ -68,6 +106,34 @@ class CellVerdict:
     pairs: int = 0
     reason: str = ""
     accepted: bool = False
+    why: Why | None = None
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "CellVerdict":
+        own = _known_fields(cls, content)
+        own["change"] = Shift(own["change"])
+        own["why"] = Why.from_json(own["why"]) if own.get("why") else None
+        return cls(**own)
+
+    @property
+    def unit(self) -> str:
+        return BY_NAME[self.phase].unit if self.phase in BY_NAME else "seconds"
+
+    @property
+    def word(self) -> str:
+        """For people. Programs see `slower` for more memory too."""
+        sizes = {Shift.SLOWER: "larger", Shift.FASTER: "smaller"} if self.unit == "bytes" else {}
+        return sizes.get(self.change, str(self.change))
+
+    @property
+    def judgement(self) -> dict[str, Any]:
+        """What a stored pairing keeps of it."""
+        kept = ("change", "ratio", "low", "high", "pairs", "reason", "why")
+        return {name: value for name, value in asdict(self).items() if name in kept}
+
+    @property
+    def shifted(self) -> bool:
+        return self.change in (Shift.SLOWER, Shift.FASTER)
 
     @property
     def cell(self) -> str:
@@ -92,6 +158,8 @@ class Comparison:
     # By cell, why it works on neither side.
     not_compared: dict[str, str] = field(default_factory=dict)
     pins: list[PinChange] = field(default_factory=list)
+    # By side, the packages and variables that it was given.
+    settings: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str = ""
 
@@ -111,8 +179,8 @@ class Comparison:
             return "error: the comparison could not answer."
         if not self.cells:
             return "pass: the change affects no selected cell."
-        counts = Counter(cell.change for cell in self.cells)
-        tally = ", ".join(f"{counts[shift]} {shift}" for shift in Shift if counts[shift])
+        ordered = sorted(self.cells, key=lambda c: (list(Shift).index(c.change), c.unit == "bytes"))
+        tally = ", ".join(f"{n} {word}" for word, n in Counter(c.word for c in ordered).items())
         line = f"{self.verdict}: {tally}."
         if accepted := sum(cell.accepted for cell in self.cells):
             line += f" {accepted} accepted."
@@ -132,7 +200,6 @@ class Comparison:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Comparison":
         own = _known_fields(cls, content)
-        cells = (cell | {"change": Shift(cell["change"])} for cell in own["cells"])
-        own["cells"] = [CellVerdict(**_known_fields(CellVerdict, cell)) for cell in cells]
+        own["cells"] = list(map(CellVerdict.from_json, own["cells"]))
         own["pins"] = [PinChange(**pin) for pin in own["pins"]]
         return cls(**own)

@@ -2,23 +2,25 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-from ..errors import Lacking
+from ..errors import Lacking, ProofFailed
 from ..trees import Array, Tree, arrays, leaves, map_arrays
 from .backend import Backend
 from .framework import Framework, Package
-from .jaxpr import removed_work
-from .runtime import Counts, Positions, Runtime, require
+from .inspector import Inspector
+from .runtime import Counts, Positions, Runtime, require, require_waitable
+from .xla.inspector import COMPILE_EVENT, XlaInspector
+from .xla.jaxpr import removed_work
 
-# JAX reports the first for every executable that it asks for, from the disk cache or not.
-REQUEST_EVENT = "/jax/core/compile/backend_compile_duration"
 HIT_EVENT = "/jax/compilation_cache/cache_hits"
 LOWER_EVENT = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
@@ -26,8 +28,16 @@ LOWER_EVENT = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 class JaxRuntime(Runtime):
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
-        self._jax = jax = require("jax")
-        self._numpy = import_module("numpy")
+        self._jax, self._numpy = require("jax"), import_module("numpy")
+        self._configure(cache)
+        self._on_lowering: Callable[[], None] = lambda: None
+        self._events: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._jax.monitoring.register_event_listener(self._count)
+        self._jax.monitoring.register_event_duration_secs_listener(self._count)
+
+    def _configure(self, cache: Path) -> None:
+        jax, backend = self._jax, self.backend
         if backend.device == "cpu":
             jax.config.update("jax_platforms", "cpu")
         try:
@@ -40,16 +50,13 @@ class JaxRuntime(Runtime):
         # A GPU would otherwise multiply float32 matrices in TF32.
         if not jax.config.jax_default_matmul_precision:
             jax.config.update("jax_default_matmul_precision", "highest")
-        self._on_lowering: Callable[[], None] = lambda: None
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
-        self._events: Counter[str] = Counter()
-        jax.monitoring.register_event_listener(self._count)
-        jax.monitoring.register_event_duration_secs_listener(self._count)
 
-    def _count(self, event: str, *args: Any, **kwargs: Any) -> None:
+    def _count(self, event: str, seconds: float = 0, **details: Any) -> None:
         self._events[event] += 1
+        self._seconds[event] += seconds
         if event == LOWER_EVENT:
             self._on_lowering()
 
@@ -61,7 +68,10 @@ class JaxRuntime(Runtime):
             fallbacks = self._events[LOWER_EVENT] + self._events["jit disabled"]
             # With jit off nothing lowers, so every later count has to be higher instead.
             self._events["jit disabled"] += bool(self._jax.config.jax_disable_jit)
-        return Counts(self._events[REQUEST_EVENT] - hits, hits, fallbacks)
+        return Counts(self._events[COMPILE_EVENT] - hits, hits, fallbacks)
+
+    def inspector(self) -> Inspector:
+        return XlaInspector(self._jax, self._device, self._seconds)
 
     @contextmanager
     def cache_misses(self) -> Iterator[list[str]]:
@@ -78,13 +88,17 @@ class JaxRuntime(Runtime):
             handler.flush()
 
         self._on_lowering = note_the_latest_miss
-        logger.addHandler(handler)
-        self._jax.config.update("jax_explain_cache_misses", True)
+        # For this long, JAX's log comes here alone.
+        theirs, logger.handlers, logger.propagate = (
+            (logger.handlers, logger.propagate),
+            [handler],
+            False,
+        )
         try:
-            yield accounts
+            with self._jax.explain_cache_misses(True):
+                yield accounts
         finally:
-            self._jax.config.update("jax_explain_cache_misses", False)
-            logger.removeHandler(handler)
+            logger.handlers, logger.propagate = theirs
             self._on_lowering = lambda: None
 
     def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
@@ -135,10 +149,6 @@ class JaxRuntime(Runtime):
         if (lower := self.lowerer(function)) is None:
             return ""
 
-        def of_arrays(*dynamic: Array) -> list[Array]:
-            given = iter(dynamic)
-            return arrays(function(*map_arrays(lambda _: next(given), arguments)))
-
         def optimised() -> str:
             compiled = lower(*arguments).compile()
             return str(getattr(compiled, "compiled", compiled).as_text())  # Equinox wraps it
@@ -147,11 +157,22 @@ class JaxRuntime(Runtime):
             if hasattr(function, "trace"):
                 return removed_work(function.trace(*arguments).jaxpr.jaxpr, optimised)
             return removed_work(
-                self._jax.make_jaxpr(of_arrays)(*arrays(arguments)).jaxpr, optimised
+                self._jax.make_jaxpr(_of_arrays(function, arguments))(*arrays(arguments)).jaxpr,
+                optimised,
             )
         except Exception:
             # Not every release of JAX, or every library's wrapper, can be looked into.
             return ""
+
+    def time_compile_again(self, function: Any, arguments: tuple[Tree, ...]) -> float | None:
+        if self.lowerer(function) is None:
+            return None
+        started = perf_counter()
+        # A library's wrapper may refuse to be traced by another's.
+        with suppress(Exception):
+            self._jax.jit(_of_arrays(function, arguments)).lower(*arrays(arguments)).compile()
+            return perf_counter() - started
+        return None
 
     def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
         if not (isinstance(error, TypeError) and isinstance(function, self._jax.stages.Wrapped)):
@@ -185,6 +206,43 @@ class JaxRuntime(Runtime):
             return self._numpy.asarray(array)
         except TypeError:
             return self._numpy.asarray(self._plain(array))
+
+
+class BorrowedJax(JaxRuntime):
+    """The caller's own JAX, with every setting left alone and every array left where it is."""
+
+    def _configure(self, cache: Path) -> None:
+        pass
+
+    def to_device(self, tree: Tree) -> Tree:
+        return tree
+
+    def is_ready(self, array: Array) -> bool:
+        return not isinstance(array, self._jax.Array) or super().is_ready(array)
+
+    def is_on_device(self, array: Array) -> bool:
+        if isinstance(array, self._jax.core.Tracer):
+            raise ProofFailed("this is inside a function that JAX is tracing. Time it from outside")
+        return require_waitable(array, "jax", "jaxlib")
+
+    def allow_64_bits(self) -> bool:
+        return False
+
+
+@cache
+def borrow_jax() -> Runtime:
+    """One for the whole process, as not every release can remove a listener again."""
+    return BorrowedJax(replace(_EAGER, lowers=True), Path())
+
+
+def _of_arrays(function: Any, arguments: tuple[Tree, ...]) -> Callable[..., list[Array]]:
+    """The function with all but its arrays held fixed."""
+
+    def of_arrays(*dynamic: Array) -> list[Array]:
+        given = iter(dynamic)
+        return arrays(function(*map_arrays(lambda _: next(given), arguments)))
+
+    return of_arrays
 
 
 def _account(message: str) -> str:

@@ -2,7 +2,9 @@
 
 import os
 import platform
+import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Blame, Lacking, ProofFailed
+from ..evidence import Listing, Locate, Operation, Programs
 from ..trees import Array, Tree, arrays, map_arrays, map_leaves
 from .backend import Backend
 from .framework import Framework, Package
+from .inspector import Inspector
 from .runtime import Counts, Positions, Runtime
 
 
@@ -59,6 +63,28 @@ def _import_nabla() -> tuple[Any, bool]:
         metadata.version = real_version
 
 
+class GraphInspector(Inspector):
+    """MAX shows the graphs that it is given, and nothing of what it makes of them."""
+
+    def __init__(self) -> None:
+        self._graphs: list[str] | None = None
+
+    def keep_traced(self, folder: Path) -> None:
+        self._graphs = []
+
+    def note(self, graph: object) -> None:
+        if self._graphs is not None:
+            self._graphs.append(str(graph))
+
+    def programs(self, locate: Locate) -> Programs:
+        def listing(text: str) -> Listing:
+            text = re.sub(r" loc\(.*|^#loc.*", "", text, flags=re.MULTILINE)
+            names = re.findall(r'= "?r?mo\.(?:mo\.)?([\w.]+)', text)
+            return Listing(text, Counter(map(Operation, names)))
+
+        return Programs(Listing.joined(map(listing, self._graphs or ())))
+
+
 class NablaRuntime(Runtime):
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
@@ -89,6 +115,7 @@ class NablaRuntime(Runtime):
         self._eager_statistics = import_module("nabla.core.graph.engine").get_cache_stats
         self._functions: list[Any] = []
         self._compiled = self._cache_hits = 0
+        self._inspector = GraphInspector()
         self._count_loads(engine.InferenceSession, cache / ".max_cache")
         import_module("nabla.core.common.context")._session()
 
@@ -96,9 +123,10 @@ class NablaRuntime(Runtime):
         """MAX does not say whether it compiled, but only a compile adds a file to its cache."""
         real_load = session_class.load
 
-        def load(*args: Any, **kwargs: Any) -> Any:
+        def load(session: Any, graph: Any, *args: Any, **kwargs: Any) -> Any:
+            self._inspector.note(graph)
             before = set(graphs.rglob("*"))
-            model = real_load(*args, **kwargs)
+            model = real_load(session, graph, *args, **kwargs)
             if any(path.is_file() for path in set(graphs.rglob("*")) - before):
                 self._compiled += 1
             else:
@@ -106,6 +134,9 @@ class NablaRuntime(Runtime):
             return model
 
         session_class.load = load
+
+    def inspector(self) -> Inspector:
+        return self._inspector
 
     def counts(self) -> Counts:
         fallbacks = sum(function.stats.fallbacks for function in self._functions)

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..trees import Array, Tree
 from .backend import Backend
 from .framework import Framework, Package
-from .runtime import Runtime, require
+from .runtime import Runtime, require, require_waitable
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -37,6 +37,16 @@ class HostRuntime(Runtime):
 
     def is_on_device(self, array: Array) -> bool:
         return isinstance(array, self._numpy.ndarray | self._numpy.generic)
+
+
+class BorrowedHost(HostRuntime):
+    """For a caller's process that has not loaded JAX."""
+
+    def __init__(self) -> None:
+        super().__init__(NUMPY.backends[0], Path())
+
+    def is_on_device(self, array: Array) -> bool:
+        return require_waitable(array)
 
 
 NUMPY = Framework(

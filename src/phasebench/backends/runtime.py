@@ -7,9 +7,10 @@ from importlib import import_module, util
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import Blame, Lacking, Unsupported
+from ..errors import Blame, Lacking, ProofFailed, Unsupported
 from ..trees import Array, Tree
 from .backend import Backend
+from .inspector import Inspector
 
 Positions = tuple[int, ...]
 
@@ -28,6 +29,18 @@ def require(module: str) -> Any:
         reason = f"{package} is not installed in the environment that is measured"
         raise Lacking(reason, Blame.ABSENT)
     return import_module(module)
+
+
+def require_waitable(array: Array, *packages: str) -> bool:
+    """For the caller's own process, where an array of any framework can turn up."""
+    package = type(array).__module__.partition(".")[0]
+    if hasattr(array, "__dlpack__") and package not in ("numpy", *packages):
+        raise ProofFailed(
+            f"the function returns a {package} array, and its work cannot be waited for here. "
+            "Import JAX before timing a function that uses it. For another framework, return "
+            "NumPy arrays, or declare a workload"
+        )
+    return True
 
 
 class Runtime(ABC):
@@ -66,6 +79,9 @@ class Runtime(ABC):
     def counts(self) -> Counts:
         return Counts()
 
+    def inspector(self) -> Inspector:
+        return Inspector()
+
     def cache_misses(self) -> AbstractContextManager[list[str]]:
         """Collects the framework's own account of each function that it traces again."""
         return nullcontext([])
@@ -87,6 +103,10 @@ class Runtime(ABC):
 
     def lowerer(self, function: Any) -> Callable[..., Any] | None:
         """What traces and lowers the function without running it, if anything can."""
+        return None
+
+    def time_compile_again(self, function: Any, arguments: tuple[Tree, ...]) -> float | None:
+        """For a function that is compiled already, where nothing may be forgotten."""
         return None
 
     def forget(self) -> None:  # noqa: B027 - only for a backend that can_forget

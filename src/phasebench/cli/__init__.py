@@ -18,6 +18,8 @@ COMMANDS = {
     "run": "measure commits, print the tables and build the site",
     "check": "validate cells against their references, without timing",
     "compare": "say whether HEAD is slower than BASE",
+    "bisect": "find the first commit or release that is slower",
+    "explain": "say where one cell's time and memory go",
     "history": "measure the releases or the commits of a framework",
     "merge": "add other results folders to this project's",
     "site": "build the site in .asv/html",

@@ -6,6 +6,7 @@ from collections import Counter
 from .. import phases
 from ..errors import Status
 from ..project.selection import cells_of
+from ..project.side import Side
 from ..report.tables import print_results
 from ..report.terminal import say
 from .context import Context
@@ -20,7 +21,7 @@ def main(arguments: Namespace) -> int:
     with context.project.claim() as folder:
         commit = context.project.git.commit("HEAD")
         context.warn_of_uncommitted_changes()
-        results = context.measure_all(context.target(commit, cells_of(plans)), plans, folder)
+        results = context.measure_all(context.target(Side(commit), cells_of(plans)), plans, folder)
     print_results(results)
     counts = Counter(result.status for result in results)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]))

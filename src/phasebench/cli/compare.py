@@ -1,7 +1,5 @@
 """`phasebench compare`: the paired verdict on two commits."""
 
-import json
-import math
 import os
 import re
 import shlex
@@ -15,7 +13,7 @@ from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, Comparison, Shift
 from ..cell import Cell
 from ..engine.measure import Cells
-from ..engine.paired_cell import PairedCell
+from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..project.diff import Diff
@@ -23,56 +21,51 @@ from ..project.git import Git
 from ..project.layout import Kind, Project
 from ..project.pins import SUITE
 from ..project.selection import cells_of, check_patterns
+from ..project.side import Side
 from ..project.upstream import Upstream, open_repository
 from ..report.comparison import markdown, print_comparison
 from ..report.terminal import err, say
 from .context import Context
-from .options import add_budget, add_cell_options, add_repeatable, add_upstream_options
-from .pairing import pair
-
-DEFAULT_THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
+from .options import (
+    add_budget,
+    add_cell_options,
+    add_json,
+    add_repeatable,
+    add_thresholds,
+    add_upstream_options,
+    read_thresholds,
+)
+from .pairing import Outcome, pair
+from .reports import EvidenceFolder, require_writable, write_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("base", metavar="BASE")
+    parser.add_argument("base", nargs="?", metavar="BASE")
     parser.add_argument("head", nargs="?", metavar="HEAD")
     parser.add_argument("--here", action="store_true", help="the working tree in place of HEAD")
+    for side in SIDES:
+        add_repeatable(parser, f"--{side}-env", metavar="K=V", help=f"a variable for the {side}")
+        package = f"a package for the {side}, such as jax==0.11.1"
+        add_repeatable(parser, f"--{side}-with", metavar="REQ", help=package)
     add_upstream_options(parser)
     add_cell_options(parser)
     parser.add_argument(
         "--all", action="store_true", help="also cells that the change cannot affect"
     )
     add_budget(parser)
-    smallest = "the smallest change worth reporting (default steady=2, setup=10, compile=20)"
-    add_repeatable(parser, "--threshold", metavar="PHASE=PERCENT", help=smallest)
+    add_thresholds(parser)
     accepted = "list a matching slowdown or lost cell without failing"
     add_repeatable(parser, "--accept", metavar="REGEX", help=accepted)
     parser.add_argument("--markdown", metavar="FILE", help="also write the report for GitHub")
-    parser.add_argument("--json", metavar="FILE", help="also write the report for programs")
-
-
-def _thresholds(settings: Sequence[str]) -> dict[str, float]:
-    thresholds = dict(DEFAULT_THRESHOLDS)
-    for setting in settings:
-        phase, _, text = setting.partition("=")
-        try:
-            percent = float(text.removesuffix("%"))
-        except ValueError:
-            percent = math.nan
-        if phase not in thresholds or not 0 < percent <= 1000:
-            raise UserError(
-                f"--threshold {setting!r} is not PHASE=PERCENT. Choose the phase from "
-                f"{', '.join(thresholds)}, and a percentage above 0 and up to 1000."
-            )
-        thresholds[phase] = percent / 100
-    return thresholds
+    add_json(parser)
 
 
 def _command(arguments: Namespace, sides: Sequence[str], context: Context | None) -> str:
-    words = ["phasebench", "compare", *sides[: 1 if arguments.here else 2]]
+    words = ["phasebench", "compare", *sides[: bool(arguments.base) if arguments.here else 2]]
     words += [f"--{flag}" for flag in ("here", "all") if getattr(arguments, flag)]
-    for option in ("bench", "backend", "accept", "threshold"):
-        words += [f"--{option}={value}" for value in getattr(arguments, option)]
+    own = (f"{side}-{kind}" for side in SIDES for kind in ("env", "with"))
+    for option in (*own, "bench", "backend", "accept", "threshold"):
+        words += [f"--{option}={value}" for value in getattr(arguments, option.replace("-", "_"))]
     words += [f"--with={value}" for value in arguments.extras]
     for option in ("repo", "profile", "threads", "deadline", "budget"):
         value = getattr(arguments, option) or os.environ.get(f"PHASEBENCH_{option.upper()}")
@@ -84,7 +77,7 @@ def _command(arguments: Namespace, sides: Sequence[str], context: Context | None
 def _select_cells(context: Context, arguments: Namespace, diff: Diff, notes: list[str]) -> Cells:
     python = context.interpreter.version
     diff.require_pins_apply(python)
-    plans = context.plans(arguments, phases.MAIN)
+    plans = context.plans(arguments, phases.JUDGED)
     if arguments.all or arguments.bench:
         return cells_of(plans)
     affected = cells_of(diff.affected(plans, python))
@@ -105,10 +98,11 @@ def _select_cells(context: Context, arguments: Namespace, diff: Diff, notes: lis
 
 
 def _commits(project: Project, git: Git, arguments: Namespace) -> tuple[str, str]:
-    base = git.commit(arguments.base)
+    base = git.commit(arguments.base or "HEAD")
     if not arguments.here:
-        return base, git.commit(arguments.head)
-    return base, git.snapshot(SUITE if project.kind is Kind.SUITE and not arguments.repo else ".")
+        return base, git.commit(arguments.head or base)
+    head = git.snapshot(SUITE if project.kind is Kind.SUITE and not arguments.repo else ".")
+    return base if arguments.base else head, head
 
 
 def _note_benchmark_changes(project: Project, base: str, head: str, notes: list[str]) -> None:
@@ -122,31 +116,36 @@ def _note_benchmark_changes(project: Project, base: str, head: str, notes: list[
 def _with_acceptance(verdict: CellVerdict, cell: Cell, patterns: Sequence[str]) -> CellVerdict:
     # A lost cell is lost in every phase, so the name of any of them accepts it.
     lost = verdict.change is Shift.LOST
-    names = [cell.asv_name(phase) for phase in phases.MAIN if lost or phase.name == verdict.phase]
+    names = [cell.asv_name(phase) for phase in phases.JUDGED if lost or phase.name == verdict.phase]
     matches = any(re.search(pattern, name) for pattern in patterns for name in names)
     return replace(verdict, accepted=matches and (verdict.regressed or verdict.doubtful))
 
 
-def _record(
-    comparison: Comparison, paired_cells: Sequence[PairedCell], accept: Sequence[str]
-) -> None:
-    for paired in paired_cells:
-        found = paired.verdicts()
-        comparison.cells += [_with_acceptance(each, paired.cell, accept) for each in found]
-        if paired.errors and not found:
-            comparison.not_compared[paired.cell.label] = paired.failure
-    if not any(verdict.before or verdict.after for verdict in comparison.cells):
+def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> None:
+    comparison.pins = outcome.pins
+    for cell, found in outcome.verdicts.items():
+        comparison.cells += [_with_acceptance(each, cell, accept) for each in found]
+        if cell in outcome.failures and not found:
+            comparison.not_compared[cell.label] = outcome.failures[cell]
+    if not any({verdict.before, verdict.after} != {None} for verdict in comparison.cells):
         raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
 
 
 def _compare(arguments: Namespace, comparison: Comparison) -> None:
     context = Context.of(arguments, default_threads="1")
-    thresholds = _thresholds(arguments.threshold)
+    thresholds = read_thresholds(arguments.threshold)
     check_patterns(arguments.accept, "--accept")
     project, python = context.project, context.interpreter.version
     with project.claim() as folder:
         git = open_repository(project, arguments.repo) if arguments.repo else project.git
         base, head = comparison.base, comparison.head = _commits(project, git, arguments)
+        sides = (
+            Side.parse("base", base, arguments.base_env, arguments.base_with),
+            Side.parse("head", head, arguments.head_env, arguments.head_with),
+        )
+        comparison.settings = {
+            n: s.settings for n, s in zip(SIDES, sides, strict=True) if s.settings
+        }
         comparison.command = _command(arguments, [base[:12], head[:12]], context)
         if arguments.repo or not arguments.here:
             context.warn_of_uncommitted_changes()
@@ -154,35 +153,36 @@ def _compare(arguments: Namespace, comparison: Comparison) -> None:
             upstream = Upstream.in_repository(git, arguments.repo, arguments.extras)
             context = context.within(upstream, git, base)
         diff = Diff.between(context.project, base, head)
+        diff.frameworks = sides[0].frameworks | sides[1].frameworks
+        evidence = EvidenceFolder(project)
         comparison.pins = diff.changed_pins(python)
         _note_benchmark_changes(context.project, base, head, comparison.notes)
         if not (cells := _select_cells(context, arguments, diff, comparison.notes)):
             return
         seconds = context.budget or default_budget(len(cells))
-        paired_cells, comparison.pins = pair(
-            context, folder, (base, head), cells, thresholds, seconds
-        )
+        outcome = pair(context, folder, sides, cells, thresholds, seconds, evidence.keep)
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
     comparison.notes.append(
         f"The chance of any false alarm is at most {ERROR_RATE:.0%}. Smallest change "
         f"reported: {smallest}. Profile {context.settings.profile.name}, "
         f"{context.settings.threads} thread(s), Python {python}, {context.series.cpu}."
     )
-    _record(comparison, paired_cells, arguments.accept)
+    _record(comparison, outcome, arguments.accept)
 
 
 def main(arguments: Namespace) -> int:
-    # Before measuring, so that a wrong path costs no minutes.
-    for name in filter(None, (arguments.markdown, arguments.json)):
-        if Path(name).is_dir() or not Path(name).parent.is_dir():
-            raise UserError(
-                f"Cannot write a report to {name}. Name a file in a folder that exists."
-            )
-    if bool(arguments.head) == arguments.here:
-        raise UserError("Give either HEAD, or --here for the working tree, after BASE.")
+    require_writable(arguments.markdown, arguments.json)
+    own = arguments.base_env or arguments.head_env or arguments.base_with or arguments.head_with
+    given = bool(arguments.base) + bool(arguments.head) + arguments.here
+    if given > 2 or (given < 2 and not own):
+        raise UserError(
+            "Give either HEAD, or --here for the working tree, after BASE. To compare settings on "
+            "one commit, give --head-env or --head-with."
+        )
     if arguments.extras and not arguments.repo:
-        raise UserError("--with needs --repo. In this project, each commit has its own pins.")
-    base, head = arguments.base, arguments.head or "the working tree"
+        raise UserError("--with needs --repo. For one side's package, use --head-with.")
+    head = "the working tree" if arguments.here else arguments.head or arguments.base or "HEAD"
+    base = arguments.base or head
     comparison = Comparison(base, head, _command(arguments, [base, head], None))
     try:
         _compare(arguments, comparison)
@@ -192,6 +192,5 @@ def main(arguments: Namespace) -> int:
     print_comparison(comparison)
     if arguments.markdown:
         Path(arguments.markdown).write_text(markdown(comparison), encoding="utf-8")
-    if arguments.json:
-        Path(arguments.json).write_text(json.dumps(comparison.to_json(), indent=1) + "\n")
+    write_json(arguments.json, comparison.to_json())
     return comparison.verdict.exit_code

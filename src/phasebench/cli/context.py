@@ -26,6 +26,7 @@ from ..project.interpreter import Interpreter
 from ..project.layout import PROSE, Kind, Project
 from ..project.pins import SUITE
 from ..project.selection import Plan, Selection, cells_of
+from ..project.side import Side
 from ..project.upstream import Upstream
 from ..report.progress import CellProgress
 from ..report.terminal import err, say, warn
@@ -36,6 +37,10 @@ from ..settings import Settings, parse_seconds
 
 # With less than this free, a failure is the disk's and not the program's.
 FULL_DISK = 2**24
+
+
+class Uninstallable(UserError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,21 @@ class Context:
             raise UserError("This folder is a framework's history. Run from the project instead.")
         project = upstream.prepare(self.project, git, tip, self.interpreter.version, warn)
         return replace(self, project=project, backends=upstream.backends)
+
+    def over_releases(
+        self, upstream: Upstream, versions: Sequence[str], python: str | None
+    ) -> tuple["Context", list[str]]:
+        """With a commit for each release, oldest first."""
+        # Here, because its libraries are slow to import.
+        from ..project.releases import Index, commit_releases
+
+        index, earlier = Index(upstream.package, versions), upstream.existing(self.project)
+        # The Python of the earlier releases, if it can be, so that these continue their series.
+        preferred = [*(earlier.config["pythons"] if earlier else ()), self.interpreter.version]
+        interpreter = index.interpreter(python, preferred)
+        say(f"Python {interpreter.version}: {interpreter.path}", console=err)
+        context = replace(self, interpreter=interpreter).within(upstream, None, "HEAD")
+        return context, commit_releases(context.project.git, upstream.package, index.chosen)
 
     @cached_property
     def series(self) -> Series:
@@ -129,27 +149,36 @@ class Context:
         sources = [] if self.project.managed else self.project.sources
         return self._complete(Target(self.interpreter.path, tuple(sources)))
 
-    def _build(self, commit: str, frameworks: Iterable[str]) -> Target:
-        project, python = self.project, self.interpreter
+    def _build(self, side: Side, frameworks: Iterable[str]) -> Target:
+        project, python, commit = self.project, self.interpreter, side.commit
         environments = Environments(project.shared_state / "targets", python.path, python.version)
         if project.kind is Kind.PACKAGE:
             config, folder = project.config, project.state.parent
             return targets.of_package(
-                environments, project.git, commit, config, folder, project.matrix
+                environments, project.git, commit, config, folder, project.matrix, side.packages
             )
         checkout = targets.checkout_of(environments, project.git, commit)
         if project.kind is Kind.SUITE:
-            return targets.of_suite(environments, checkout, frameworks)
-        return targets.of_upstream(environments, project.state / "suite", checkout, commit)
+            return targets.of_suite(environments, checkout, frameworks, side.packages)
+        return targets.of_upstream(
+            environments, project.state / "suite", checkout, commit, side.packages
+        )
 
-    def target(self, commit: str, cells: Iterable[Cell]) -> Target:
-        """The commit, with what these cells need."""
-        say(f"Installing {self.project.git.describe(commit)}", console=err)
+    def target(self, side: Side, cells: Iterable[Cell]) -> Target:
+        """With what these cells need."""
+        added = f" with {', '.join(side.packages)}" * bool(side.packages)
+        say(f"Installing {self.project.git.describe(side.commit)}{added}", console=err)
         try:
             with err.status("Packages that are new to this machine are downloaded first."):
-                return self._complete(self._build(commit, {c.backend.framework for c in cells}))
+                built = self._build(side, {cell.backend.framework for cell in cells})
         except UserError as error:
-            raise UserError(f"Commit {commit[:8]} could not be installed:\n  {error}") from None
+            advice = f"\nCheck that this exists for Python {self.interpreter.version}." * bool(
+                added
+            )
+            raise Uninstallable(
+                f"Commit {side.commit[:8]} could not be installed{added}:\n  {error}{advice}"
+            ) from None
+        return replace(self._complete(built), overrides=side.variables)
 
     def measure(
         self, target: Target, plans: Sequence[Plan], scratch: Path

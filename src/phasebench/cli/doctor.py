@@ -16,6 +16,7 @@ from ..engine.isolation import overridden
 from ..engine.turns import Group
 from ..errors import CellError, UserError
 from ..project.interpreter import SUPPORTED, Interpreter
+from ..project.side import Side
 from ..report.terminal import say
 from .context import Context
 from .options import add_machine_options
@@ -70,7 +71,7 @@ def _frameworks(context: Context, folder: Path) -> Iterator[Diagnosis]:
         yield "ok", "No GPU driver, so the GPU backends will skip."
     one_each = {(b.framework, b.device): b for b in BACKENDS.values() if b.device in devices}
     cells = [Cell("doctor", "", "", b.name, (), str(folder)) for b in one_each.values()]
-    target = context.target(context.project.git.commit("HEAD"), cells)
+    target = context.target(Side(context.project.git.commit("HEAD")), cells)
     for cell in cells:
         name = cell.backend_name
         try:

@@ -8,11 +8,10 @@ from packaging.utils import canonicalize_name
 from ..errors import Status, UserError
 from ..project.history import History
 from ..project.pending import Shard, commits_in
-from ..project.releases import Index, commit_releases
 from ..project.targets import PACKAGES
 from ..project.upstream import Upstream, open_repository
 from ..report.steps import print_gaps, print_steps
-from ..report.terminal import err, say
+from ..report.terminal import say
 from .context import Context
 from .options import add_history_options, add_upstream_options
 from .recording import Recording
@@ -26,19 +25,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_upstream_options(parser)
     add_history_options(parser)
-
-
-def _releases(
-    context: Context, upstream: Upstream, arguments: Namespace
-) -> tuple[Context, list[str]]:
-    index = Index(upstream.package, arguments.versions)
-    # The Python of the earlier releases, if it can be, so that these continue their series.
-    earlier = upstream.existing(context.project)
-    preferred = [*(earlier.config["pythons"] if earlier else ()), context.interpreter.version]
-    interpreter = index.interpreter(arguments.python, preferred)
-    say(f"Python {interpreter.version}: {interpreter.path}", console=err)
-    context = replace(context, interpreter=interpreter).within(upstream, None, "HEAD")
-    return context, commit_releases(context.project.git, upstream.package, index.chosen)
 
 
 def _commits(
@@ -64,7 +50,10 @@ def main(arguments: Namespace) -> int:
     Shard.parse(arguments.shard or "1/1")
     with home.project.claim() as folder:
         home.warn_of_uncommitted_changes()
-        context, commits = (_commits if arguments.repo else _releases)(home, upstream, arguments)
+        if arguments.repo:
+            context, commits = _commits(home, upstream, arguments)
+        else:
+            context, commits = home.over_releases(upstream, arguments.versions, arguments.python)
         recording = Recording(context, arguments, folder)
         recording.measure(commits)
         history = History(context.project, context.store)

@@ -1,9 +1,15 @@
 """The options that several commands share."""
 
+import math
 from argparse import ArgumentParser
+from collections.abc import Sequence
 
 from ..backends import BACKENDS
+from ..errors import UserError
 from ..settings import PROFILES
+
+THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
+THRESHOLDS |= {"program_memory": 0.10, "peak_memory": 0.10}
 
 
 def add_repeatable(
@@ -14,7 +20,11 @@ def add_repeatable(
 
 
 def add_machine_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--threads", metavar="N", help="cores to use (default all; in compare, 1)")
+    parser.add_argument(
+        "--threads",
+        metavar="N",
+        help="cores to use (default all; in compare, bisect and explain, 1)",
+    )
     parser.add_argument("--python", metavar="EXE", help="the interpreter to measure under")
 
 
@@ -34,6 +44,33 @@ def add_upstream_options(parser: ArgumentParser) -> None:
     )
     example = "also install this, such as jaxlib==0.11.2 or max==26.1.0"
     add_repeatable(parser, "--with", dest="extras", metavar="SPEC", help=example)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", metavar="FILE", help="also write the report for programs")
+
+
+def add_thresholds(parser: ArgumentParser) -> None:
+    defaults = ", ".join(f"{phase}={100 * size:g}" for phase, size in THRESHOLDS.items())
+    smallest = f"the smallest change worth reporting (default {defaults})"
+    add_repeatable(parser, "--threshold", metavar="PHASE=PERCENT", help=smallest)
+
+
+def read_thresholds(settings: Sequence[str]) -> dict[str, float]:
+    thresholds = dict(THRESHOLDS)
+    for setting in settings:
+        phase, _, text = setting.partition("=")
+        try:
+            percent = float(text.removesuffix("%"))
+        except ValueError:
+            percent = math.nan
+        if phase not in thresholds or not 0 < percent <= 1000:
+            raise UserError(
+                f"--threshold {setting!r} is not PHASE=PERCENT. Choose the phase from "
+                f"{', '.join(thresholds)}, and a percentage above 0 and up to 1000."
+            )
+        thresholds[phase] = percent / 100
+    return thresholds
 
 
 def add_budget(parser: ArgumentParser) -> None:

@@ -1,151 +1,97 @@
-"""Pairs two commits: once for `compare`, and as often as the steps of a history call for."""
+"""Pairs two sides and explains what changed: what `compare`, `bisect` and a history share."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..analysis.search import Search
+from ..analysis import why
 from ..analysis.statistics import ERROR_RATE
-from ..analysis.steps import THRESHOLDS, Span, Track, Tracks
-from ..analysis.verdict import PinChange
+from ..analysis.verdict import CellVerdict, PinChange
 from ..cell import Cell
+from ..engine.gathering import gather
 from ..engine.measure import Cells
-from ..engine.paired_cell import PairedCell
-from ..engine.pairs import SIDES, Sides
+from ..engine.paired_cell import PairedCell, describe_failure
+from ..engine.pairs import BASE, HEAD, SIDES, Sides
 from ..engine.schedule import settle
 from ..errors import UserError
-from ..phases import BY_NAME, MAIN, STEADY, Phase
+from ..phases import BY_NAME, MAIN, STEADY
 from ..project.diff import Diff, pin_changes
-from ..project.history import History
 from ..project.layout import Kind
-from ..project.selection import Plan, cells_of
+from ..project.side import Side
 from ..project.targets import installed_packages
 from ..report.progress import status_line
-from ..report.terminal import err, say, warn
-from ..results.pairing import Pairing
-from ..results.result import now
+from ..report.why import evidence_files
 from .context import Context
 
-# A history's thresholds are wider than a pull request's, so its pairings need less time.
-SECONDS_PER_CELL, SMALLEST_BUDGET = 8, 40
-MOST_PAIRINGS = 20
 # Most of the error rate goes to steady time, where the changes looked for are smallest.
 WEIGHTS = {STEADY: 8}
+# Stores a cell's programs and profiles, and says where they are.
+Keep = Callable[[Cell, Mapping[str, bytes]], str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdicts: dict[Cell, list[CellVerdict]]
+    failures: dict[Cell, str]
+    pins: list[PinChange]  # the packages that differ between the sides
+
+
+def _explained(sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep) -> list[CellVerdict]:
+    if not (changed := [BY_NAME[verdict.phase] for verdict in found if verdict.shifted]):
+        return found
+    gathered = gather(sides, cell, changed)
+    base, head = (gathered.evidence[side] for side in SIDES)
+    files = evidence_files(gathered.evidence)
+    place, failure = keep(cell, files) if files else "", describe_failure(gathered.errors)
+
+    def with_why(verdict: CellVerdict) -> CellVerdict:
+        phase = BY_NAME[verdict.phase]
+        change = why.Change(phase, verdict.before or 0, verdict.after or 0, base, head)
+        explanation = why.explain(change, gathered.seen.get(phase), failure)
+        return replace(verdict, why=replace(explanation, files=place))
+
+    return [with_why(verdict) if verdict.shifted else verdict for verdict in found]
+
+
+def _require_start(sides: Sides, name: str, side: Side, cells: Cells) -> None:
+    """A setting that the framework refuses is the user's slip, and no finding about the code."""
+    for framework, cell in {cell.backend.framework: cell for cell in cells}.items():
+        if (error := sides.start_error(name, cell)) and error.status.broken:
+            raise UserError(
+                f"{framework} does not start on the {name} with {' '.join(side.settings)}: "
+                f"{error.reason}. Correct --{name}-{'env' if side.variables else 'with'}."
+            )
 
 
 def pair(
     context: Context,
     scratch: Path,
-    commits: tuple[str, str],
+    both: tuple[Side, Side],
     cells: Cells,
     thresholds: Mapping[str, float],
     budget: float,
-) -> tuple[list[PairedCell], list[PinChange]]:
-    """The settled cells, and the packages that differ between the sides."""
-    targets = {side: context.target(c, cells) for side, c in zip(SIDES, commits, strict=True)}
-    weight = sum(WEIGHTS.get(phase, 1) for phases in cells.values() for phase in phases)
-    rates = {phase: ERROR_RATE * WEIGHTS.get(phase, 1) / weight for phase in MAIN}
+    keep: Keep | None,
+    error_rate: float = ERROR_RATE,
+) -> Outcome:
+    """Without `keep`, nothing is explained."""
+    named = dict(zip(SIDES, both, strict=True))
+    targets = {name: context.target(side, cells) for name, side in named.items()}
+    weight = sum(WEIGHTS.get(p, 1) for phases in cells.values() for p in phases if p in MAIN) or 1
+    rates = {phase: error_rate * WEIGHTS.get(phase, 1) / weight for phase in MAIN}
     with tempfile.TemporaryDirectory(dir=scratch) as folder, status_line() as show:
         sides = Sides(targets, context.settings, Path(folder))
+        for name in (name for name in SIDES if named[name].settings):
+            _require_start(sides, name, named[name], cells)
         paired = [PairedCell(sides, *item, thresholds, rates) for item in cells.items()]
         settle(paired, budget, show)
-    if context.project.kind is Kind.SUITE:
-        diff = Diff.between(context.project, *commits)
-        return paired, diff.changed_pins(context.interpreter.version)
-    return paired, pin_changes(*map(installed_packages, targets.values()))
-
-
-def _pair_and_store(context: Context, scratch: Path, base: str, head: str, cells: Cells) -> None:
-    say(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)", console=err)
-    budget = context.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
-    try:
-        paired, pins = pair(context, scratch, (base, head), cells, THRESHOLDS, budget)
-    except UserError as error:
-        warn(f"They stay unpaired. {error}")
-        return
-    judged = {}
-    for each in paired:
-        for verdict in each.verdicts():
-            name = each.cell.asv_name(BY_NAME[verdict.phase])
-            kept = ("change", "ratio", "low", "high", "pairs", "reason")
-            judged[name] = {field: getattr(verdict, field) for field in kept}
-            judged[name]["version"] = each.cell.version
-    changed = {pin.package: [pin.before, pin.after] for pin in pins}
-    context.store.add_pairing(context.series.name, Pairing(base, head, now(), judged, changed))
-
-
-def _pairable(plans: Sequence[Plan]) -> dict[str, tuple[Cell, Phase]]:
-    return {
-        cell.asv_name(phase): (cell, phase)
-        for cell, phases in cells_of(plans).items()
-        for phase in phases
-        if phase.name in THRESHOLDS
-    }
-
-
-def _grouped(chosen: Sequence[tuple[Cell, Phase]]) -> Cells:
-    return {cell: [phase for other, phase in chosen if other == cell] for cell, _ in chosen}
-
-
-def pair_with_parent(context: Context, scratch: Path, commit: str, plans: Sequence[Plan]) -> None:
-    """On the cells that it can affect, so that a step shows even where the series is broken."""
-    if (parent := context.project.git.find(f"{commit}^")) is None:
-        return
-    try:
-        diff = Diff.between(context.project, parent, commit)
-        wanted = _pairable(diff.affected(plans, context.interpreter.version))
-    except UserError as error:
-        warn(f"{commit[:8]} stays unpaired. {error}")
-        return
-    stored = context.store.pairings(context.series.name)
-    done = {name for p in stored if (p.base, p.head) == (parent, commit) for name in p.cells}
-    # A phase that does not apply leaves no verdict, so any verdict stands for its whole cell.
-    judged = {wanted[name][0] for name in done & wanted.keys()}
-    if missing := [each for each in wanted.values() if each[0] not in judged]:
-        _pair_and_store(context, scratch, parent, commit, _grouped(missing))
-
-
-def read_tracks(context: Context, history: History, plans: Sequence[Plan]) -> list[Tracks]:
-    """The selected cells' in this series, for each environment that it has had."""
-    found, names = [], set(_pairable(plans))
-    for files in history.series(context.series.name).values():
-        found.append(tracks := Tracks(history.positions, context.project.of_releases))
-        for position, path in files.items():
-            if stored := history.store.read(path):
-                tracks.add(position, stored.current.values(), names)
-        tracks.propose()
-        tracks.judge(context.store.pairings(context.series.name))
-    return found
-
-
-def confirm_steps(
-    context: Context,
-    scratch: Path,
-    history: History,
-    series: Sequence[Tracks],
-    plans: Sequence[Plan],
-    reach: Span,
-) -> None:
-    known, hashes = _pairable(plans), [commit.hash for commit in history.commits]
-
-    @cache
-    def diff(span: Span) -> Diff:
-        return Diff.between(context.project, hashes[span[0]], hashes[span[1]])
-
-    def may_differ(track: Track, span: Span) -> bool:
-        return diff(span).affects(known[track.name][0], context.interpreter.version)
-
-    tracks = (track for each in series for track in each.tracks.values())
-    current = (track for track in tracks if track.version == known[track.name][0].version)
-    search = Search(current, reach, may_differ, neighbours=context.project.of_releases)
-    for _ in range(MOST_PAIRINGS):
-        if (wish := search.next()) is None:
-            return
-        (base, head), chosen = wish
-        cells = _grouped([known[track.name] for track in chosen])
-        _pair_and_store(context, scratch, hashes[base], hashes[head], cells)
-        for each in series:
-            each.judge(context.store.pairings(context.series.name))
-    if search.next():
-        warn(f"One command makes at most {MOST_PAIRINGS} pairings. Run it again for the rest.")
+        verdicts = {each.cell: each.verdicts() for each in paired}
+        for cell, found in verdicts.items():
+            if keep and any(verdict.shifted for verdict in found):
+                show(f"explaining {cell.label}")
+                verdicts[cell] = _explained(sides, cell, found, keep)
+    failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
+    if context.project.kind is Kind.SUITE and not any(side.packages for side in both):
+        diff = Diff.between(context.project, named[BASE].commit, named[HEAD].commit)
+        return Outcome(verdicts, failures, diff.changed_pins(context.interpreter.version))
+    return Outcome(verdicts, failures, pin_changes(*map(installed_packages, targets.values())))

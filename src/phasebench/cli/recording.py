@@ -12,10 +12,11 @@ from ..errors import Status, UserError
 from ..project.history import History
 from ..project.pending import Shard, remainder
 from ..project.selection import Plan, cells_of
+from ..project.side import Side
 from ..report.tables import print_accounts, print_results
 from ..report.terminal import err, say, warn
 from ..results.result import Result
-from . import pairing
+from . import confirming
 from .context import Context
 
 
@@ -40,7 +41,7 @@ class Recording:
         fresh, installing = [], 0.0
         if cells := cells_of(missing):
             try:
-                target = context.target(commit, cells)
+                target = context.target(Side(commit), cells)
             except UserError as error:
                 say(f"phasebench: {error}", "red", err)
                 self.uninstallable.append(commit)
@@ -67,7 +68,7 @@ class Recording:
             if plans := self._shard.share(self._plans, commit):
                 self._measure(commit, plans)
                 if self._arguments.pair_parents and commit in self.results:
-                    pairing.pair_with_parent(self._context, self._scratch, commit, plans)
+                    confirming.pair_with_parent(self._context, self._scratch, commit, plans)
         if not (self.results or self.uninstallable):
             say("This shard has no share of the work: the others hold it all.")
 
@@ -76,14 +77,14 @@ class Recording:
         context = self._context
         names = {r.subject.workload for results in self.results.values() for r in results}
         plans = [plan for plan in self._plans if plan.name in names]
-        series = pairing.read_tracks(context, history, plans)
+        series = confirming.read_tracks(context, history, plans)
         old_news = {
             (s.track.name, s.span) for tracks in series for s in tracks.steps() if s.judgement
         }
         reach = [history.positions[name] for name in self.results if name in history.positions]
         if reach and not self._arguments.no_confirm:
             span = min(reach), max(reach)
-            pairing.confirm_steps(context, self._scratch, history, series, plans, span)
+            confirming.confirm_steps(context, self._scratch, history, series, plans, span)
         for sentence in history.strays().sentences():
             warn(sentence)
         steps = [

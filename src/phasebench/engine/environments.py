@@ -71,6 +71,9 @@ class Environments:
     def create(self, folder: Path, steps: Steps, source: Path | None = None) -> Path:
         """A new virtual environment, and its interpreter. The steps run in `source`."""
         run_install_step([self.interpreter, "-I", "-m", "venv", "--without-pip", folder], folder)
+        return self.fill(folder, steps, source)
+
+    def fill(self, folder: Path, steps: Steps, source: Path | None = None) -> Path:
         python = folder / "bin" / "python"
         for step in filter(None, steps):
             if step[0] == UNINSTALL:

@@ -34,13 +34,20 @@ def overridden(inherited: Mapping[str, str] = os.environ) -> list[str]:
     return found
 
 
-def with_declared(inherited: Mapping[str, str], declared: Mapping[str, str]) -> dict[str, str]:
-    """A workload's own values. Its flags follow the user's, so that both count and its own win."""
+def is_reserved(name: str, value: str) -> bool:
+    """Whether it could lead a worker to another cache, or to other code."""
+    is_cache = SETTINGS.match(name) and "CACHE" in name
+    return bool(name == "HOME" or SURROUNDINGS.match(name) or is_cache or CACHE_FLAG.search(value))
+
+
+def with_declared(inherited: Mapping[str, str], *declared: Mapping[str, str]) -> dict[str, str]:
+    """Later values win. Flags follow the earlier ones, so that all count."""
     flags = compiler_flags(inherited)
-    return flags | {
-        name: f"{flags[name]} {value}" if name in flags and value.startswith("--") else value
-        for name, value in declared.items()
-    }
+    for name, value in (item for each in declared for item in each.items()):
+        flags[name] = (
+            f"{flags[name]} {value}" if name in flags and value.startswith("--") else value
+        )
+    return flags
 
 
 def worker_environment(

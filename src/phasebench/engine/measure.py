@@ -142,8 +142,7 @@ class Measurer:
             if not set(run.wanted).isdisjoint(phases.COLD):
                 shutil.rmtree(self.cache(run.cell), ignore_errors=True)
             run.workers.append(group.add(self.target, run.cell, self.cache(run.cell)))
-        started = group.at_once(lambda w: w.start(self.profile_file), (r.worker for r in runs))
-        group.move_to_timing_cores()
+        started = group.start(self.profile_file)
         for run in runs:
             if isinstance(answer := started[run.worker], CellError):
                 run.end(answer)
@@ -152,7 +151,7 @@ class Measurer:
 
     def _load(self, worker: Worker) -> None:
         stem = str(self.folder / worker.cell.task_key)
-        worker.ask(Load(host.available_memory(), stem, worker.cell.backend_name))
+        worker.ask(Load(host.available_memory(), stem, worker.cell.contender))
 
     def _measure_group(self, runs: list[CellRun]) -> list[CellRun]:
         """Returns those for which there was no room."""
@@ -186,7 +185,12 @@ class Measurer:
         first = run.first_compile = run.worker.ask(Compile(cold=phases.COMPILE in run.wanted))
         for phase in filter(run.wants, (phases.COMPILE, phases.CACHED)) if first is None else ():
             run.end(Unsupported("this program compiles nothing"), phase)
-        for phase in (phases.PEAK_MEMORY, phases.DEVICE_MEMORY, phases.LOWER):
+        for phase in (
+            phases.PEAK_MEMORY,
+            phases.DEVICE_MEMORY,
+            phases.PROGRAM_MEMORY,
+            phases.LOWER,
+        ):
             self._sample_alone(run, phase)
         if first is not None and run.wants(phases.COMPILE):
             # The first also loads the compiler, so it is kept only when another costs too much.
@@ -252,8 +256,7 @@ class Measurer:
             with Group(self.settings) as group:
                 cache = self.cache(run.cell)
                 workers = [group.add(self.target, run.cell, cache) for _ in range(together)]
-                started = group.at_once(lambda w: w.start(self.profile_file), workers)
-                group.move_to_timing_cores()
+                started = group.start(self.profile_file)
                 for worker in (worker for worker in workers if samples.missing):
                     worker.spent += run.worker.spent
                     run.workers.append(worker)

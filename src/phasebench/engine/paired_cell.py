@@ -2,22 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import median
 from time import monotonic
 
 from .. import phases as catalogue
+from ..analysis.memory import MemoryTest
 from ..analysis.statistics import SequentialTest
 from ..analysis.verdict import CellVerdict, Shift, says_something
 from ..cell import Cell
 from ..errors import Blame, CellError, Status
 from ..phases import Phase
-from ..worker.requests import Compile, Validate
+from ..worker.requests import Compile, Take, Validate
 from .measure import Measurer
 from .pairs import BASE, HEAD, PACES, SIDES, Pair, SideFailed, Sides, log_ratios
 from .sampling import COSTLY_SECONDS, SLOW_SECONDS
+from .worker import Worker
 
 # Single samples of identical code have differed by 1.7 times on shared cores.
 COARSE_FACTOR = 2.0
+
+
+def describe_failure(errors: Mapping[str, CellError]) -> str:
+    reasons = {side: str(errors[side]) for side in SIDES if side in errors}
+    if len(reasons) == len(SIDES) and reasons[BASE] == reasons[HEAD]:
+        return reasons[BASE]
+    return "; ".join(f"on the {side}, {reason}" for side, reason in reasons.items())
+
+
+def _bytes(phase: Phase, worker: Worker) -> float | None:
+    try:
+        return worker.ask(Take(phase.name)).value
+    except CellError as error:
+        if error.status is not Status.SKIPPED:
+            raise
+        return None
 
 
 class PairedCell:
@@ -32,6 +51,9 @@ class PairedCell:
         self.cell, self._sides = cell, sides
         self._phases = [phase for phase in PACES if phase in phases]
         self.tests = {p: SequentialTest(thresholds[p.name], error_rates[p]) for p in self._phases}
+        # The peak comes first, before anything else can raise it.
+        sized = (p for p in (catalogue.PEAK_MEMORY, catalogue.PROGRAM_MEMORY) if p in phases)
+        self._memory = {phase: MemoryTest(phase.name, thresholds[phase.name]) for phase in sized}
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._sizes: dict[Phase, dict[str, int]] = {}
@@ -45,6 +67,10 @@ class PairedCell:
     def open_tests(self) -> dict[Phase, SequentialTest]:
         return {} if self.errors else {p: test for p, test in self.tests.items() if test.open}
 
+    @property
+    def doubts_memory(self) -> bool:
+        return not self.errors and any(test.open for test in self._memory.values())
+
     def cost(self, phase: Phase) -> float:
         """The seconds that a pair for this phase is likely to take."""
         return self._costs[phase]
@@ -52,7 +78,7 @@ class PairedCell:
     def run_first_pair(self) -> None:
         """Compile, validate and sample everything once."""
         started = monotonic()
-        self._run(self._phases, first=True)
+        self._run([*self._phases, *self._memory], first=True)
         self._costs = dict.fromkeys(self._phases, monotonic() - started - self._compiling)
 
     def run_pair(self, phase: Phase) -> None:
@@ -66,8 +92,12 @@ class PairedCell:
             with self._sides.pair(self.cell) as pair:
                 if first:
                     self._compile_first(pair)
-                    # Where there is no reference, the head is checked against what the base gives.
-                    pair.base_then_head(lambda worker: worker.ask(Validate()))
+                for phase in (phase for phase in self._memory if phase in phases):
+                    sizes = pair.at_once(partial(_bytes, phase))
+                    if (base := sizes[BASE]) is not None and (head := sizes[HEAD]) is not None:
+                        self._memory[phase].pairs.append((base, head))
+                # Where there is no reference, the head is checked against what the base first gave.
+                (pair.base_then_head if first else pair.at_once)(lambda w: w.ask(Validate()))
                 self._sample(pair, phases)
         except SideFailed as failure:
             self.errors = failure.errors
@@ -93,7 +123,6 @@ class PairedCell:
             self._single_compile = seconds
 
     def _sample(self, pair: Pair, phases: Sequence[Phase]) -> None:
-        pair.at_once(lambda worker: worker.ask(Validate()))
         pair.group.move_to_timing_cores()
         for phase, test in self.open_tests.items():
             if phase not in phases:
@@ -146,16 +175,24 @@ class PairedCell:
             reason=f"too costly to repeat: one sample, judged at a factor of {COARSE_FACTOR:g}",
         )
 
-    @property
-    def failure(self) -> str:
-        reasons = {side: str(self.errors[side]) for side in SIDES if side in self.errors}
-        if len(reasons) == len(SIDES) and reasons[BASE] == reasons[HEAD]:
-            return reasons[BASE]
-        return "; ".join(f"on the {side}, {reason}" for side, reason in reasons.items())
+    def _memory_verdict(self, phase: Phase, test: MemoryTest) -> CellVerdict:
+        (before, after), unsure = test.levels, test.shift is Shift.UNSURE
+        return replace(
+            self._verdict(phase, test.shift),
+            before=before,
+            after=after,
+            pairs=len(test.pairs),
+            reason="the change showed in the pair that compiled, and not in every later one"
+            * unsure,
+            **vars(test.answer),
+        )
 
     def _after_failure(self) -> CellVerdict | None:
         """What the failure itself says. None for a cell that the change has nothing to do with."""
-        steady, reason = self._verdict(catalogue.STEADY, Shift.UNSURE), self.failure
+        steady, reason = (
+            self._verdict(catalogue.STEADY, Shift.UNSURE),
+            describe_failure(self.errors),
+        )
         steady = replace(steady, before=self._alone.get(BASE), after=self._alone.get(HEAD))
         failing = {side: error for side, error in self.errors.items() if side not in self._alone}
         if not failing:
@@ -173,11 +210,13 @@ class PairedCell:
     def verdicts(self) -> list[CellVerdict]:
         found = [self._paired_verdict(p, test) for p, test in self.tests.items() if self._times[p]]
         found += [self._coarse_verdict(once) for once in [self._single_compile] if once]
+        found += [self._memory_verdict(p, test) for p, test in self._memory.items() if test.pairs]
         if not self.errors:
             return found
         # A change that was settled stays so, whatever happens later.
-        settled = [each for each in found if each.change in (Shift.SLOWER, Shift.FASTER)]
-        ending = self._after_failure()
+        ending, settled = self._after_failure(), [each for each in found if each.shifted]
+        # Memory is read before validation, so it may be that of a wrong program.
+        settled = [each for each in settled if each.unit == "seconds" or any(self._times.values())]
         known = {each.phase for each in settled}
         if ending is None or (ending.change is Shift.UNSURE and ending.phase in known):
             return settled

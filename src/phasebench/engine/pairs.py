@@ -17,7 +17,7 @@ from ..cell import Cell
 from ..errors import CellError
 from ..phases import Phase
 from ..settings import Settings
-from ..worker.requests import Answer, Load, Take
+from ..worker.requests import Answer, Load, Request, Take
 from .target import Target
 from .turns import Group, attempt, batch_for, take_turn
 from .worker import Worker
@@ -59,6 +59,7 @@ class SideFailed(Exception):
 class Pair:
     def __init__(self, group: Group, workers: Mapping[str, Worker]) -> None:
         self.group, self._workers = group, workers
+        self.versions: dict[str, dict[str, str]] = {}  # by side, those of its libraries
 
     def _by_side(self, answers: Mapping[Worker, Answer | CellError]) -> dict[str, Answer]:
         found = {side: answers[w] for side, w in self._workers.items() if w in answers}
@@ -70,7 +71,11 @@ class Pair:
         return self._by_side(self.group.at_once(step, self._workers.values()))
 
     def base_then_head(self, step: Callable[[Worker], Answer]) -> dict[str, Answer]:
-        return self._by_side({w: attempt(step, w) for w in map(self._workers.__getitem__, SIDES)})
+        return self._by_side({w: attempt(step, w) for _, w in sorted(self._workers.items())})
+
+    def ask(self, side: str, request: Request[Answer]) -> Answer:
+        worker = self._workers[side]
+        return self._by_side({worker: attempt(lambda each: each.ask(request), worker)})[side]
 
     def batch_sizes(self, phase: Phase) -> dict[str, int]:
         if not (seconds := PACES[phase].turn):
@@ -106,17 +111,24 @@ class Sides:
     settings: Settings
     folder: Path  # for their disk caches, which must start empty
 
+    def start_error(self, side: str, cell: Cell) -> CellError | None:
+        with Group(self.settings) as group:
+            worker = group.add(self.targets[side], cell, self.folder / side / cell.key)
+            started = attempt(Worker.start, worker)
+        return started if isinstance(started, CellError) else None
+
     @contextmanager
-    def pair(self, cell: Cell) -> Iterator[Pair]:
+    def pair(self, cell: Cell, inspected: frozenset[str] = frozenset()) -> Iterator[Pair]:
         with Group(self.settings) as group:
             # In random order, so that neither side always has the same core or the head start.
             workers = {
                 side: group.add(self.targets[side], cell, self.folder / side / cell.key, KEEP_HEAP)
-                for side in random.sample(SIDES, 2)
+                for side in random.sample(list(self.targets), len(self.targets))
             }
             stem, memory = str(self.folder / cell.key), host.available_memory()
             names = {worker: f"the {side}" for side, worker in workers.items()}
             pair = Pair(group, workers)
-            pair.at_once(Worker.start)
+            started = pair.at_once(lambda worker: worker.start(inspected=inspected))
+            pair.versions = {side: each.environment["versions"] for side, each in started.items()}
             pair.at_once(lambda worker: worker.ask(Load(memory, stem, names[worker])))
             yield pair

@@ -32,26 +32,24 @@ class Samples:
     keep_disturbed: bool
     taken: dict[int, Sample] = field(default_factory=dict)  # by turn
     _first_disturbed: float | None = None
+    _suspects: list[Sample] = field(default_factory=list)  # those that waited long for a core
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
         self.taken[len(self.taken) if turn is None else turn] = sample
-        if self._first_disturbed is None and len(self._clean) < len(self.taken):
-            self._first_disturbed = monotonic()
+        if sample.waited > MOST_LOST:
+            self._suspects.append(sample)
+            if self._first_disturbed is None and self._disturbed:
+                self._first_disturbed = monotonic()
 
     @property
-    def _lost(self) -> dict[int, float]:
-        """The share of each sample's time that other work took, as far as both counters show it.
-
-        A program's threads also wait for each other, and others may use a core that it does not
-        need. Others' time is counted in steps of 10 ms, so it is pooled over the suspect samples.
-        """
-        suspects = [sample.others for sample in self.taken.values() if sample.waited > MOST_LOST]
-        others = max(0, fmean(suspects)) if suspects else 0
-        return {turn: min(sample.waited, others) for turn, sample in self.taken.items()}
+    def _others(self) -> float:
+        """Others' time is counted in steps of 10 ms, so it is pooled over the suspect samples."""
+        return max(0, fmean(sample.others for sample in self._suspects)) if self._suspects else 0
 
     @property
-    def _clean(self) -> dict[int, Sample]:
-        return {turn: self.taken[turn] for turn, lost in self._lost.items() if lost <= MOST_LOST}
+    def _disturbed(self) -> int:
+        """A program's threads also wait for each other, so both counters must show it."""
+        return len(self._suspects) if self._others > MOST_LOST else 0
 
     @property
     def _fastest(self) -> float:
@@ -63,21 +61,40 @@ class Samples:
         if self.keep_disturbed or self._first_disturbed is None or self._fastest > COSTLY_SECONDS:
             return max(0, wanted - len(self.taken))
         waited = monotonic() - self._first_disturbed > PATIENCE_SECONDS
-        return 0 if waited and len(self.taken) >= 2 * wanted else max(0, wanted - len(self._clean))
+        clean = len(self.taken) - self._disturbed
+        return 0 if waited and len(self.taken) >= 2 * wanted else max(0, wanted - clean)
+
+    @property
+    def _enough(self) -> bool:
+        needed = ceil(sample_count(self._fastest, self.wanted) / 2)
+        return len(self.taken) - self._disturbed >= needed
+
+    @property
+    def used(self) -> dict[int, Sample]:
+        if self.keep_disturbed or not (self._enough and self._disturbed):
+            return self.taken
+        return {turn: sample for turn, sample in self.taken.items() if sample.waited <= MOST_LOST}
+
+    @property
+    def _lost(self) -> float:
+        """The share of the used samples' time that other work took."""
+        return min(median(sample.waited for sample in self.used.values()), self._others)
+
+    @property
+    def reason(self) -> str:
+        """Empty unless too few samples were left undisturbed."""
+        text = f"other work took {min(self._lost, 1):.0%} of the time that its samples ran"
+        return "" if self._enough else text
 
     def result(self, cell: Cell, phase: Phase, group: str = "", **more: Any) -> Result:
         """`group` names the cells that took the same turns."""
-        enough = len(self._clean) >= ceil(sample_count(self._fastest, self.wanted) / 2)
-        used = self._clean if enough and not self.keep_disturbed else self.taken
+        used, reason = self.used, self.reason
         values, extra = [sample.value for sample in used.values()], self.taken[min(used)].extra
-        lost, turns = median(map(self._lost.__getitem__, used)), list(used) if group else []
+        turns = list(used) if group else []
         result = Result.measured(
-            cell, phase, values, extra=extra, lost=lost, group=group, turns=turns, **more
+            cell, phase, values, extra=extra, lost=self._lost, group=group, turns=turns, **more
         )
-        if enough:
-            return result
-        reason = f"other work took {min(lost, 1):.0%} of the time that its samples ran"
-        if self.keep_disturbed:
+        if self.keep_disturbed or not reason:
             return replace(result, reason=reason)
         # asv gets no number, since its graphs and its own step detection would believe it.
         return replace(

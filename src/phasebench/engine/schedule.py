@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from enum import IntEnum, auto
 from statistics import fmean
 from time import monotonic
 
@@ -16,27 +17,38 @@ SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
 PAIRS_FOR_SAME = 20
 
 
+class Rank(IntEnum):
+    """In the order in which the budget is spent."""
+
+    GROSS_STEADY = auto()
+    DOUBTFUL_STEADY = auto()
+    GROSS_OTHER = auto()
+    STEADY = auto()
+    LEANING_OTHER = auto()
+    OTHER = auto()
+
+
 def default_budget(cells: int) -> float:
     return max(SMALLEST_BUDGET, SECONDS_PER_CELL * cells)
 
 
-def _claim(phase: Phase, test: SequentialTest) -> tuple[int, float] | None:
-    """Its rank, lowest first, and its weight within that rank. None if it is worth no pair."""
+def _claim(phase: Phase, test: SequentialTest) -> tuple[Rank, float] | None:
+    """Its rank, and its weight within that rank. None if it is worth no pair."""
     size = abs(fmean(test.log_ratios))
     # How many thresholds the estimate is from no change.
     lean = size / math.log1p(test.threshold)
     gross = size > math.log(PROCESS_BOUND) and lean > 1
     if phase is not phases.STEADY:
         if gross or lean > 1:
-            return (2 if gross else 4), 1
-        return (5, 1) if lean > 0.5 or len(test.log_ratios) < LOOKS[0] else None
+            return (Rank.GROSS_OTHER if gross else Rank.LEANING_OTHER), 1
+        return (Rank.OTHER, 1) if lean > 0.5 or len(test.log_ratios) < LOOKS[0] else None
     if gross:
-        return 0, 1
+        return Rank.GROSS_STEADY, 1
     if test.answer is None or test.answer.high >= DOUBT:
-        return 1, 1
+        return Rank.DOUBTFUL_STEADY, 1
     if lean < 0.5 and len(test.log_ratios) >= PAIRS_FOR_SAME:
         return None
-    return 3, (4 if lean > 1 else 1)
+    return Rank.STEADY, (4 if lean > 1 else 1)
 
 
 def _next_test(cells: Sequence[PairedCell], left: float) -> tuple[PairedCell, Phase] | None:
@@ -55,6 +67,8 @@ def settle(cells: Sequence[PairedCell], budget: float, report: Callable[[str], N
     for done, paired in enumerate(cells):
         report(f"first pair {done + 1}/{len(cells)}: {paired.cell.label}")
         paired.run_first_pair()
+        while paired.doubts_memory:
+            paired.run_pair(phases.PEAK_MEMORY)
     deadline = monotonic() + budget
     while chosen := _next_test(cells, left := deadline - monotonic()):
         paired, phase = chosen

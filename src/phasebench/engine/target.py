@@ -16,6 +16,8 @@ class Target:
     modules: frozenset[str] = frozenset()
     variables: Mapping[str, str] = field(default_factory=dict)
     gap: str = ""  # why its framework could not be put in place, which fails every cell
+    # Those of one side of a comparison. They win over the workload's own, and over phasebench's.
+    overrides: Mapping[str, str] = field(default_factory=dict)
 
     def write(self, file: Path) -> None:
         """With relative paths, so that a copy of the folder around it is a target of its own."""

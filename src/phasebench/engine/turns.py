@@ -15,7 +15,7 @@ from ..errors import CellError
 from ..host import usable_cores
 from ..phases import Phase
 from ..settings import Settings
-from ..worker.requests import Answer, Sample, Take
+from ..worker.requests import Answer, Sample, Started, Take
 from .target import Target
 from .worker import Worker
 
@@ -92,6 +92,11 @@ class Group:
         """For work outside any clock. Each is heard out, whether or not another fails."""
         pending = {worker: self._pool.submit(attempt, step, worker) for worker in workers}
         return {worker: future.result() for worker, future in pending.items()}
+
+    def start(self, profile_file: Path | None) -> dict[Worker, Started | CellError]:
+        started = self.at_once(lambda worker: worker.start(profile_file), self._workers)
+        self.move_to_timing_cores()
+        return started
 
     def move_to_timing_cores(self) -> None:
         for worker in self._workers:

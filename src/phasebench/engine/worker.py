@@ -53,7 +53,7 @@ class Worker:
         self.peak_memory = 0
         self.output = b""  # the end of what it has printed
         inherited = os.environ | target.variables
-        self._flags = with_declared(inherited, dict(cell.env))
+        self._flags = with_declared(inherited, dict(cell.env), target.overrides)
         environment = worker_environment(len(cores), cache, inherited) | self._flags
         self._channel, its_end = Pipe()
         with its_end:
@@ -65,7 +65,7 @@ class Worker:
                 pass_fds=[its_end.fileno()],
                 bufsize=0,
                 cwd=cache,
-                env={**environment, **(variables or {})},
+                env={**(variables or {}), **environment},
                 process_group=0,
             )
         self._watchdog = subprocess.Popen(
@@ -81,12 +81,14 @@ class Worker:
             while chunk := stream.read(KEPT_OUTPUT):
                 self.output = (self.output + chunk)[-KEPT_OUTPUT:]
 
-    def start(self, profile_file: Path | None = None) -> Started:
+    def start(
+        self, profile_file: Path | None = None, inspected: frozenset[str] = frozenset()
+    ) -> Started:
         if self.target.gap:
             raise CellError(Status.FAILED, self.target.gap, Blame.ENVIRONMENT)
-        modules = self.target.modules
+        place = self.cell, self._cache, self._cores, self.target.modules
         try:
-            started = self.ask(Start(self.cell, self._cache, self._cores, modules, profile_file))
+            started = self.ask(Start(*place, profile_file, inspected))
         except CellError as error:
             # No program has run yet.
             error.blame = Blame.ENVIRONMENT if error.status is Status.CRASHED else error.blame
@@ -137,7 +139,9 @@ class Worker:
         lines = [line.strip() for line in self.output.decode(errors="replace").splitlines()]
         # After a fatal signal, faulthandler lists the innermost frame first.
         frames = [line for line in lines if line.startswith("File ")] if code < 0 else []
-        clue = (frames[:1] or list(filter(None, lines))[-1:] or [""])[0][:300]
+        # XLA says why it gives up, in a line of its log.
+        fatal = [found[1] for line in lines if (found := re.match(r"F\d{4} .*?\] (.*)", line))]
+        clue = (fatal[:1] or frames[:1] or list(filter(None, lines))[-1:] or [""])[0][:300]
         # Reasons are published, and this machine's folders add nothing.
         clue = re.sub(r'File ".*/(site-packages|\.asv/targets/[^/]+)/', 'File "', clue)
         return CellError(Status.CRASHED, f"its process {cause}" + f": {clue}" * bool(clue), blame)

@@ -17,7 +17,7 @@ from .reach import InDoubt, reachable_code
 from .selection import Plan
 
 
-def _frameworks_loading(package: str) -> set[str]:
+def frameworks_loading(package: str) -> set[str]:
     claimed = {
         name for name, framework in FRAMEWORKS.items() if package.startswith(framework.loads)
     }
@@ -40,6 +40,7 @@ class Diff:
     head: Mapping[str, bytes]
     # Code other than the suite differs, and there is no telling which cells it reaches.
     everything: bool = False
+    frameworks: set[str] = field(default_factory=set)  # those that the sides' own settings reach
     _known: dict[tuple[str, str, str], bool] = field(default_factory=dict)
 
     @classmethod
@@ -88,10 +89,10 @@ class Diff:
         key = cell.workload, cell.backend.framework, python
         if key not in self._known:
             self._known[key] = self._affects(*key)
-        return self.everything or self._known[key]
+        return self.everything or self._known[key] or cell.backend.framework in self.frameworks
 
     def _affects(self, workload: str, framework: str, python: str) -> bool:
-        if any(framework in _frameworks_loading(pin.package) for pin in self.changed_pins(python)):
+        if any(framework in frameworks_loading(pin.package) for pin in self.changed_pins(python)):
             return True
         changed = [
             path

@@ -84,6 +84,8 @@ class Index:
         # A range leaves out pre-releases and yanked ones, which still install by name.
         if len(span) == 1 and span[0] in self._named:
             return span
+        if span[0] > span[-1]:
+            raise UserError(f"{span[0]} is later than {span[-1]}. Give the older release first.")
         lower = [version for version in self._all if version < span[0]]
         near = self._all[max(0, len(lower) - 3) : len(lower) + 3]
         raise UserError(

@@ -5,12 +5,13 @@ Commits that require the same packages share one environment.
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
@@ -43,6 +44,18 @@ class Recipe:
         return Target(python, tuple(self.code), modules_in(*self.code))
 
 
+def steps_to_add(requirements: Sequence[str], *options: str) -> list[list[str]]:
+    """Installs these over what an environment holds, with the packages that go with them."""
+    named = {canonicalize_name(Requirement(text).name): text for text in requirements}
+    known = [PACKAGES[name][1] for name in named if name in PACKAGES]
+    alone = [named.pop(canonicalize_name(p.name)) for p in known if not p.with_dependencies]
+    # A companion that is there already might do for this release, and not be its own.
+    companions = [name for package in known for name in package.companions]
+    steps = [[UNINSTALL, *companions]] * bool(companions)
+    steps += [[*options, "--no-deps", *alone]] * bool(alone)
+    return steps + [[*options, *named.values(), *companions]] * bool(named)
+
+
 def checkout_of(environments: Environments, git: Git, commit: str) -> Path:
     return environments.provide("checkout", commit, lambda folder: git.check_out(commit, folder))
 
@@ -61,8 +74,14 @@ def _suite_recipe(environments: Environments, checkout: Path, frameworks: Iterab
     return Recipe([step], [(checkout / pins.SUITE).parent])
 
 
-def of_suite(environments: Environments, checkout: Path, frameworks: Iterable[str]) -> Target:
-    return _suite_recipe(environments, checkout, frameworks).target(environments)
+def of_suite(
+    environments: Environments,
+    checkout: Path,
+    frameworks: Iterable[str],
+    packages: Sequence[str] = (),
+) -> Target:
+    recipe = _suite_recipe(environments, checkout, frameworks)
+    return replace(recipe, steps=recipe.steps + steps_to_add(packages)).target(environments)
 
 
 def _package_recipe(
@@ -120,12 +139,14 @@ def of_package(
     config: dict[str, Any],
     config_folder: Path,
     matrix: Matrix,
+    packages: Sequence[str] = (),
 ) -> Target:
     subfolder, steps = str(config.get("repo_subdir", "")), matrix.install_steps()
     if packaging := Packaging.in_config(config):
         source = checkout_of(environments, git, commit) / subfolder
         recipe = _package_recipe(environments, source, f"{commit}:{subfolder}", packaging)
-        target = replace(recipe, steps=steps + recipe.steps).target(environments)
+        steps += recipe.steps + steps_to_add(packages)
+        target = replace(recipe, steps=steps).target(environments)
         return replace(target, modules=target.modules | modules_in(source, source / "src"))
 
     def build(folder: Path) -> None:
@@ -143,15 +164,18 @@ def of_package(
             "build_cache_dir": folder / "wheels",
         }
         _run_commands(config, {name: str(value) for name, value in values.items()}, matrix)
+        environments.fill(folder, steps_to_add(packages))
 
     # There is no telling what a project's own commands do, so each commit gets an environment.
     commands = [config.get(key) for key in DEFAULT_COMMANDS]
-    folder = environments.provide("env", (commit, subfolder, commands, matrix), build)
+    folder = environments.provide("env", (commit, subfolder, commands, matrix, packages), build)
     source = folder / "project" / subfolder
     return Target(folder / "bin/python", (), modules_in(source, source / "src"))
 
 
-def of_upstream(environments: Environments, frozen: Path, tree: Path, commit: str) -> Target:
+def of_upstream(
+    environments: Environments, frozen: Path, tree: Path, commit: str, packages: Sequence[str] = ()
+) -> Target:
     """A framework that cannot be put in place is no error: its cells end as a gap."""
     settings = json.loads((frozen / FRAMEWORK_FILE).read_text())
     framework, package = PACKAGES[settings["package"]]
@@ -172,13 +196,8 @@ def of_upstream(environments: Environments, frozen: Path, tree: Path, commit: st
             recipe.code = [environments.built(tree, commit), *recipe.code]
         elif gap := package.obstacle(release.partition("==")[2]):
             return replace(workloads.target(environments), gap=gap)
-        elif package.with_dependencies:
-            # A companion that is there already might do for this release, and not be its own.
-            recipe.steps += [[UNINSTALL, *package.companions]] * bool(package.companions)
-            recipe.steps.append([wheels, release, *package.companions, *settings["with"]])
-        else:
-            recipe.steps.append([wheels, "--no-deps", release])
-        recipe.steps += [[wheels, *settings["with"]]] * bool(settings["with"])
+        recipe.steps += steps_to_add([*[release] * bool(release), *settings["with"]], wheels)
+        recipe.steps += steps_to_add(packages)
         return recipe.target(environments)
     except InstallFailed as error:
         gap = f"the framework does not install: {' '.join(str(error).split())[-300:]}"

@@ -15,7 +15,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ..backends import FRAMEWORKS
@@ -26,6 +26,7 @@ from . import pins
 from .config import CONFIG, RUNNER_PIN, quoted
 from .git import Git
 from .layout import INSTALL_SCRIPT, PROSE, Kind, Project
+from .side import parse_requirement
 from .targets import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST, PACKAGES
 
 # Those that are pure Python, and the folder that shows a repository to be theirs.
@@ -45,12 +46,7 @@ class Upstream:
             what = "--repo" if self.repo else "history"
             raise UserError(f"{what} works for {', '.join(choices)}, not for {self.package!r}.")
         for extra in self.extras:
-            try:
-                Requirement(extra)
-            except InvalidRequirement:
-                raise UserError(
-                    f"--with {extra!r} is not a requirement. Write it as jaxlib==0.11.2."
-                ) from None
+            parse_requirement(extra, "--with")
 
     @classmethod
     def in_repository(cls, git: Git, repo: str, extras: Sequence[str]) -> "Upstream":

@@ -1,13 +1,17 @@
 """A comparison's report, for the terminal and for GitHub."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
 
-from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict
-from .terminal import factor, out, plain, quantity, say
+from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict, Why
+from ..phases import BY_NAME
+from ..units import factor, quantity
+from .terminal import out, plain, say
+from .why import explanation
 
 HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
 # GitHub refuses a comment of more than 65,536 characters.
@@ -28,11 +32,14 @@ def _split(comparison: Comparison) -> tuple[list[CellVerdict], list[CellVerdict]
 
 
 def _row(verdict: CellVerdict) -> list[str]:
-    before, after = (quantity(time) if time else "" for time in (verdict.before, verdict.after))
+    before, after = (
+        "" if level is None else quantity(level, verdict.unit)
+        for level in (verdict.before, verdict.after)
+    )
     ratio = f"{factor(verdict.ratio)}×" if verdict.ratio else ""
     low, high = verdict.low, verdict.high
-    interval = f"{factor(low)} to {factor(high)}" if low and high else ""
-    change = f"{verdict.change}, accepted" if verdict.accepted else str(verdict.change)
+    interval = f"{factor(low)} to {factor(high)}" if low and high and low != high else ""
+    change = verdict.word + ", accepted" * verdict.accepted
     return [change, verdict.cell, verdict.phase, before, after, ratio, interval]
 
 
@@ -45,23 +52,32 @@ def _folded_line(folded: Sequence[CellVerdict]) -> str:
     return f"{counts[Shift.SAME]} same and {counts[Shift.UNSURE]} unsure"
 
 
+def print_verdicts(verdicts: Sequence[CellVerdict]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for index, heading in enumerate(HEADINGS):
+        table.add_column(heading, justify="left" if index < 3 else "right", overflow="fold")
+    for verdict in verdicts:
+        table.add_row(*map(plain, _row(verdict)), style="red" if verdict.regressed else None)
+    out.print(table)
+    for verdict in verdicts:
+        if verdict.reason:
+            say(f"{verdict.cell}: {verdict.reason}")
+        if verdict.why:
+            say(f"{verdict.cell} {verdict.phase}", "bold")
+            say("\n".join(f"  {line}" for line in explanation(verdict.why, verdict.unit)) + "\n")
+
+
 def print_comparison(comparison: Comparison) -> None:
     say(comparison.summary, f"bold {STYLES.get(comparison.verdict, 'red')}")
     shown, folded = _split(comparison)
     if shown:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-        for index, heading in enumerate(HEADINGS):
-            table.add_column(heading, justify="left" if index < 3 else "right", overflow="fold")
-        for verdict in shown:
-            table.add_row(*map(plain, _row(verdict)), style="red" if verdict.regressed else None)
-        out.print(table)
-    for verdict in shown:
-        if verdict.reason:
-            say(f"{verdict.cell}: {verdict.reason}")
+        print_verdicts(shown)
     if folded:
         say(f"Not shown: {_folded_line(folded)}. --markdown and --json list them.")
     for cell, reason in comparison.not_compared.items():
         say(f"Ran on neither side: {cell}: {reason}")
+    for side, settings in comparison.settings.items():
+        say(f"The {side} has {', '.join(settings)}")
     if comparison.pins:
         say(f"Pins changed: {', '.join(map(_pin, comparison.pins))}")
     for note in comparison.notes:
@@ -95,11 +111,17 @@ def _markdown_table(verdicts: Iterable[CellVerdict], room: int) -> list[str]:
     rows = []
     for verdict in verdicts:
         change, cell, phase, *figures = _row(verdict)
-        phase = phase if phase.isalpha() else code(phase)
+        phase = phase if phase in BY_NAME else code(phase)
         cells = [change, code(cell), phase, *figures, code(verdict.reason)]
         rows.append(f"| {' | '.join(cells)} |")
     heading = f"| {' | '.join(HEADINGS)} | note |"
     return [heading, "|---|---|---|--:|--:|--:|--:|---|", *_fit(rows, room)]
+
+
+def _markdown_why(verdict: CellVerdict, why: Why) -> str:
+    lines = (line[: 2 * LONGEST_TEXT] for line in explanation(why, verdict.unit)[:12])
+    wrapped = "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
+    return f"{code(verdict.cell)} {code(verdict.phase)}\n\n{fenced(wrapped)}\n"
 
 
 def markdown(comparison: Comparison) -> str:
@@ -109,10 +131,15 @@ def markdown(comparison: Comparison) -> str:
     if comparison.error:
         blocks.append([fenced(comparison.error[: small // 3])])
     if shown:
-        blocks.append(_markdown_table(shown, MARKDOWN_LIMIT // 2))
+        blocks.append(_markdown_table(shown, MARKDOWN_LIMIT // 4))
+    if reasons := [_markdown_why(verdict, verdict.why) for verdict in shown if verdict.why]:
+        blocks.append(_fit(reasons, MARKDOWN_LIMIT // 4))
     lists = {
         "Ran on neither side": [
             f"{code(c)}: {code(why)}" for c, why in comparison.not_compared.items()
+        ],
+        "Settings": [
+            code(f"{side}: {s}") for side, own in comparison.settings.items() for s in own
         ],
         "Pins changed": [code(_pin(pin)) for pin in comparison.pins],
         "Notes": [code(note) for note in comparison.notes],

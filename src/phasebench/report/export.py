@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, TextIO
 
 from ..project.history import History
+from ..results.result import Result
 
 Record = dict[str, Any]
 COLUMNS = (
@@ -19,6 +20,29 @@ COLUMNS = (
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
+def row(result: Result, **about: Any) -> Record:
+    """`about` holds the columns that a result does not know by itself."""
+    subject, (low, high) = result.subject, result.interval
+    own = {
+        "workload": subject.workload,
+        "phase": subject.phase,
+        "backend": subject.backend,
+        "params": dict(subject.axes),
+        "value": result.figure,
+        "unit": subject.unit,
+        "low": low,
+        "high": high,
+        "status": str(result.status),
+        "reason": result.reason,
+        "benchmark": subject.method,
+        "version": result.version,
+        "samples": result.sample_count or None,
+        "method_version": result.method_version,
+        "notes": "; ".join(result.notes),
+    } | about
+    return {name: own[name] for name in COLUMNS if name in own}
+
+
 def rows(history: History) -> Iterator[Record]:
     """Oldest first. Commits that are off the timeline come last."""
     subjects = {commit.hash: commit.subject for commit in history.commits}
@@ -27,19 +51,16 @@ def rows(history: History) -> Iterator[Record]:
     for path in files:
         if (stored := history.store.read(path)) is None:
             continue
-        date = datetime.fromtimestamp(stored.header["date"] / 1000, UTC).isoformat()
-        for superseded, results in enumerate((stored.current.values(), stored.superseded)):
-            for each in results:
-                subject = each.subject
-                values = (
-                    *(stored.commit, date, path.parent.name, subject.workload, subject.phase),
-                    *(subject.backend, dict(subject.axes), each.figure, subject.unit),
-                    *(*each.interval, str(each.status), each.reason, history.project.name),
-                    *(subjects.get(stored.commit, ""), stored.header["env_name"], subject.method),
-                    *(each.version, each.sample_count or None, bool(superseded)),
-                    *(each.method_version, "; ".join(each.notes)),
-                )
-                yield dict(zip(COLUMNS, values, strict=True))
+        about = {
+            "commit": stored.commit,
+            "date": datetime.fromtimestamp(stored.header["date"] / 1000, UTC).isoformat(),
+            "machine": path.parent.name,
+            "history": history.project.name,
+            "subject": subjects.get(stored.commit, ""),
+            "environment": stored.header["env_name"],
+        }
+        yield from (row(each, **about, superseded=False) for each in stored.current.values())
+        yield from (row(each, **about, superseded=True) for each in stored.superseded)
 
 
 def _csv_cell(value: Any) -> Any:
@@ -52,13 +73,13 @@ def _csv_cell(value: Any) -> Any:
 def _write_csv(found: Iterable[Record], stream: TextIO) -> None:
     writer = csv.writer(stream)
     writer.writerow(COLUMNS)
-    writer.writerows(map(_csv_cell, row.values()) for row in found)
+    writer.writerows(map(_csv_cell, each.values()) for each in found)
 
 
 def _write_json(found: Iterable[Record], stream: TextIO) -> None:
     stream.write("[")
-    for index, row in enumerate(found):
-        stream.write(("," if index else "") + "\n" + json.dumps(row))
+    for index, each in enumerate(found):
+        stream.write(("," if index else "") + "\n" + json.dumps(each))
     stream.write("\n]\n")
 
 

@@ -10,7 +10,8 @@ from rich.text import Text
 
 from ..project.selection import Plan, cells_of, expected_seconds
 from ..results.result import Result
-from .terminal import duration, err, plain, say
+from ..units import duration
+from .terminal import err, plain, say
 
 # How many seconds of guesses the observed pace must outweigh.
 INERTIA = 60

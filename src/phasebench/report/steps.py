@@ -7,7 +7,9 @@ from ..analysis.steps import Standing, Step, StepReport
 from ..analysis.verdict import DOUBT, says_something
 from ..project.history import History
 from ..results.result import Result
-from .terminal import factor, say, times
+from ..units import factor, times
+from .terminal import say
+from .why import explanation
 
 # A noisy machine proposes dozens, which would bury the confirmed ones.
 MOST_DOUBTFUL = 5
@@ -15,9 +17,12 @@ MOST_DOUBTFUL = 5
 
 def size(step: Step) -> str:
     ratio = step.ratio
+    more, less = (
+        ("larger", "smaller") if step.track.subject.unit == "bytes" else ("slower", "faster")
+    )
     if ratio > 1:
-        return f"{times(ratio)} slower"
-    return f"{times(1 / ratio)} faster" + " (recovered)" * step.recovers
+        return f"{times(ratio)} {more}"
+    return f"{times(1 / ratio)} {less}" + " (recovered)" * step.recovers
 
 
 def evidence(step: Step) -> str:
@@ -25,6 +30,8 @@ def evidence(step: Step) -> str:
         return "seen in separate runs only, which can be noise"
     if judgement["low"] is None or not says_something(judgement["low"], judgement["high"]):
         return judgement["reason"] or "too few pairs to judge; a larger --budget buys more"
+    if judgement["low"] == judgement["high"]:
+        return f"paired ratio {factor(judgement['ratio'])}"
     figures = (factor(judgement[name]) for name in ("ratio", "low", "high"))
     text = "paired ratio {} ({} to {})".format(*figures)
     return f"{text}; {judgement['reason']}" if judgement["reason"] else text
@@ -55,6 +62,8 @@ def print_steps(report: StepReport, history: History) -> None:
                 f"against {before}: {evidence(step)}",
                 "red" if sure and step.ratio > 1 else None,
             )
+            if why := step.why:
+                say("\n".join(f"  {line}" for line in explanation(why, subject.unit)))
         if hidden := len(own) - len(shown):
             say(f"{standing}: {hidden} smaller ones are on the site's page of changes.")
     for track, span in report.undecided[:MOST_DOUBTFUL]:

@@ -10,8 +10,9 @@ from .. import phases
 from ..backends import BACKENDS
 from ..errors import Status
 from ..results.result import Result, library_versions
+from ..units import duration, quantity
 from ..worker.disturbance import can_watch
-from .terminal import duration, out, plain, quantity, say, warn
+from .terminal import out, plain, say, warn
 
 # Of the median: a wider interquartile range earns a figure its mark.
 NOISY = 0.1
@@ -36,7 +37,7 @@ def _figure(result: Result | None) -> Text:
 def _table(results: Sequence[Result]) -> Table:
     ran = [result.subject for result in results if result.status is not Status.SKIPPED]
     seen = [name for name in phases.BY_NAME if any(subject.phase == name for subject in ran)]
-    shown = [p.name for p in (*phases.MAIN, phases.WHOLE_RUN) if p.name in seen] or seen
+    shown = [p.name for p in (*phases.JUDGED, phases.WHOLE_RUN) if p.name in seen] or seen
     backends = [name for name in BACKENDS if any(subject.backend == name for subject in ran)]
     found = {(r.subject.axes, r.subject.phase, r.subject.backend): r for r in results}
     variants = sorted({subject.axes for subject in ran})

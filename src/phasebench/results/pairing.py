@@ -16,7 +16,7 @@ class Pairing:
     base: str
     head: str
     measured_at: int
-    # By asv's name: `version`, `change`, `ratio`, `low`, `high`, `pairs` and `reason`.
+    # By asv's name: `version`, `change`, `ratio`, `low`, `high`, `pairs`, `reason` and `why`.
     cells: dict[str, dict[str, Any]]
     # By package: its version on the base and on the head.
     pins: dict[str, list[str | None]]

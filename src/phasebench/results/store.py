@@ -19,6 +19,7 @@ from .result import Result
 from .series import Series
 
 CATALOGUE, MACHINE, LOCK = "benchmarks.json", "machine.json", ".lock"
+EVIDENCE_SUFFIX = ".evidence.zip"
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError)
 Content = TypeVar("Content")
 
@@ -150,6 +151,15 @@ class Store:
         content = canonical(pairing.to_json()).encode()
         name = f"{pairing.base[:8]}-{pairing.head[:8]}-{sha256(content).hexdigest()[:8]}"
         self.add_file(Path(machine, name + PAIRING_SUFFIX), content)
+
+    def evidence(self) -> list[Path]:
+        return sorted(self.root.glob(f"*/*{EVIDENCE_SUFFIX}"))
+
+    def add_evidence(self, machine: str, archive: bytes) -> str:
+        """Returns its name, which is that of its content."""
+        name = f"{sha256(archive).hexdigest()[:16]}{EVIDENCE_SUFFIX}"
+        self.add_file(Path(machine, name), archive)
+        return name
 
     def add_file(self, relative: Path, content: bytes) -> None:
         with self._writing():

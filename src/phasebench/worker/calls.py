@@ -99,6 +99,10 @@ class BoundProgram:
         return self.stateful or bool(self.inputs.batches)
 
     @property
+    def uses_up_arguments(self) -> bool:
+        return bool(self._originals)
+
+    @property
     def _inputs_stay_on_host(self) -> bool:
         return self.program.round_trip or self.program.on_host
 

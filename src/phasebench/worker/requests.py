@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..cell import Cell
 from ..errors import Blame, Status
+from ..evidence import Evidence, Shares
 
 Answer = TypeVar("Answer")
 
@@ -37,6 +38,7 @@ class Start(Request[Started]):
     cores: list[int]
     modules: frozenset[str]  # the commit's own, which must not be imported from anywhere else
     profile_file: Path | None = None  # receives a Python profile of the samples
+    inspected: frozenset[str] = frozenset()  # the phases that it will give evidence about
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,19 @@ class Take(Request[Sample]):
     phase: str
     number: int = 1  # of calls
     watch: bool = False  # for disturbance
+
+
+@dataclass(frozen=True)
+class Describe(Request[Evidence]):
+    """The programs that the first calls ran, and what they were made from."""
+
+
+@dataclass(frozen=True)
+class Apportion(Request[tuple[Shares, dict[str, bytes]]]):
+    """One look at where a phase's time goes, and any new profiles for standard viewers."""
+
+    phase: str
+    number: int
 
 
 class Reply(NamedTuple):

@@ -3,6 +3,7 @@
 import gc
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,16 +16,17 @@ from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
 from .mode import build_program
 from .requests import Sample, Validated
-from .validation import Reference, Witness, irregular, prove_finite
+from .validation import Reference, irregular, prove_finite
 
 
 class Sampler:
     def __init__(
-        self, runtime: Runtime, workload: Workload, witness: Witness | None = None
+        self, runtime: Runtime, workload: Workload, reference: Reference | None = None
     ) -> None:
         self._runtime, self._workload = runtime, workload
         self.bound = BoundProgram(runtime, workload, build_program(runtime, workload))
-        self._reference = Reference(workload, witness)
+        self.inspector = runtime.inspector()
+        self._reference = reference or Reference(workload)
         self._longest = workload
         self._validated = False
         self._notes: list[str] | None = None
@@ -65,8 +67,8 @@ class Sampler:
         else:
             self._reference.check(Trace([output]))
 
-    def _rebuild(self) -> None:
-        self._runtime.use_disk_cache(False)
+    def rebuild(self, disk_cache: bool = False) -> None:
+        self._runtime.use_disk_cache(disk_cache)
         self._runtime.forget()
         self.bound.program = build_program(self._runtime, self._workload)
         self._validated = False
@@ -83,7 +85,7 @@ class Sampler:
         return seconds
 
     def take_compile(self, _: int) -> float:
-        self._rebuild()
+        self.rebuild()
         return proofs.proved(self._runtime, proofs.cold, self.bound.time_compile)
 
     def take_cached(self, _: int) -> float:
@@ -94,7 +96,7 @@ class Sampler:
     def take_lower(self, _: int) -> float:
         if self.bound.lowering() is None:
             raise Unsupported("this program is not one jitted function")
-        self._rebuild()
+        self.rebuild()
         lower = self.bound.lowering()
         assert lower is not None
         return time_calls(lower, (), id, 1)[0]
@@ -115,6 +117,15 @@ class Sampler:
         peak = host.peak_memory()
         host.release_memory()
         return peak
+
+    def take_program_memory(self, _: int) -> Sample:
+        self.bound.trace(1)
+        # Not every release of a framework can be looked into.
+        with suppress(Exception):
+            programs = self.inspector.programs(lambda frames: None)
+            if programs.buffers:
+                return Sample(programs.buffers.allocated, programs.facts())
+        raise Unsupported("no compiled program reports its buffers")
 
     def take_device_memory(self, _: int) -> float:
         self.bound.trace(self._workload.checked_calls)

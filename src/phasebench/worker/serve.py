@@ -7,6 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -17,8 +18,22 @@ from .. import host, phases
 from ..backends import FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
 from .disturbance import watched
+from .lines import LineMeter, peak_memory_reader
 from .loading import find_workload, prove_origin
-from .requests import Compile, Load, Reply, Request, Sample, Start, Started, Take, Validate
+from .requests import (
+    Apportion,
+    Compile,
+    Describe,
+    Load,
+    Reply,
+    Request,
+    Sample,
+    Start,
+    Started,
+    Take,
+    Validate,
+)
+from .sources import Sources
 
 LIBRARY = re.compile(
     rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench)/|/python3[.0-9]*/(?!site)"
@@ -31,6 +46,11 @@ class Server:
     def _start(self, request: Start) -> Started:
         self._request, cell = request, request.cell
         host.confine(request.cores)
+        self._sources = Sources(cell, request.modules)
+        self._peak_meter = LineMeter(self._sources.name_of, peak_memory_reader())
+        if phases.PEAK_MEMORY.name in request.inspected:
+            # From before the user's imports, which can hold memory too.
+            self._peak_meter.start()
         self._workload = find_workload(cell) if cell.workload else None
         framework = FRAMEWORKS[cell.backend.framework]
 
@@ -66,8 +86,9 @@ class Server:
         if self._workload is None:
             return
         # Only now, because it imports NumPy, which the time of an import includes.
+        from .inspection import Inspection
         from .samples import Sampler
-        from .validation import Witness
+        from .validation import Reference, Witness
 
         needed = self._workload.memory(self._runtime.backend.framework)
         if needed > request.available_memory:
@@ -75,8 +96,16 @@ class Server:
                 f"it needs about {needed / 2**30:.1f} GiB of memory, "
                 f"and {request.available_memory / 2**30:.1f} GiB is available"
             )
-        witness = Witness(request.witness_stem, request.witness_name)
-        self._sampler = Sampler(self._runtime, self._workload, witness)
+        witness, cell = Witness(request.witness_stem, request.witness_name), self._request.cell
+        if held := [
+            f"{axis} = {value}" for axis, value in cell.agreed if cell.params[axis] != value
+        ]:
+            reference = Reference(type(self._workload)(**cell.task_axes), witness, ", ".join(held))
+        else:
+            reference = Reference(self._workload, witness)
+        self._sampler = Sampler(self._runtime, self._workload, reference)
+        if self._request.inspected:
+            self._inspection = Inspection(self._sampler, self._sources)
 
     def _take(self, request: Take) -> Sample:
         if request.phase == phases.IMPORT.name:
@@ -118,6 +147,11 @@ class Server:
                 answer = self._sampler.validated
             case Take():
                 return self._take(request)
+            case Describe():
+                self._peak_meter.stop()
+                answer = replace(self._inspection.describe(), raised_peak=self._peak_meter.parts())
+            case Apportion():
+                return self._inspection.apportion(request.phase, request.number)
         prove_origin(self._request.cell, self._request.modules)
         return answer
 

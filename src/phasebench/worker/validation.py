@@ -76,8 +76,11 @@ class Witness:
 class Reference:
     """Computes nothing until it is asked, so that peak memory can be read first."""
 
-    def __init__(self, workload: Workload, witness: Witness | None = None) -> None:
-        self._workload = workload
+    def __init__(
+        self, workload: Workload, witness: Witness | None = None, variant: str = ""
+    ) -> None:
+        """`variant` names the workload, if it is another one that the program must agree with."""
+        self._workload, self._variant = workload, variant
         self._witness = witness if type(workload).reference is Workload.reference else None
         self._expected: Trace | None = None
         self.is_own_witness = False
@@ -106,7 +109,7 @@ class Reference:
         return f"it returns {outputs} for {inputs} inputs"
 
     def check(self, actual: Trace) -> list[Distance]:
-        source = ""
+        source = f" from the reference for {self._variant}" * bool(self._variant)
         if self._witness:
             name, expected = self._witness.first(actual)
             self.is_own_witness = name == self._witness.name

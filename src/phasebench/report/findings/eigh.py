@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...backends import BACKENDS
-from ..terminal import quantity
+from ...units import quantity
 from . import wording
 from .model import Axes, Chart, Curve, Finding, WorkloadResults
 

@@ -5,6 +5,7 @@ from itertools import combinations
 
 from . import wording
 from .model import Axes, Chart, Curve, Finding, WorkloadResults, ranking
+from .variants import findings as variant_findings
 
 # Past this many, the table says the rest.
 MOST_VARIANTS = 6
@@ -84,6 +85,7 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
         sentences.append(f"{len(variants) - len(shown)} more variants are only in the table.")
     charts = [ranking(wording.variant(a) or "One warm call", "seconds", steady[a]) for a in shown]
     yield Finding("The fastest backend", sentences, charts, ("steady",))
+    yield from variant_findings(results, axis)
     yield from break_even(results, shown)
     if axis:
         yield from _by_size(results, axis, held[:MOST_VARIANTS])

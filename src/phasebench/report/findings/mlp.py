@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from ..terminal import quantity
+from ...units import quantity
 from . import general, wording
 from .estimate import Estimate
 from .model import Chart, Curve, Finding, WorkloadResults, ranking

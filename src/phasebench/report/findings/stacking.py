@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..terminal import quantity
+from ...units import quantity
 from . import wording
 from .model import Chart, Finding, WorkloadResults
 

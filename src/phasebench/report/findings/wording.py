@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from ...backends import BACKENDS
-from ..terminal import quantity, times
+from ...units import quantity, times
 from .estimate import NOTHING, Estimate, Sweep, crossing, growth
 from .model import Axes, WorkloadResults
 
@@ -47,13 +47,13 @@ def against(time: Estimate, other: Estimate, other_name: str) -> str:
     return f"{times(ratio.value**side)} {'faster' if side > 0 else 'slower'} than {other_name}"
 
 
-def leader(steady: Mapping[str, Estimate]) -> str:
+def leader(steady: Mapping[str, Estimate], kind: str = "backend") -> str:
     first, *rest = sorted(steady, key=lambda backend: steady[backend].value)
     time = quantity(steady[first].value)
     if not rest:
         return f"{first} takes {time} a call"
     if tied := [name for name in rest if not steady[name].over(steady[first]).side_of(1)]:
-        return f"no backend is clearly fastest: {first} ({time}) is within noise of {listed(tied)}"
+        return f"no {kind} is clearly fastest: {first} ({time}) is within noise of {listed(tied)}"
     return (
         f"{first} is fastest, at {time} a call, {against(steady[first], steady[rest[0]], rest[0])}"
     )

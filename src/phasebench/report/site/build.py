@@ -73,6 +73,9 @@ def write_pages(project: Project, target: Path, scratch: Path) -> dict[Path, Vie
         return write_pages(project, target, scratch)
     pages.overviews([text for history in histories for text in history.strays().sentences()])
     _copy_static(target / "static")
+    (target / "evidence").mkdir()
+    for archive in (path for history in histories for path in history.store.evidence()):
+        shutil.copy(archive, target / "evidence")
     if any(pictured):
         draw_mandelbrot(target / "static/mandelbrot.png")
     for history in dict.fromkeys(series.history for series in all_series):

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from ...analysis.steps import Standing, Step
+from ...analysis.verdict import Why
 from ...project.git import Commit
 from ...project.history import History
 from ..findings.model import Chart, Curve
 from ..steps import evidence, pin_changes, size
+from ..why import details
 from .viewer import escaped
 
 POINTS_EACH_SIDE = 12
@@ -21,6 +23,8 @@ class StepCard:
     size: str
     standing: Standing
     evidence: str
+    why: Why | None
+    details: list[str]
     pins: str
     before: str
     after: str
@@ -48,12 +52,14 @@ class StepCard:
             size=size(step),
             standing=step.standing,
             evidence=evidence(step),
+            why=step.why,
+            details=details(step.why, subject.unit) if step.why else [],
             pins=pin_changes(step),
             before=before,
             after=after,
             commit=history.commits[end],
             position=end,
             skipped=end - start - 1,
-            chart=Chart(f"The separate runs around {after}", after, "seconds", [curve], "step"),
+            chart=Chart(f"The separate runs around {after}", after, subject.unit, [curve], "step"),
             graph=f"{quote(subject.method)}?{fragment}",
         )

@@ -8,8 +8,8 @@ from ...backends import BACKENDS
 from ...errors import Status
 from ...phases import BY_NAME
 from ...results.result import Result, Subject
+from ...units import quantity
 from ..findings.model import WorkloadResults, axes_order
-from ..terminal import quantity
 from .viewer import escaped
 
 BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}

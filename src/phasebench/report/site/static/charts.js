@@ -86,6 +86,7 @@ function axis(chart, letter, title) {
     const ticks = log && found.dtick ? timeTicks(values, found.dtick === 1 ? [1] : [1, 2, 5]) : {};
     return { ...found, ...ticks, title: {}, tickformat: ".3~s", ticksuffix: "s" };
   }
+  if (title === "bytes") return { ...found, title: {}, tickformat: ".3~s", ticksuffix: "B" };
   if (chart.kind === "sweep") return { ...found, tickvals: [...new Set(values)], tickformat: ",~g" };
   return { ...found, tickformat: chart.kind === "totals" ? "~s" : ",~r" };
 }

@@ -1,0 +1,45 @@
+"""Says why a cell changed, from the evidence that both sides gave."""
+
+import math
+
+from ... import phases
+from ..verdict import Cause, Moved, Why
+from . import causes
+from .causes import Account
+from .change import Change
+
+__all__ = ["Change", "explain"]
+
+# Of the change's logarithm. A look that shows less of it cannot say where the change is.
+SEEN_AGAIN = 1 / 3
+MOST_EDITS = 5
+CAUSES = {
+    phases.STEADY: causes.of_calls,
+    phases.SETUP: causes.of_calls,
+    phases.COMPILE: causes.of_compiling,
+    phases.PROGRAM_MEMORY: causes.of_buffers,
+    phases.PEAK_MEMORY: causes.of_peak_memory,
+}
+
+
+def _account(change: Change, seen: float | None, failure: str) -> Account:
+    if failure:
+        return Account(Cause.UNKNOWN, f"no evidence could be gathered: {failure}")
+    if seen and math.log(seen) / math.log(change.after / change.before) < SEEN_AGAIN:
+        return Account(Cause.UNKNOWN, "the change did not show in the workers that were profiled")
+    return CAUSES[change.phase](change)
+
+
+def explain(change: Change, seen: float | None = None, failure: str = "") -> Why:
+    """`seen` is the ratio between the workers that gave the evidence, if they were timed."""
+    cause, sentence, movers = _account(change, seen, failure)
+    parts = [Moved(m.part.name, str(m.part.line or ""), m.before, m.after) for m in movers]
+    places = change.edits.places if not failure else []
+    return Why(
+        cause,
+        f"{sentence[0].upper()}{sentence[1:]}.",
+        parts,
+        list(map(str, places)) if len(places) <= MOST_EDITS else [],
+        change.base.programs.facts(),
+        change.head.programs.facts(),
+    )

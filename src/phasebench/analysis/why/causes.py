@@ -1,0 +1,220 @@
+"""Names the cause of one change. Each function claims only what its evidence shows."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from ...evidence import OUTSIDE, Part, Shares
+from ..verdict import Cause
+from .change import Change, Mover, agree, placed
+from .traced import difference, traces_alike
+
+# Of the change. Parts that hold less are not offered as its cause.
+TELLING_SHARE = 0.4
+
+
+class Account(NamedTuple):
+    cause: Cause
+    sentence: str  # without its capital and its full stop
+    movers: Sequence[Mover] = ()
+
+
+def _looks(change: Change) -> list[tuple[Shares, Shares]]:
+    base, head = (side.shares.get(change.phase.name, []) for side in (change.base, change.head))
+    return list(zip(base, head, strict=False))
+
+
+def _movers(change: Change, shares: Callable[[Shares], dict[Part, float]]) -> list[Mover]:
+    """Shares hold while a machine's speed swings, so they are scaled by the verdict's times."""
+    base, head = (
+        [{part: share * level for part, share in shares(look[side]).items()} for look in looks]
+        for looks in [_looks(change)]
+        for side, level in enumerate((change.before, change.after))
+    )
+    return change.movers(base, head)
+
+
+def _python_shares(change: Change) -> list[float]:
+    """Of the change, at each look. Empty without the framework's profiler."""
+    looks = [(a, b) for a, b in _looks(change) if a.python is not None and b.python is not None]
+    if not looks:
+        return []
+
+    def moved(name: str) -> list[float]:
+        return [
+            (getattr(b, name) * change.after - getattr(a, name) * change.before) / change.total
+            for a, b in looks
+        ]
+
+    # The smaller of the two is the better measured.
+    if median(look.python or 0 for pair in looks for look in pair) < 0.5:
+        return moved("python")
+    return [1 - share for share in moved("program")]
+
+
+def _under(change: Change) -> str:
+    return f" under {', '.join(change.surroundings)}" if change.surroundings else ""
+
+
+def _own(movers: Sequence[Mover]) -> list[Mover]:
+    return [mover for mover in movers if mover.part.line and mover.share > 0]
+
+
+def _optimised_alike(change: Change) -> bool | None:
+    base, head = change.base.programs.optimised, change.head.programs.optimised
+    return base.text == head.text if base and head else None
+
+
+def _new_copy(change: Change) -> str:
+    base, head = change.base.programs.optimised, change.head.programs.optimised
+    if not (base and head):
+        return ""
+    fewer, more = (base, head) if change.total > 0 else (head, base)
+    if more.copies_in_loops.total() <= fewer.copies_in_loops.total():
+        return ""
+    largest = max(more.copies_in_loops, key=lambda each: each.elements)
+    verb = "now copies" if change.total > 0 else "no longer copies"
+    return placed(f"the compiled program {verb} an array inside a loop", largest.line)
+
+
+def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Account:
+    """`share` of the change lies in the compiled program."""
+    where = f"the compiled program accounts for {change.portion(share)}"
+    if movers and movers[0].share >= TELLING_SHARE:
+        where = change.went(movers[0])
+    if _optimised_alike(change):
+        lead = f"the optimised program is the same, but it runs at another speed{_under(change)}"
+        return Account(Cause.RUNTIME, f"{lead}: {where}", movers)
+    if (alike := traces_alike(change)) is None:
+        return Account(Cause.UNKNOWN, f"the traced program could not be read, but {where}", movers)
+    if copy := _new_copy(change):
+        where = f"{copy}: {where}"
+    if alike:
+        lead = f"the same traced operations were optimised into another program{_under(change)}"
+        return Account(Cause.COMPILER, f"{lead}, and {where}", movers)
+    found = difference(change, movers)
+    if found.share >= TELLING_SHARE and not copy:
+        subject = "and the work that holds it" if found.fused else "which"
+        verb = "takes" if change.total > 0 else "took"
+        sentence = f"your code {found.phrase}, {subject} {verb} {change.portion(found.share)}"
+        return Account(Cause.PROGRAM, sentence, movers)
+    if change.base.versions != change.head.versions:
+        lead = (
+            f"both the traced program and its libraries differ ({', '.join(change.surroundings)})"
+        )
+        return Account(Cause.UNKNOWN, f"{lead}, and {where}", movers)
+    return Account(Cause.PROGRAM, f"your code {found.phrase}, and {where}", movers)
+
+
+def _in_python(change: Change, share: float) -> Account:
+    """`share` of the change lies around a compiled program."""
+    movers = _own(_movers(change, lambda look: look.lines))
+    alike = _optimised_alike(change)
+    # A line that calls the program is charged for that too, so an edited one is likelier.
+    edited = [mover for mover in movers if mover.part.line in change.edits.lines]
+    if not alike and traces_alike(change) is False and not edited:
+        phrase = difference(change).phrase
+        sentence = f"your code {phrase}, and calling it accounts for {change.portion(share)}"
+        return Account(Cause.PROGRAM, sentence, movers)
+    lead = "the compiled program is unchanged" if alike else "the compiled program's time held"
+    sentence = f"{lead}, and Python around it accounts for {change.portion(share)}"
+    named = (edited or [mover for mover in movers if mover.share >= TELLING_SHARE])[:1]
+    sentence = ": ".join([sentence + _under(change), *map(change.went, named)])
+    return Account(Cause.PYTHON, sentence, movers)
+
+
+def _by_lines(change: Change, movers: Sequence[Mover]) -> Account:
+    """With no profiler of the framework's own."""
+    own, alike = _own(movers), traces_alike(change) if change.phase.name == "steady" else None
+    where = change.went(own[0]) if own else ""
+    if not change.edits.lines and change.surroundings and alike is not False:
+        sentence = f"your code is the same, and the change is in what it calls{_under(change)}"
+        return Account(Cause.RUNTIME, ": ".join(filter(None, [sentence, where])), movers)
+    if alike is False and change.base.versions == change.head.versions:
+        sentence = f"your code {difference(change, own).phrase}"
+        return Account(Cause.PROGRAM, ", and ".join(filter(None, [sentence, where])), movers)
+    if (share := sum(mover.share for mover in own)) < TELLING_SHARE:
+        return Account(Cause.UNKNOWN, "no line of your code accounts for the change", movers)
+    if change.surroundings and not any(mover.part.line in change.edits.lines for mover in own):
+        sentence = f"{where}, but both your code and its surroundings differ"
+        return Account(Cause.UNKNOWN, f"{sentence} ({', '.join(change.surroundings)})", movers)
+    sentence = f"your Python code, with what it calls, accounts for {change.portion(share)}"
+    return Account(Cause.PYTHON, f"{sentence}: {where}", movers)
+
+
+def of_calls(change: Change) -> Account:
+    if not (python := _python_shares(change)):
+        return _by_lines(change, _movers(change, lambda look: look.lines))
+    share = median(python)
+    if agree([each > 0.5 for each in python]):
+        return _in_python(change, share)
+
+    def operations(look: Shares) -> dict[Part, float]:
+        return {part: look.running * own for part, own in look.operations.items()}
+
+    movers = _movers(change, operations)
+    if agree([each <= 0.5 for each in python]):
+        return _in_the_program(change, 1 - share, movers)
+    sentence = "the profiles do not agree on whether the time moved in Python or in the program"
+    return Account(Cause.UNKNOWN, sentence, movers)
+
+
+def of_compiling(change: Change) -> Account:
+    python, alike = _python_shares(change), traces_alike(change)
+    split, share = "", median(python) if python else 0
+    if python:
+        split = f"{'tracing' if share > 0.5 else 'the compiler'} accounts for "
+        split += change.portion(max(share, 1 - share))
+    halves = _movers(
+        change,
+        lambda look: {Part("tracing"): look.python or 0, Part("the compiler"): look.program or 0},
+    )
+    if alike is False and (change.edits.lines or change.base.versions == change.head.versions):
+        sentence = f"your code {difference(change).phrase}"
+        return Account(Cause.PROGRAM, ", and ".join(filter(None, [sentence, split])), halves)
+    if python and share > 0.5:
+
+        def tracing(look: Shares) -> dict[Part, float]:
+            return {part: own * (look.python or 0) for part, own in look.lines.items()}
+
+        lines = _own(_movers(change, tracing))
+        lead = "the traced program is the same, and " * bool(alike) + split + _under(change)
+        sentence = ": ".join([lead, *map(change.went, lines[:1])])
+        return Account(Cause.PYTHON, sentence, [*halves, *lines])
+    if alike and (python or change.surroundings):
+        sentence = ", and ".join(filter(None, ["the traced program is the same", split]))
+        return Account(Cause.COMPILER, sentence + _under(change), halves)
+    return Account(Cause.UNKNOWN, split or "nothing gathered accounts for the change", halves)
+
+
+def of_buffers(change: Change) -> Account:
+    base, head = change.base.programs.buffers, change.head.programs.buffers
+    if not (base and head):
+        return Account(Cause.UNKNOWN, "the compiled program could not be read")
+    sizes = [
+        [
+            {
+                Part("its temporary memory"): each.temporary,
+                Part("the memory of its outputs"): each.outputs - each.aliased,
+            }
+        ]
+        for each in (base, head)
+    ]
+    if not (movers := change.movers(*sizes)) or (alike := traces_alike(change)) is None:
+        return Account(Cause.UNKNOWN, "the traced program could not be read", movers)
+    if alike:
+        lead = f"the same traced operations were optimised into another program{_under(change)}"
+        return Account(Cause.COMPILER, f"{lead}, and {change.went(movers[0])}", movers)
+    sentence = f"your code {difference(change).phrase}, and {change.went(movers[0])}"
+    return Account(Cause.PROGRAM, sentence, movers)
+
+
+def of_peak_memory(change: Change) -> Account:
+    base, head = change.base.programs.buffers, change.head.programs.buffers
+    if base and head and (head.allocated - base.allocated) / change.total >= TELLING_SHARE:
+        return of_buffers(change)
+    raised = (
+        [{part: size for part, size in side.raised_peak.items() if part != OUTSIDE}]
+        for side in (change.base, change.head)
+    )
+    return _by_lines(change, change.movers(*raised))

@@ -1,0 +1,106 @@
+"""A settled change, with the evidence from both sides, and the parts that account for it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+
+from ...evidence import Evidence, Line, Part
+from ...phases import Phase
+from ...units import quantity
+from .edits import Edits
+
+# A part is named if it moved by this share of the change, in this share of the looks.
+SMALLEST_SHARE, AGREEMENT = 0.1, 0.75
+MOST_PARTS = 4
+Looks = Sequence[Mapping[Part, float]]
+
+
+def placed(name: str, line: Line | None) -> str:
+    return f"{name} ({line})" if line else name
+
+
+def agree(votes: Sequence[bool]) -> bool:
+    return bool(votes) and sum(votes) >= AGREEMENT * len(votes)
+
+
+@dataclass(frozen=True)
+class Mover:
+    part: Part
+    before: float
+    after: float
+    share: float  # of the change
+
+    def __str__(self) -> str:
+        return placed(self.part.name, self.part.line)
+
+
+@dataclass(frozen=True)
+class Change:
+    phase: Phase
+    before: float
+    after: float
+    base: Evidence
+    head: Evidence
+
+    @property
+    def total(self) -> float:
+        return self.after - self.before
+
+    @cached_property
+    def edits(self) -> Edits:
+        return Edits(self.base.sources, self.head.sources)
+
+    @property
+    def surroundings(self) -> list[str]:
+        """What differs besides the user's code."""
+        old, new = (side.versions | side.settings for side in (self.base, self.head))
+        names = (name for name in old | new if old.get(name) != new.get(name))
+        return [f"{name} {old.get(name, 'unset')} → {new.get(name, 'unset')}" for name in names]
+
+    def amount(self, value: float) -> str:
+        return quantity(abs(value), self.phase.unit)
+
+    def portion(self, share: float) -> str:
+        """As in "3.1 ms of the 3.4 ms added"."""
+        whole = f"the {self.amount(self.total)} {'added' if self.total > 0 else 'saved'}"
+        return f"{self.amount(share * self.total)} of {whole}" if share < 0.995 else f"all {whole}"
+
+    def went(self, mover: Mover) -> str:
+        if not (mover.before and mover.after):
+            verb = "is new and takes" if mover.after else "is gone, and took"
+            return f"{mover} {verb} {self.amount(mover.before or mover.after)}"
+        return f"{mover} went from {self.amount(mover.before)} to {self.amount(mover.after)}"
+
+    def _on_head(self, part: Part) -> Part:
+        follow = self.edits.on_head
+        members = frozenset((name, follow(line)) for name, line in part.members)
+        return Part(part.name, follow(part.line), members)
+
+    def movers(self, base: Looks, head: Looks) -> list[Mover]:
+        """Largest first. A compiler regroups operations freely, so a line's count as one."""
+        rounds = min(len(base), len(head))
+        amounts: dict[object, list[list[float]]] = defaultdict(lambda: [[0] * rounds, [0] * rounds])
+        growths: dict[object, dict[Part, float]] = defaultdict(lambda: defaultdict(float))
+        for side, looks in enumerate((base, head)):
+            for index, look in enumerate(looks[:rounds]):
+                for found, amount in look.items():
+                    part = found if side else self._on_head(found)
+                    key: object = part.line or part.name
+                    amounts[key][side][index] += amount
+                    growths[key][part] += (amount if side else -amount) / self.total
+        movers = []
+        for key, (old, new) in amounts.items():
+            share = (median(new) - median(old)) / self.total
+            votes = [(b - a) / self.total * share > 0 for a, b in zip(old, new, strict=True)]
+            if abs(share) >= SMALLEST_SHARE and agree(votes):
+                main = max(growths[key], key=lambda part: growths[key][part] * share)
+                members = frozenset().union(*(part.members for part in growths[key]))
+                movers.append(
+                    Mover(main._replace(members=members), median(old), median(new), share)
+                )
+        movers.sort(key=lambda mover: -mover.share)
+        # The largest against the change too, without which the others would not add up.
+        against = [mover for mover in movers if mover.share < 0][-1:]
+        return [mover for mover in movers if mover.share > 0][:MOST_PARTS] + against

@@ -1,0 +1,37 @@
+"""How the user's files differ between two sides, so that a line can be followed across."""
+
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+
+from ...evidence import Line
+
+
+def _is_code(text: str) -> bool:
+    return bool(text) and not text.startswith("#")
+
+
+class Edits:
+    def __init__(self, base: Mapping[str, str], head: Mapping[str, str]) -> None:
+        self._moved: dict[Line, Line] = {}
+        self.lines: set[Line] = set()  # each that is new, changed or removed
+        self.places: list[Line] = []  # where each run of those starts
+        for file in sorted(base.keys() | head.keys()):
+            if base.get(file) != head.get(file):
+                old, new = (side.get(file, "").split("\n") for side in (base, head))
+                self._align(file, [text.strip() for text in old], [text.strip() for text in new])
+
+    def _align(self, file: str, old: list[str], new: list[str]) -> None:
+        for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+            for index in range(start, end):
+                kept = Line(file, min(first + index - start + 1, last))
+                removed = Line(f"{file} (base)", index + 1)
+                self._moved[Line(file, index + 1)] = removed if kind == "delete" else kept
+            if kind != "equal":
+                added = [Line(file, n + 1) for n in range(first, last) if _is_code(new[n])]
+                gone = [Line(file, n + 1) for n in range(start, end) if _is_code(old[n])]
+                edited = added or [self._moved[line] for line in gone]
+                self.lines.update(edited)
+                self.places += edited[:1]
+
+    def on_head(self, line: Line | None) -> Line | None:
+        return self._moved.get(line, line) if line else None

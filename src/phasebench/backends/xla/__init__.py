@@ -1,0 +1,1 @@
+"""Reads what JAX and its compiler, XLA, can show of a program."""

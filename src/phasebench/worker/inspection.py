@@ -1,0 +1,86 @@
+"""Gathers evidence about a cell. A worker that does this is never timed for a result."""
+
+import cProfile
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from .. import phases
+from ..backends import FRAMEWORKS
+from ..evidence import Evidence, Part, Programs, Shares
+from .lines import time_by_line
+from .samples import Sampler
+from .sources import Sources
+
+FLAGS = re.compile("|".join(framework.flags for framework in FRAMEWORKS.values()))
+
+
+class Inspection:
+    def __init__(self, sampler: Sampler, sources: Sources) -> None:
+        self._sampler, self._sources = sampler, sources
+        self._inspector, self._backend = sampler.inspector, sampler.bound.runtime.backend
+        self._folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
+        self._profiles: dict[str, bytes] = {}
+        self._inspector.keep_traced(self._folder / "traced")
+
+    def describe(self) -> Evidence:
+        programs = Programs()
+        # Not every release of a framework can be looked into.
+        with suppress(Exception):
+            programs = self._inspector.programs(self._sources.locate)
+        settings = {name: value for name, value in os.environ.items() if FLAGS.match(name)}
+        return Evidence(programs, self._sources.loaded(), settings)
+
+    def apportion(self, phase: str, number: int) -> tuple[Shares, dict[str, bytes]]:
+        """Also returns the profiles, for standard viewers, that it has not returned before."""
+        known, take = set(self._profiles), partial(self._sampler.take, phase, number)
+        if phase == phases.COMPILE.name:
+            shares = self._of_compiling()
+        else:
+            seconds = take().value
+            shares = Shares(seconds, self._by_line(phase, take))
+            if phase == phases.STEADY.name and self._backend.compiles_functions:
+                with suppress(Exception):
+                    shares = self._with_operations(shares, lambda: take().value * number, number)
+        return shares, {name: file for name, file in self._profiles.items() if name not in known}
+
+    def _by_line(self, phase: str, run: Callable[[], object]) -> dict[Part, float]:
+        if (name := f"{phase}.prof") not in self._profiles:
+            (profiler := cProfile.Profile()).runcall(run)
+            profiler.dump_stats(self._folder / name)
+            self._profiles[name] = (self._folder / name).read_bytes()
+        return time_by_line(self._sources.name_of, run)
+
+    def _with_operations(self, shares: Shares, run: Callable[[], float], number: int) -> Shares:
+        shutil.rmtree(folder := self._folder / "profile", ignore_errors=True)
+        if (profile := self._inspector.profile(run, folder, self._sources.locate)) is None:
+            return shares
+        self._profiles.setdefault("steady.trace.json.gz", profile.file.read_bytes())
+        # Against calls without the profiler, which can slow a loop of small operations severalfold.
+        plain, whole = shares.seconds * number, sum(profile.operations.values())
+        return replace(
+            shares,
+            python=profile.python / plain,
+            program=profile.program / plain,
+            operations={part: seconds / whole for part, seconds in profile.operations.items()},
+        )
+
+    def _of_compiling(self) -> Shares:
+        sampler = self._sampler
+        sampler.rebuild()
+        before, seconds = self._inspector.compiler_seconds(), sampler.bound.time_compile()
+        if before is None:
+            return Shares(seconds)
+        compiling = ((self._inspector.compiler_seconds() or 0) - before) / seconds
+        # Tracing once more. With the disk cache on, the compiler has next to nothing to do.
+        sampler.rebuild(disk_cache=True)
+        lines = time_by_line(
+            self._sources.name_of, sampler.bound.lowering() or sampler.bound.time_compile
+        )
+        return Shares(seconds, lines, 1 - compiling, compiling)

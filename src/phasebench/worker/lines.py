@@ -1,0 +1,108 @@
+"""Charges time or memory to the lines of the user's own Python.
+
+A line is charged for the libraries that it calls, and not for the user's other functions.
+"""
+
+import resource
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cache
+from itertools import repeat
+from time import perf_counter
+from types import CodeType, FrameType
+from typing import Any
+
+from .. import host
+from ..evidence import OUTSIDE, Line, Part
+
+Place = tuple[CodeType, int] | None
+
+
+class LineMeter:
+    """Adds up what each line moves a reading by."""
+
+    def __init__(self, name_of: Callable[[str], str | None], read: Callable[[], float]) -> None:
+        self._name_of, self._read = name_of, read
+        self._totals: dict[Place, float] = defaultdict(float)
+        self._visits: Counter[Place] = Counter()
+        self._stack: list[Place] = [None]
+        self._last = 0.0
+
+    def start(self) -> None:
+        self._last = self._read()
+        sys.settrace(self._on_call)
+
+    def stop(self) -> None:
+        if sys.gettrace() == self._on_call:
+            sys.settrace(None)
+            self._totals[None] += self._read() - self._last
+
+    def over(self, run: Callable[[], object], cost_of_a_visit: float = 0) -> dict[Part, float]:
+        self.start()
+        try:
+            run()
+        finally:
+            self.stop()
+        return self.parts(cost_of_a_visit)
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        if self._name_of(frame.f_code.co_filename):
+            self._stack.append(self._stack[-1])
+            return self._on_line(frame, event, argument)
+        return None
+
+    def _on_line(self, frame: FrameType, event: str, argument: object) -> Any:
+        now, place = self._read(), self._stack[-1]
+        self._totals[place] += now - self._last
+        self._visits[place] += 1
+        if event == "return":
+            self._stack.pop()
+        else:
+            self._stack[-1] = frame.f_code, frame.f_lineno or frame.f_code.co_firstlineno
+        self._last = self._read()
+        return self._on_line
+
+    def parts(self, cost_of_a_visit: float = 0) -> dict[Part, float]:
+        found: dict[Part, float] = defaultdict(float)
+        for place, total in self._totals.items():
+            part = OUTSIDE
+            if place and (file := self._name_of(place[0].co_filename)):
+                name = place[0].co_qualname.replace(".<locals>", "")
+                part = Part("the import" if name == "<module>" else name, Line(file, place[1]))
+            found[part] += max(0, total - cost_of_a_visit * self._visits[place])
+        return {part: total for part, total in found.items() if total}
+
+
+@cache
+def _seconds_of_a_visit() -> float:
+    """What being watched adds to a line. It would make a tight loop look far slower than it is."""
+    visits = 2000
+
+    def idle() -> None:
+        for _ in repeat(None, visits // 2):
+            pass
+
+    return min(sum(LineMeter(str, perf_counter).over(idle).values()) for _ in range(5)) / visits
+
+
+def time_by_line(
+    name_of: Callable[[str], str | None], run: Callable[[], object]
+) -> dict[Part, float]:
+    """As shares of the whole."""
+    seconds = LineMeter(name_of, perf_counter).over(run, _seconds_of_a_visit())
+    whole = sum(seconds.values())
+    return {part: own / whole for part, own in seconds.items()}
+
+
+def peak_memory_reader() -> Callable[[], float]:
+    """The peak is slow to read, and can only rise with a page fault."""
+    faults, peak = -1, 0
+
+    def read() -> float:
+        nonlocal faults, peak
+        if (now := resource.getrusage(resource.RUSAGE_SELF).ru_minflt) != faults:
+            faults, peak = now, host.peak_memory()
+        return peak
+
+    return read
