@@ -133,7 +133,7 @@ PLANTS = [
         "a larger temporary (program memory)",
         "Smoothing.track_program_memory",
         "program",
-        *_before("    return jnp.fft.irfft", "spectrum = jnp.fft.ifft(jnp.fft.fft(spectrum))"),
+        *_before("    return jnp.fft.irfft", "spectrum += 0 * jnp.fft.rfft(signal[::-1] ** 2)"),
     ),
     Plant(
         "400 MB held on NumPy (peak memory)",
@@ -149,9 +149,9 @@ def make_project(folder: Path) -> Git:
     if not git.root.exists():
         git.root.mkdir(parents=True)
         shutil.copy(ZOO / "model.py", git.root)
-        (git.root / "requirements.txt").write_text("jax\nequinox\nflax\n")
+        (git.root / "requirements.txt").write_text("jax==0.10.2\nequinox\nflax\n")
         git("init", "--quiet")
-        subprocess.run([sys.executable, "-m", "phasebench", "init"], cwd=git.root, check=True)
+        subprocess.check_output([sys.executable, "-m", "phasebench", "init"], cwd=git.root)
         for example in (git.root / "benchmarks").glob("[a-z]*.py"):
             example.unlink()
         shutil.copy(ZOO / "workloads.py", git.root / "benchmarks")

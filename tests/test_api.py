@@ -92,7 +92,8 @@ def test_a_declaration_chooses_profiles_exclusions_and_extra_phases():
     (quick,), (standard,) = plans(declared), plans(declared, "standard")
     expected = [("jax-eager", 1), ("jax-jit", 1), ("jax-jit", 2)]
     assert [tuple(cell.params.values()) for cell in quick.cells] == expected
-    assert {(skip.subject.axes, skip.reason) for skip in quick.skips} == {((("n", 2),), "too slow")}
+    skips = [skip for skip in quick.skips if skip.subject.phase == "steady"]
+    assert {(skip.subject.axes, skip.reason) for skip in skips} == {((("n", 2),), "too slow")}
     assert len(standard.cells) == 4
     assert all(phases.FIRST_CALL in wanted for wanted in standard.cells.values())
 

@@ -158,10 +158,10 @@ class Comparison:
     # By cell, why it works on neither side.
     not_compared: dict[str, str] = field(default_factory=dict)
     pins: list[PinChange] = field(default_factory=list)
-    # By side, the packages and variables that it was given.
-    settings: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str = ""
+    # By side, the packages and variables that it was given.
+    settings: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict:

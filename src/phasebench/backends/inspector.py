@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..evidence import Locate, Part, Programs
 
 
-class Profile(NamedTuple):
+class Profiled(NamedTuple):
     """Of some calls, in seconds."""
 
     python: float
@@ -25,7 +25,7 @@ class Inspector:
     def programs(self, locate: Locate) -> Programs:
         return Programs()
 
-    def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profile | None:
+    def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profiled | None:
         """`run` makes the calls, and returns the seconds that they took."""
         return None
 

@@ -94,9 +94,9 @@ def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Ac
         return Account(Cause.COMPILER, f"{lead}, and {where}", movers)
     found = difference(change, movers)
     if found.share >= TELLING_SHARE and not copy:
-        subject = "and the work that holds it" if found.fused else "which"
-        verb = "takes" if change.total > 0 else "took"
-        sentence = f"your code {found.phrase}, {subject} {verb} {change.portion(found.share)}"
+        link = "which takes" if change.total > 0 else "which took"
+        link = "and the work that holds it accounts for" if found.fused else link
+        sentence = f"your code {found.phrase}, {link} {change.portion(found.share)}"
         return Account(Cause.PROGRAM, sentence, movers)
     if change.base.versions != change.head.versions:
         lead = (
@@ -109,6 +109,9 @@ def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Ac
 def _in_python(change: Change, share: float) -> Account:
     """`share` of the change lies around a compiled program."""
     movers = _own(_movers(change, lambda look: look.lines))
+    # Watching slows lines, and they can take turns with the program. The profiler's share is surer.
+    if (claimed := sum(mover.share for mover in movers)) > min(share, 1):
+        movers = [mover.scaled(min(share, 1) / claimed) for mover in movers]
     alike = _optimised_alike(change)
     # A line that calls the program is charged for that too, so an edited one is likelier.
     edited = [mover for mover in movers if mover.part.line in change.edits.lines]
@@ -126,7 +129,7 @@ def _in_python(change: Change, share: float) -> Account:
 def _by_lines(change: Change, movers: Sequence[Mover]) -> Account:
     """With no profiler of the framework's own."""
     own, alike = _own(movers), traces_alike(change) if change.phase.name == "steady" else None
-    where = change.went(own[0]) if own else ""
+    where = change.went(own[0]) if sum(mover.share for mover in own) >= TELLING_SHARE else ""
     if not change.edits.lines and change.surroundings and alike is not False:
         sentence = f"your code is the same, and the change is in what it calls{_under(change)}"
         return Account(Cause.RUNTIME, ": ".join(filter(None, [sentence, where])), movers)

@@ -32,6 +32,12 @@ class Mover:
     after: float
     share: float  # of the change
 
+    def scaled(self, factor: float) -> "Mover":
+        """With that much of its movement. Its cheaper side stays as it was measured."""
+        low, moved = min(self.before, self.after), abs(self.after - self.before) * factor
+        before, after = (low, low + moved) if self.after > self.before else (low + moved, low)
+        return Mover(self.part, before, after, self.share * factor)
+
     def __str__(self) -> str:
         return placed(self.part.name, self.part.line)
 

@@ -106,9 +106,9 @@ def difference(change: Change, movers: Sequence[Mover] = ()) -> Difference:
         for each in added:
             lines[each.line] += more[each]
         counts = f"now traces {head.operations.total():,} operations in place of {old.total():,}"
-        if _counted(more, "name")["while",] < _counted(less, "name")["while",]:
-            counts += f", as a loop is {now} unrolled"
-        if share_of(likeliest(added)) < 0.5 or "unrolled" in counts:
+        if loops := [each for each in _surplus(less, more, "name") if each.name == "while"]:
+            return Difference(f"{counts}, as {placed('a loop', loops[0].line)} is {now} unrolled")
+        if share_of(likeliest(added)) < 0.5:
             return Difference(placed(counts, lines.most_common(1)[0][0]))
     if added:
         chosen = likeliest(added)

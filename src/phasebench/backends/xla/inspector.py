@@ -7,7 +7,7 @@ from time import thread_time
 from typing import Any
 
 from ...evidence import Buffers, Listing, Locate, Part, Programs
-from ..inspector import Inspector, Profile
+from ..inspector import Inspector, Profiled
 from . import stablehlo
 from .hlo import Module
 from .timeline import Timeline
@@ -53,7 +53,7 @@ class XlaInspector(Inspector):
         buffers = max(map(_buffers, self._executables()), key=lambda b: b.allocated, default=None)
         return Programs(traced, optimised, buffers)
 
-    def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profile | None:
+    def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profiled | None:
         options = self._jax.profiler.ProfileOptions()
         options.python_tracer_level = 0
         with self._jax.profiler.trace(folder, profiler_options=options):
@@ -72,7 +72,7 @@ class XlaInspector(Inspector):
         if self._device.platform == "cpu":
             # Python that runs after a dispatch takes turns with the program, and stretches it.
             python = max(python, min(busy, wall) - timeline.inline)
-        return Profile(python, wall - python, operations, file)
+        return Profiled(python, wall - python, operations, file)
 
     def compiler_seconds(self) -> float:
         return self._seconds[COMPILE_EVENT]

@@ -21,7 +21,7 @@ INSTRUCTION = re.compile(r"= \w+\[([\d,]*)\]\S* ([\w-]+)\(")
 CONTROL_FLOW = ("scan", "while", "cond")
 
 
-class Operation(NamedTuple):
+class Inlined(NamedTuple):
     equation: Any
     inputs: list[object]
     outputs: list[object]
@@ -52,7 +52,7 @@ def _weight(equation: Any) -> float:
     return max(made, _size(equation.invars[0])) if name.startswith(("reduce", "arg")) else made
 
 
-def _flatten(jaxpr: Any, inputs: Sequence[object], into: list[Operation]) -> list[object]:
+def _flatten(jaxpr: Any, inputs: Sequence[object], into: list[Inlined]) -> list[object]:
     """Inlines every call. Returns what stands for each of its outputs."""
     values = dict(zip(map(id, jaxpr.invars), inputs, strict=True))
     for equation in jaxpr.eqns:
@@ -62,13 +62,13 @@ def _flatten(jaxpr: Any, inputs: Sequence[object], into: list[Operation]) -> lis
         if is_call and (len(inner[0].invars), len(inner[0].outvars)) == ends:
             made = _flatten(inner[0], given, into)
         else:
-            into.append(Operation(equation, given, made := [object() for _ in equation.outvars]))
+            into.append(Inlined(equation, given, made := [object() for _ in equation.outvars]))
         values |= zip(map(id, equation.outvars), made, strict=True)
     return [values.get(id(variable)) for variable in jaxpr.outvars]
 
 
 def _fates(jaxpr: Any) -> Iterator[tuple[str, Any]]:
-    operations: list[Operation] = []
+    operations: list[Inlined] = []
     varying = {object() for _ in jaxpr.invars}
     needed = set(_flatten(jaxpr, list(varying), operations))
     for operation in operations:
