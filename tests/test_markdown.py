@@ -2,7 +2,7 @@
 
 from markdown_it import MarkdownIt
 
-from phasebench.analysis.verdict import CellVerdict, Comparison, PinChange, Shift
+from phasebench.analysis.verdict import CellVerdict, Comparison, Moved, PinChange, Shift, Why
 from phasebench.report.comparison import markdown
 
 HOSTILE = "`` | <img src=x> [a](b) @someone\n```\n# title </details> \\"
@@ -12,16 +12,24 @@ def finding(change, text="numpy", **fields):
     return CellVerdict("a.B.time_steady", {"backend": text}, "steady", change, **fields)
 
 
+def why(text):
+    return Why("python", text, [Moved(text, text, 1, 2)], [text], files=text)
+
+
 def test_other_peoples_text_stays_text():
     comparison = Comparison(
         "a",
         "b",
         HOSTILE,
-        [finding(Shift.LOST, HOSTILE, reason=HOSTILE), finding(Shift.SAME, HOSTILE)],
+        [
+            finding(Shift.LOST, HOSTILE, reason=HOSTILE, why=why(HOSTILE)),
+            finding(Shift.SAME, HOSTILE),
+        ],
         {HOSTILE: HOSTILE},
         [PinChange(HOSTILE, HOSTILE, None)],
         [HOSTILE],
         HOSTILE,
+        {HOSTILE: [HOSTILE]},
     )
     blocks = MarkdownIt().enable("table").parse(markdown(comparison))
     tokens = [token for block in blocks for token in block.children or [block]]
@@ -47,7 +55,7 @@ def test_changes_come_first_and_the_rest_is_folded():
 
 def test_the_largest_report_fits_a_github_comment():
     long = "`" * 9000
-    cells = [finding(shift, long, reason=long) for shift in Shift] * 300
+    cells = [finding(shift, long, reason=long, why=why(long)) for shift in Shift] * 300
     listed = {f"{n}{long}": long for n in range(300)}
     pins = [PinChange(long, "1", "2")] * 300
     text = markdown(Comparison("a", "b", long, cells, listed, pins, [long] * 300, long))

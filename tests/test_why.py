@@ -16,7 +16,7 @@ from phasebench.analysis.why.edits import Edits
 from phasebench.engine.gathering import gather
 from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
-from phasebench.evidence import Evidence, Line
+from phasebench.evidence import WHOLE_LOOP, Evidence, Line, Part
 from phasebench.report.why import evidence_files
 from phasebench.settings import Settings
 
@@ -148,3 +148,11 @@ def test_memory_is_judged(tmp_path, change, backend, phase, shift):
 )
 def test_a_change_of_memory_must_be_large_and_show_in_every_pair(phase, pairs, shift):
     assert MemoryTest(phase, 0.1, pairs).shift is shift
+
+
+def test_a_loop_that_one_side_runs_whole_is_set_against_its_parts():
+    start, body = Line("m.py", 9), Line("m.py", 5)
+    whole = Part(WHOLE_LOOP, start, frozenset({("while", start), ("add", body)}))
+    change = why.Change(phases.STEADY, 3, 4, Evidence(), Evidence())
+    (mover,) = change.movers([{Part("add", body): 2.5, Part("copy", start): 0.5}], [{whole: 4}])
+    assert (str(mover), mover.before, mover.after) == ("a loop (m.py:9)", 3, 4)

@@ -108,6 +108,7 @@ class Part(NamedTuple):
 
 
 OUTSIDE = Part("outside your code")
+WHOLE_LOOP = "a loop"  # the name of one that a profiler does not look into
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from ...evidence import Evidence, Line, Part
+from ...evidence import WHOLE_LOOP, Evidence, Line, Part
 from ...phases import Phase
 from ...units import quantity
 from .edits import Edits
@@ -79,21 +79,26 @@ class Change:
             return f"{mover} {verb} {self.amount(mover.before or mover.after)}"
         return f"{mover} went from {self.amount(mover.before)} to {self.amount(mover.after)}"
 
-    def _on_head(self, part: Part) -> Part:
-        follow = self.edits.on_head
-        members = frozenset((name, follow(line)) for name, line in part.members)
-        return Part(part.name, follow(part.line), members)
+    def _on_head(self, look: Mapping[Part, float]) -> dict[Part, float]:
+        follow, found = self.edits.on_head, defaultdict[Part, float](float)
+        for part, amount in look.items():
+            members = frozenset((name, follow(line)) for name, line in part.members)
+            found[Part(part.name, follow(part.line), members)] += amount
+        return found
 
     def movers(self, base: Looks, head: Looks) -> list[Mover]:
         """Largest first. A compiler regroups operations freely, so a line's count as one."""
         rounds = min(len(base), len(head))
         amounts: dict[object, list[list[float]]] = defaultdict(lambda: [[0] * rounds, [0] * rounds])
         growths: dict[object, dict[Part, float]] = defaultdict(lambda: defaultdict(float))
+        base = list(map(self._on_head, base))
+        # One side may run a loop as a single operation, where the other shows what is inside it.
+        loops = {p for look in (*base, *head) for p in look if p.name == WHOLE_LOOP}
+        inside = {line: loop.line for loop in loops for _, line in loop.members if line}
         for side, looks in enumerate((base, head)):
             for index, look in enumerate(looks[:rounds]):
-                for found, amount in look.items():
-                    part = found if side else self._on_head(found)
-                    key: object = part.line or part.name
+                for part, amount in look.items():
+                    key: object = (part.line and inside.get(part.line, part.line)) or part.name
                     amounts[key][side][index] += amount
                     growths[key][part] += (amount if side else -amount) / self.total
         movers = []
@@ -101,7 +106,7 @@ class Change:
             share = (median(new) - median(old)) / self.total
             votes = [(b - a) / self.total * share > 0 for a, b in zip(old, new, strict=True)]
             if abs(share) >= SMALLEST_SHARE and agree(votes):
-                main = max(growths[key], key=lambda part: growths[key][part] * share)
+                main = max(growths[key], key=lambda p: (p in loops, growths[key][p] * share))
                 members = frozenset().union(*(part.members for part in growths[key]))
                 movers.append(
                     Mover(main._replace(members=members), median(old), median(new), share)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ...evidence import Line, Listing, Locate, Operation, Part
+from ...evidence import WHOLE_LOOP, Line, Listing, Locate, Operation, Part
 
 COMPUTATION = re.compile(r"^(ENTRY )?%?([\w.-]+) (?:\(.*\) -> .* )?\{$")
 INSTRUCTION = re.compile(r"^\s+(?:ROOT )?%?([\w.-]+) = (\(.*?\)|\S+) ([\w-]+)\((.*)$")
@@ -114,7 +114,7 @@ class Module:
         inside = [each for callee in instruction.callees for each, _ in self._walk(callee)]
         members = frozenset((each.opcode, each.line) for each in inside)
         if loop := next((each for each in inside if each.opcode == "while"), None):
-            return Part("a loop", loop.line or line, members)
+            return Part(WHOLE_LOOP, loop.line or line, members)
         inside.sort(key=lambda each: CHEAP.index(each.opcode) if each.opcode in CHEAP else -1)
         names = list(dict.fromkeys(each.opcode for each in inside)) or [opcode]
         listed = ", ".join(names[:NAMED_MEMBERS]) + " and more" * (len(names) > NAMED_MEMBERS)
