@@ -3,4 +3,5 @@
 JAX = ["jax-eager", "jax-jit"]
 NABLA = ["nabla-eager", "nabla-eager-graph", "nabla-compile"]
 JAX_GPU, NABLA_GPU = ["jax-eager-gpu", "jax-jit-gpu"], ["nabla-compile-gpu"]
-EVERY_MODE = ["numpy", *JAX, *NABLA, *JAX_GPU, *NABLA_GPU]
+TORCH, NABLA25 = ["torch-eager", "torch-compile"], ["nabla25-eager", "nabla25-jit"]
+EVERY_MODE = ["numpy", *JAX, *NABLA, *TORCH, *JAX_GPU, *NABLA_GPU]

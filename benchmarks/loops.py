@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from phasebench import Backend, benchmark
 
+from . import TORCH
 
-def _numpy_has_only(plain: str) -> Callable[..., str | None]:
+
+def _eager_has_only(plain: str) -> Callable[..., str | None]:
     def exclude(backend: Backend, style: str, **_: object) -> str | None:
-        if backend.framework == "numpy" and style != plain:
-            return f"NumPy has only the plain loop, listed as {plain}"
+        if not backend.compiles and style != plain:
+            return f"{backend.name} has only the plain loop, listed as {plain}"
         return None
 
     return exclude
@@ -27,12 +29,12 @@ def _mandelbrot_profile(backend: Backend, grid: str, iterations: int, style: str
 
 @benchmark(
     workload="phasebench_suite.mandelbrot:Mandelbrot",
-    backends=["numpy", "jax-jit", "nabla-compile", "jax-jit-gpu", "nabla-compile-gpu"],
+    backends=["numpy", "jax-jit", "nabla-compile", *TORCH, "jax-jit-gpu", "nabla-compile-gpu"],
     grid=["200x300", "2000x3000"],
     iterations=[20, 50, 100, 300, 1000],
     style=["unrolled", "rolled", "partial"],
     profile=_mandelbrot_profile,
-    exclude=_numpy_has_only("rolled"),
+    exclude=_eager_has_only("rolled"),
 )
 class Mandelbrot:
     version = "1"
@@ -44,7 +46,7 @@ class Mandelbrot:
     steps=[2000, 20000],
     style=["fori_loop", "scan"],
     profile=lambda steps, **_: "quick" if steps == 20000 else "standard",
-    exclude=_numpy_has_only("fori_loop"),
+    exclude=_eager_has_only("fori_loop"),
 )
 class Recurrence:
     version = "1"

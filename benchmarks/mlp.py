@@ -2,7 +2,7 @@
 
 from phasebench import benchmark
 
-from . import EVERY_MODE
+from . import EVERY_MODE, NABLA25
 
 
 @benchmark(workload="phasebench_suite.mlp_deep:DeepMLP", backends=EVERY_MODE)
@@ -12,7 +12,7 @@ class DeepMLP:
 
 @benchmark(
     workload="phasebench_suite.mlp_wide:WideMLP",
-    backends=EVERY_MODE,
+    backends=[*EVERY_MODE, *NABLA25],
     profile="standard",
     extra_phases=["whole_run"],
 )

@@ -3,6 +3,9 @@
 from phasebench import benchmark
 
 
-@benchmark(backends=["numpy", "scipy", "jax-jit", "nabla-compile"], extra_phases=["import"])
+@benchmark(
+    backends=["numpy", "scipy", "jax-jit", "nabla-compile", "torch-compile"],
+    extra_phases=["import"],
+)
 class Framework:
     version = "1"

@@ -12,7 +12,7 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from phasebench.backends import BACKENDS, FRAMEWORKS
+from phasebench.backends.catalogue import BACKENDS, FRAMEWORKS
 from phasebench.engine.isolation import worker_environment
 from phasebench.engine.turns import calibrate
 from phasebench.host import usable_cores

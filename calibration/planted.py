@@ -64,7 +64,7 @@ def plant() -> None:
 
 def units_per_call(name: str, cache: Path) -> float:
     from phasebench import host
-    from phasebench.backends import BACKENDS, FRAMEWORKS
+    from phasebench.backends.catalogue import BACKENDS, FRAMEWORKS
     from phasebench.engine.turns import calibrate
     from phasebench.worker.samples import Sampler
 

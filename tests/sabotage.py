@@ -49,6 +49,10 @@ class Doubling(Workload):
     def reference(self, x):
         return 2 * x
 
+    def _note_pid(self):
+        with Path(self.note).open("a") as pids:
+            print(os.getpid(), file=pids)
+
     def _hang(self, x):
         child = subprocess.Popen(["sleep", "600"])
         Path(self.note).write_text(f"{os.getpid()} {child.pid}")
@@ -105,6 +109,8 @@ class Doubling(Workload):
                 return Program(lambda x: mode.compile(lambda x: x + x)(x))
             case "slow to trace":
                 double = mode.compile(lambda x: time.sleep(4) or x + x)
+            case "notes":
+                double = mode.compile(lambda x: self._note_pid() or x + x)
             case "jit off":
                 jax.config.update("jax_disable_jit", True)
             case "outputs unawaited":

@@ -7,6 +7,7 @@ from support import ROOT, Checkout, run
 
 from phasebench.errors import UserError
 from phasebench.project import pins
+from phasebench.project.interpreter import SUPPORTED
 
 
 @pytest.mark.parametrize(
@@ -86,20 +87,23 @@ def test_an_inexact_pin_is_refused(line):
         pins.parse(f"numpy==2\n{line}".encode(), "pins")
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
-def test_the_projects_pins_cover_each_python(python):
-    files = (ROOT / pins.PINS).iterdir()
-    listed = [pin for file in files for pin in pins.parse(file.read_bytes(), file.name)]
-    versions = pins.applicable(listed, python)
+@pytest.mark.parametrize("python", SUPPORTED)
+def test_the_projects_pins_cover_each_python(python, monkeypatch):
+    monkeypatch.setenv("PHASEBENCH_GPU", "1")
+    steps = {n: pins.install_step(ROOT, own, python) for n, own in pins.by_environment().items()}
+    versions = dict(pin.split("==") for pin in steps[""][1:])
     assert versions["jax"] == versions["jaxlib"] == versions["jax-cuda13-plugin"]
-    assert {"numpy", "scipy", "nabla-ml", "max"} <= versions.keys()
+    assert versions["jax"].startswith("0.10.") == (python == "3.11")
+    assert {"numpy", "scipy", "nabla-ml", "max"} <= versions.keys() and "torch" not in versions
+    assert "max==25.5.0" in steps["nabla25"]
 
 
 def test_nabla_is_left_out_where_max_has_no_build(monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: "riscv64")
-    assert pins.files_to_install() == ["requirements.txt"]
+    assert "nabla25" not in (groups := pins.by_environment())
+    assert pins.files_to_install(groups[""]) == ["requirements.txt"]
     monkeypatch.setenv("PHASEBENCH_GPU", "1")
-    assert pins.files_to_install() == ["requirements.txt", "requirements-gpu.txt"]
+    assert pins.files_to_install(groups[""]) == ["requirements.txt", "requirements-gpu.txt"]
 
 
 def test_the_commands_import_no_framework_and_no_suite():
@@ -108,6 +112,6 @@ import pathlib, pkgutil, sys, phasebench.cli
 for module in pkgutil.iter_modules(phasebench.cli.__path__, "phasebench.cli."):
     __import__(module.name)
 phasebench.project.discovery.load_declarations(pathlib.Path("benchmarks").resolve())
-print(sorted({"jax", "max", "nabla", "phasebench_suite"} & sys.modules.keys()))
+print(sorted({"jax", "max", "nabla", "torch", "phasebench_suite"} & sys.modules.keys()))
 """
     assert run(sys.executable, "-c", script, cwd=ROOT).stdout == "[]\n"

@@ -22,7 +22,11 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
-          python-version: ${{ matrix.python }}
+          # The last is the default. PyTorch's tests use the first.
+          python-version: |
+            3.11
+            ${{ matrix.python }}
       - run: .ci/run
         env:
           PYTHON: python
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

@@ -4,6 +4,7 @@ These names are the public interface. They load on first use, because the instal
 timing of imports need this package without NumPy.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if sys.platform == "win32":
+            raise ImportError(import_module(".errors", __name__).ON_WINDOWS)
         homes = {"Backend": ".backends", "ProofFailed": ".errors", "benchmark": ".decorator"}
         module = (homes | dict.fromkeys(("race", "timeit"), ".inprocess")).get(name, ".workload")
         return getattr(import_module(module, __name__), name)

@@ -2,20 +2,20 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from .backends import FRAMEWORKS
+from .backends.catalogue import FRAMEWORKS
 from .cell import Cell, Value
 from .errors import UserError
 from .host import may_have_gpu
 from .phases import Phase
-from .settings import PROFILES, Profile
+from .settings import PROFILES, Profile, opted_in
 
 
 def _names_used(code: CodeType) -> set[str]:
@@ -28,13 +28,14 @@ class Declaration:
     source: type  # the class that was decorated
     workload: str  # "module:Class", looked up on the target; empty if only imports are timed
     version: str  # the workload's. asv starts a new series when it changes
-    backends: Sequence[str]
+    declared_backends: Sequence[str]
     axes: Mapping[str, Sequence[Value]]  # values may be added, but a new axis orphans all history
     phases: Sequence[Phase]
     profile: Callable[..., str]
     exclude: Callable[..., str | None]
     env: Mapping[str, str]
     agree: Sequence[str]  # the axes whose variants must give the same result
+    optional: frozenset[str]  # the backends that it has only when they are asked for
 
     @cached_property
     def name(self) -> str:
@@ -44,6 +45,14 @@ class Declaration:
     def _folder(self) -> str:
         package = sys.modules[self.source.__module__.partition(".")[0]]
         return str(Path(str(package.__file__)).parent)
+
+    @property
+    def backends(self) -> list[str]:
+        absent = self.optional - set(opted_in())
+        return [name for name in self.declared_backends if name not in absent]
+
+    def asking_for(self, backends: Iterable[str]) -> "Declaration":
+        return replace(self, optional=self.optional - set(backends))
 
     @property
     def params(self) -> list[list[Value]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import phases
 from .asv.methods import asv_class
-from .backends import BACKENDS, FRAMEWORKS
+from .backends.catalogue import BACKENDS, FRAMEWORKS
 from .cell import Value
 from .declaration import Declaration
 from .errors import UserError
@@ -33,7 +33,11 @@ def _backends(definition: type, own: bool, asked: Sequence[str] | None) -> list[
 def _check_axes(definition: type, axes: Mapping[str, Sequence[Value]]) -> None:
     for axis, values in axes.items():
         where = f"The axis {axis} of {definition.__name__}"
-        if axis == "backend" or hasattr(Workload, axis) or axis in FRAMEWORKS:
+        if (
+            axis == "backend"
+            or hasattr(Workload, axis)
+            or (axis in FRAMEWORKS and hasattr(definition, axis))
+        ):
             raise UserError(f"{where} has a name that phasebench uses. Rename it.")
         kinds = {type(v) for v in values} if isinstance(values, list | tuple | range) else set()
         if not kinds or not (kinds <= {int, float} or kinds in ({str}, {bool})):
@@ -89,10 +93,24 @@ def _declare(
     chosen = _backends(definition, own, backends)
     if (cells := len(chosen) * math.prod(map(len, axes.values()))) > MOST_CELLS:
         raise UserError(f"{name} has {cells:,} cells, and the limit is {MOST_CELLS:,}.")
+    optional = frozenset(b for b in chosen if FRAMEWORKS[BACKENDS[b].framework].opt_in)
+    # A user who lists such a backend, or writes no other program, has asked for it.
+    if (own and backends) or optional == set(chosen):
+        optional = frozenset()
     smallest = profile if callable(profile) else lambda **cell: profile
     measured = [*phases.COMMON * bool(workload), *measured]
     return Declaration(
-        definition, workload, version, chosen, axes, measured, smallest, exclude, env, agree
+        definition,
+        workload,
+        version,
+        chosen,
+        axes,
+        measured,
+        smallest,
+        exclude,
+        env,
+        agree,
+        optional,
     )
 
 

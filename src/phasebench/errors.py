@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+ON_WINDOWS = "phasebench does not run on Windows itself. Install it in WSL, and run it there."
+
 
 class UserError(Exception):
     """Stops a command. The message names the cause and the remedy, and needs no traceback."""

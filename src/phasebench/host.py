@@ -10,11 +10,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from . import cgroups
+
 
 def usable_cores() -> list[int]:
-    if sys.platform == "linux":
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
+    """No more than a container's quota keeps busy, as more threads would be made to wait."""
+    if sys.platform != "linux":
+        return list(range(os.cpu_count() or 1))
+    cores, quota = sorted(os.sched_getaffinity(0)), cgroups.cpu_quota()
+    return cores[-max(1, int(quota)) :] if quota else cores
 
 
 def confine(cores: list[int], pid: int | str = "self") -> None:
@@ -59,11 +63,13 @@ def gpu_model() -> str:
 def available_memory() -> int:
     import psutil
 
-    available = int(psutil.virtual_memory().available)
-    # A container sees the whole machine's memory. Without a limit this file holds "max".
-    with suppress(OSError, ValueError):
-        return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available
+    # A container sees the whole machine's memory.
+    available, left = int(psutil.virtual_memory().available), cgroups.memory_left()
+    return available if left is None else min(available, left)
+
+
+def wants_gpu() -> bool:
+    return os.environ.get("PHASEBENCH_GPU") == "1"
 
 
 def release_memory() -> None:

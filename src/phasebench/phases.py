@@ -1,7 +1,7 @@
 """The catalogue of phases."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from .backends import Backend
@@ -45,7 +45,11 @@ def _compiling(name: str, sampling: Sampling, profile: str = "standard") -> Phas
 SETUP = Phase("setup", "time_setup", Sampling.TURNS, "quick", share=0.25)
 COMPILE = _compiling("compile", Sampling.REPEATED, "quick")
 STEADY = Phase("steady", "time_steady", Sampling.TURNS, "quick")
-CACHED = _compiling("cached", Sampling.PROCESSES)
+CACHED = replace(
+    _compiling("cached", Sampling.PROCESSES),
+    applies=lambda backend: backend.compiles and backend.caches,
+    otherwise="this backend keeps no compiled program on disk",
+)
 LOWER = Phase(
     "lower",
     "time_lower",

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 
+from .backends.catalogue import BACKENDS, FRAMEWORKS
 from .errors import UserError
 from .host import usable_cores
 
@@ -53,6 +54,7 @@ class Settings:
         name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
         if name not in PROFILES:
             raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
+        opted_in()
         cores = len(usable_cores())
         threads = threads or os.environ.get("PHASEBENCH_THREADS") or default_threads or str(cores)
         if not (threads.isdecimal() and 1 <= int(threads) <= cores):
@@ -61,6 +63,17 @@ class Settings:
         seconds = parse_seconds(deadline, "deadline") if deadline else PROFILES[name].deadline
         keep_disturbed |= os.environ.get("PHASEBENCH_KEEP_DISTURBED") == "1"
         return cls(PROFILES[name], int(threads), seconds, keep_disturbed)
+
+
+def opted_in() -> list[str]:
+    """The backends that run besides the usual ones."""
+    names = os.environ.get("PHASEBENCH_BACKENDS", "").replace(",", " ").split()
+    if unknown := [name for name in names if name not in BACKENDS]:
+        choices = [name for name, each in BACKENDS.items() if FRAMEWORKS[each.framework].opt_in]
+        raise UserError(
+            f"PHASEBENCH_BACKENDS names {unknown[0]!r}. Choose from: {', '.join(choices)}."
+        )
+    return names
 
 
 def parse_seconds(text: str, what: str) -> float:

@@ -10,7 +10,8 @@ Tree = Any  # arrays and plain values, nested
 
 
 def is_array(leaf: Any) -> bool:
-    return hasattr(type(leaf), "__array__") or hasattr(type(leaf), "__dlpack__")
+    kind = type(leaf)
+    return hasattr(kind, "__array__") or hasattr(kind, "__dlpack__") or hasattr(kind, "to_numpy")
 
 
 def is_numeric(leaf: Any) -> bool:

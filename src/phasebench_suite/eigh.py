@@ -70,3 +70,13 @@ class Eigh(Workload):
 
     def nabla(self, mode: Mode) -> Program:
         raise Unsupported("nabla has no eigh")
+
+    def torch(self, mode: Mode) -> Program:
+        import torch
+
+        def symmetric_normal() -> Array:
+            a = torch.randn(self.n, self.n, dtype=dtype)
+            return a + a.T
+
+        dtype = {"float32": torch.float32, "float64": torch.float64}[self.dtype]
+        return self._program(mode.compile(lambda a: tuple(torch.linalg.eigh(a))), symmetric_normal)

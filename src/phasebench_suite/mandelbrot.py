@@ -125,14 +125,42 @@ class Mandelbrot(Workload):
                 return iterate(carry)[1:]
             return nabla.while_loop(lambda carry: carry[0] < count, iterate, carry)[1:]
 
-        # nabla has no complex dtype, and its while_loop carries only tensors that are inputs.
+        return self._in_parts(mode.compile(mandelbrot))
+
+    def torch(self, mode: Mode) -> Program:
+        import torch
+
+        count, unroll = self.iterations, self._unroll
+
+        def mandelbrot(c_real: Array, c_imag: Array, never: Array, start: Array) -> Any:
+            def iterate(i: Array, escaped_at: Array, real: Array, imag: Array) -> Any:
+                for _ in range(unroll):
+                    real, imag = real * real - imag * imag + c_real, real * imag * 2.0 + c_imag
+                    first = (real * real + imag * imag > 4.0) & (escaped_at == count)
+                    escaped_at, i = torch.where(first, i, escaped_at), i + 1
+                return i, escaped_at, real, imag
+
+            # The loop may not carry a tensor that its body also reads from outside.
+            carry = start, never, c_real.clone(), c_imag.clone()
+            if self.style != "unrolled" and torch.compiler.is_compiling():
+                return tuple(torch.while_loop(lambda i, *_: i < count, iterate, carry))[1:]
+            # In eager mode, `while_loop` would compile its body.
+            for _ in range(count // unroll):
+                carry = iterate(*carry)
+            return carry[1:]
+
+        return self._in_parts(mode.compile(mandelbrot))
+
+    def _in_parts(self, call: Any) -> Program:
+        """nabla and PyTorch compile no complex numbers, and nabla's loop carries only inputs."""
+
         def encode(inputs: Inputs) -> Inputs:
             (c,) = inputs.args
-            never, start = np.full(c.shape, count, np.int32), np.zeros((), np.int32)
+            never, start = np.full(c.shape, self.iterations, np.int32), np.zeros((), np.int32)
             return Inputs(args=(c.real.copy(), c.imag.copy(), never, start))
 
         def decode(output: Any) -> Any:
             escaped_at, real, imag = output
             return escaped_at, np.stack([real, imag], axis=-1).view(np.complex64)[..., 0]
 
-        return Program(mode.compile(mandelbrot), encode=encode, decode=decode)
+        return Program(call, encode=encode, decode=decode)

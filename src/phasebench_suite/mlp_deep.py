@@ -74,3 +74,6 @@ class DeepMLP(Workload):
 
     def nabla(self, mode: Mode) -> Program:
         return Program(mode.compile(_training_step(perceptron.nabla_loss_and_gradients())))
+
+    def torch(self, mode: Mode) -> Program:
+        return Program(mode.compile(_training_step(perceptron.torch_loss_and_gradients())))

@@ -32,7 +32,7 @@ def _paired(flat: Any) -> Layers:
 
 
 def _training_step(xp: Any, loss_and_gradients: Any) -> Any:
-    """One step as a pure function. `xp` is numpy, jax.numpy or nabla."""
+    """One step as a pure function. `xp` is numpy, jax.numpy, nabla or torch."""
 
     def step(state: State, x: Array, y: Array) -> tuple[State, Array]:
         layers, first, second, count = state
@@ -105,7 +105,7 @@ class WideMLP(Workload):
     whole_run_calls = (WARM_UP_STEPS, TIMED_STEPS)
 
     def memory(self, framework: str) -> int:
-        return (4 if framework == "nabla" else 2) << 30
+        return (4 if framework.startswith("nabla") else 2) << 30
 
     def inputs(self) -> Inputs:
         layers = _initial_layers()
@@ -150,3 +150,13 @@ class WideMLP(Workload):
         import nabla
 
         return Program(mode.compile(_training_step(nabla, perceptron.nabla_loss_and_gradients())))
+
+    def nabla25(self, mode: Mode) -> Program:
+        import nabla
+
+        return Program(mode.compile(_training_step(nabla, perceptron.nabla25_loss_and_gradients())))
+
+    def torch(self, mode: Mode) -> Program:
+        import torch
+
+        return Program(mode.compile(_training_step(torch, perceptron.torch_loss_and_gradients())))

@@ -70,3 +70,24 @@ def nabla_loss_and_gradients() -> Any:
 
     # Deferred, so that the forward pass, the backward pass and the update form one graph.
     return nabla.value_and_grad(loss, realize=False)
+
+
+def torch_loss_and_gradients() -> Any:
+    import torch
+
+    def loss(layers: Layers, x: Array, y: Array) -> Array:
+        error = predict(layers, x, torch.relu) - y
+        return (error * error).mean()
+
+    gradients_and_loss = torch.func.grad_and_value(loss)
+    return lambda layers, x, y: gradients_and_loss(layers, x, y)[::-1]
+
+
+def nabla25_loss_and_gradients() -> Any:
+    import nabla
+
+    def loss(layers: Layers, x: Array, y: Array) -> Array:
+        error = predict(layers, x, nabla.relu) - y
+        return nabla.mean(error * error)
+
+    return nabla.value_and_grad(loss, argnums=0)

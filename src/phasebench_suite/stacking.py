@@ -75,3 +75,8 @@ class Stack(Workload):
         # MAX 26.1 returns a bare stack in memory that its next call overwrites, which would make
         # all chunks equal. The product has memory of its own.
         return self._program(mode, nabla, own=lambda chunk: chunk * 1.0)
+
+    def torch(self, mode: Mode) -> Program:
+        import torch
+
+        return self._program(mode, torch)

@@ -10,13 +10,19 @@ import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..engine.environments import Environments
 from ..engine.installer import install
 from ..project import pins, targets
 from ..project.git import Git
 from ..project.instrument import link_instrument
+from ..settings import opted_in
 from .handover import TARGET_FILE
+
+
+def _frameworks() -> set[str]:
+    usual = {name for name, framework in FRAMEWORKS.items() if not framework.opt_in}
+    return usual | {BACKENDS[name].framework for name in opted_in()}
 
 
 def install_commit(checkout: Path, framework_tree: Path | None) -> None:
@@ -28,7 +34,7 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
         commit = Git(framework_tree).commit("HEAD")
         target = targets.of_upstream(environments, checkout, framework_tree, commit)
     else:
-        target = targets.of_suite(environments, checkout, FRAMEWORKS)
+        target = targets.of_suite(environments, checkout, _frameworks())
     # asv imports the benchmark files itself, and they import NumPy and perhaps the project.
     folders = [*target.path, *targets.site_packages(target)]
     (site / "phasebench.pth").write_text("\n".join(os.path.relpath(f, site) for f in folders))
@@ -37,4 +43,6 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
 
 def install_pins(checkout: Path) -> None:
     """Into the running environment, for development."""
-    install(Path(sys.executable), pins.install_step(checkout, FRAMEWORKS, None), checkout)
+    install(
+        Path(sys.executable), pins.install_step(checkout, pins.by_environment()[""], None), checkout
+    )

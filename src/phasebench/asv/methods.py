@@ -46,6 +46,13 @@ class Replay:
         wanted = self._declaration.phases_in(settings.profile, cell)
         if self._phase not in wanted:
             raise NotImplementedError(f"not in the {settings.profile.name} profile")
+        if sys.platform == "darwin" and "run_server" in sys.argv:
+            print(
+                "Forking is unsafe on macOS. Add --launch-method=spawn.",
+                file=sys.stderr,
+                flush=True,
+            )
+            os._exit(1)
         # Imported only now, because most cells have been skipped by this point.
         from .handover import Handover
 

@@ -1,12 +1,8 @@
-"""The catalogue of backends, from a file per framework. Importing it loads no framework."""
+"""A file per framework. The names here are what a backend from another package is made of."""
 
 from .backend import Backend
-from .jax import JAX
-from .nabla import NABLA
-from .numpy import NUMPY, SCIPY
+from .framework import Framework
+from .numpy import HostRuntime
+from .runtime import Counts, Runtime
 
-__all__ = ["BACKENDS", "FRAMEWORKS", "Backend"]
-
-FRAMEWORKS = {framework.name: framework for framework in (NUMPY, SCIPY, JAX, NABLA)}
-_ALL = (backend for framework in FRAMEWORKS.values() for backend in framework.backends)
-BACKENDS = {backend.name: backend for backend in sorted(_ALL, key=lambda b: b.device != "cpu")}
+__all__ = ["Backend", "Counts", "Framework", "HostRuntime", "Runtime"]

@@ -16,3 +16,6 @@ class Backend:
     lowers: bool = False  # it can trace and lower a function without compiling it
     can_forget: bool = False  # one process can take more than one cold sample
     baseline: str = ""  # the eager backend that its compiling has to beat
+    caches: bool = True  # if it compiles, it keeps the programs on disk
+    tunes: bool = False  # it tries kernels as it compiles, and its process never forgets which won
+    successor: str = ""  # the backend that took its place in a later API

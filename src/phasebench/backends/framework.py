@@ -19,6 +19,7 @@ class Package:
     module: str = ""  # if it is pure Python, the folder that shows a repository to be its own
     companions: tuple[str, ...] = ()  # compiled packages that are released with it
     with_dependencies: bool = True
+    gpu_extra: Callable[[str], str] | None = None  # by version, what makes it run on a GPU
     obstacle: Callable[[str], str] = lambda version: ""  # why a release cannot run at all
 
 
@@ -31,7 +32,10 @@ class Framework:
     compile_seconds: float = 0  # typically, to start it and compile one program
     packages: tuple[Package, ...] = ()
 
+    opt_in: bool = False  # its backends run only when they are asked for
     pin_file: str = BASE_PINS
+    own_environment: bool = False  # which holds that file's pins and no others
+    install_advice: str = ""  # for when they cannot be installed
     gpu_pin_file: str = ""
     obstacle: Callable[[], str] = lambda: ""  # why it cannot be installed on this platform
     # How the names of the pins that it loads start. A pin that no framework claims affects all.

@@ -1,7 +1,9 @@
 """JAX, eager and under jit, on the CPU or a GPU."""
 
 import logging
+import platform
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,9 +44,13 @@ class JaxRuntime(Runtime):
             jax.config.update("jax_platforms", "cpu")
         try:
             self._devices = set(devices := jax.devices(backend.device))
-        except RuntimeError:
+        except RuntimeError as error:
+            if backend.device == "cpu":
+                raise
             raise Lacking(
-                "JAX sees no GPU; set PHASEBENCH_GPU=1 to install its CUDA pins"
+                f"JAX sees no GPU ({' '.join(str(error).split())[:300]}). It needs its CUDA "
+                "plug-in: in your own project add jax[cuda13] to the dependencies, and for "
+                "phasebench's suite or a history of JAX set PHASEBENCH_GPU=1"
             ) from None
         self._device, self.device_name = devices[0], devices[0].device_kind
         # A GPU would otherwise multiply float32 matrices in TF32.
@@ -259,6 +265,15 @@ def _wait_for_each(arrays: tuple[Array, ...]) -> None:
         array.block_until_ready()
 
 
+def _cuda_extra(version: str) -> str:
+    return "cuda12" if re.match(r"0\.[0-6]\b", version) else "cuda13"
+
+
+def _platform_obstacle() -> str:
+    is_intel_mac = (sys.platform, platform.machine()) == ("darwin", "x86_64")
+    return "jaxlib has no build for Macs with an Intel processor" * is_intel_mac
+
+
 _EAGER = Backend("jax-eager", "jax", transfers=True, compiles=True, can_forget=True)
 _JIT = replace(
     _EAGER,
@@ -274,18 +289,31 @@ JAX = Framework(
     (
         _EAGER,
         _JIT,
-        replace(_EAGER, name="jax-eager-gpu", device="gpu", default=False),
-        replace(_JIT, name="jax-jit-gpu", device="gpu", default=False, baseline="jax-eager-gpu"),
+        replace(_EAGER, name="jax-eager-gpu", device="gpu", default=False, tunes=True),
+        replace(
+            _JIT,
+            name="jax-jit-gpu",
+            device="gpu",
+            default=False,
+            tunes=True,
+            baseline="jax-eager-gpu",
+        ),
     ),
     JaxRuntime,
     versions=("numpy", "scipy", "jax", "jaxlib"),
     compile_seconds=2,
-    packages=(Package("jax", ("jax",), module="jax", companions=("jaxlib",)),),
+    packages=(
+        Package("jax", ("jax",), module="jax", companions=("jaxlib",), gpu_extra=_cuda_extra),
+    ),
     gpu_pin_file="requirements-gpu.txt",
+    obstacle=_platform_obstacle,
     loads=("jax", "ml-dtypes", "opt-einsum", "nvidia-", "scipy"),
     dropped=r"(JAX|XLA|PJRT|TF_(XLA|CPP|NUM|GPU|CUDNN|FORCE|ENABLE))_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
     flags=r"XLA_FLAGS$|JAX_(?!.*(CACHE|PLATFORM|DISABLE_JIT|LOG|TRACEBACK|EXPLAIN))",
     variables=lambda threads, cache: {
+        # XLA otherwise counts the cores that it may use, and macOS cannot limit those.
+        "NPROC": str(threads),
+        "PJRT_NPROC": str(threads),
         "CUDA_CACHE_DISABLE": "1",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     },

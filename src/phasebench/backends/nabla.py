@@ -63,18 +63,30 @@ def _import_nabla() -> tuple[Any, bool]:
         metadata.version = real_version
 
 
-class GraphInspector(Inspector):
-    """MAX shows the graphs that it is given, and nothing of what it makes of them."""
+class Loads(Inspector):
+    """Watches the graphs that MAX is given. It shows nothing of what it makes of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, session_class: Any, cache: Path) -> None:
+        self.counts = Counts()
         self._graphs: list[str] | None = None
+        real_load = session_class.load
+
+        def cached() -> set[Path]:
+            return set(filter(Path.is_file, cache.glob("**/.max_cache/**/*")))
+
+        def load(session: Any, graph: Any, *args: Any, **kwargs: Any) -> Any:
+            if self._graphs is not None:
+                self._graphs.append(str(graph))
+            before, model = cached(), real_load(session, graph, *args, **kwargs)
+            # MAX does not say whether it compiled, but only a compile adds a file to its cache.
+            new = bool(cached() - before)
+            self.counts = Counts(self.counts.compiled + new, self.counts.cache_hits + (not new))
+            return model
+
+        session_class.load = load
 
     def keep_traced(self, folder: Path) -> None:
         self._graphs = []
-
-    def note(self, graph: object) -> None:
-        if self._graphs is not None:
-            self._graphs.append(str(graph))
 
     def programs(self, locate: Locate) -> Programs:
         def listing(text: str) -> Listing:
@@ -114,36 +126,18 @@ class NablaRuntime(Runtime):
             self._device = driver.CPU()
         self._eager_statistics = import_module("nabla.core.graph.engine").get_cache_stats
         self._functions: list[Any] = []
-        self._compiled = self._cache_hits = 0
-        self._inspector = GraphInspector()
-        self._count_loads(engine.InferenceSession, cache / ".max_cache")
+        self._loads = Loads(engine.InferenceSession, cache)
         import_module("nabla.core.common.context")._session()
 
-    def _count_loads(self, session_class: Any, graphs: Path) -> None:
-        """MAX does not say whether it compiled, but only a compile adds a file to its cache."""
-        real_load = session_class.load
-
-        def load(session: Any, graph: Any, *args: Any, **kwargs: Any) -> Any:
-            self._inspector.note(graph)
-            before = set(graphs.rglob("*"))
-            model = real_load(session, graph, *args, **kwargs)
-            if any(path.is_file() for path in set(graphs.rglob("*")) - before):
-                self._compiled += 1
-            else:
-                self._cache_hits += 1
-            return model
-
-        session_class.load = load
-
     def inspector(self) -> Inspector:
-        return self._inspector
+        return self._loads
 
     def counts(self) -> Counts:
         fallbacks = sum(function.stats.fallbacks for function in self._functions)
         if self.backend.compiles_functions:
             eager = self._eager_statistics()
             fallbacks += eager["hits"] + eager["misses"]
-        return Counts(self._compiled, self._cache_hits, fallbacks)
+        return self._loads.counts._replace(fallbacks=fallbacks)
 
     def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
         # nabla takes whatever is not a tensor as static, and has no donation.
@@ -201,6 +195,8 @@ NABLA = Framework(
     dropped=r"(MODULAR|MOJO|MAX|NABLA)_|(EAGER_MAX_GRAPH|VERIFY_EAGER_SHAPES)$",
     variables=lambda threads, cache: {
         "MODULAR_CACHE_DIR": str(cache),
+        # By default it reserves most of a GPU's memory, which several live workers have to share.
+        "MODULAR_DEVICE_CONTEXT_MEMORY_MANAGER_SIZE_PERCENT": "0",
         "MODULAR_TELEMETRY_ENABLED": "false",
         "MODULAR_CRASH_REPORTING_ENABLED": "false",
     },

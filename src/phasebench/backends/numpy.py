@@ -1,6 +1,5 @@
 """NumPy and SciPy, whose device is the host and whose calls return finished."""
 
-from importlib import import_module
 from pathlib import Path
 
 from ..trees import Array, Tree
@@ -20,8 +19,9 @@ THREAD_VARIABLES = (
 class HostRuntime(Runtime):
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
-        require(f"{backend.framework}.linalg")
-        self._numpy = import_module("numpy")
+        self._numpy = require("numpy")
+        if backend.framework == "scipy":
+            require("scipy.linalg")
 
     def to_device(self, tree: Tree) -> Tree:
         return tree

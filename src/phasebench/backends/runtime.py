@@ -79,6 +79,10 @@ class Runtime(ABC):
     def counts(self) -> Counts:
         return Counts()
 
+    def notes(self) -> list[str]:
+        """What a reader of the figures should know, once the program has run."""
+        return []
+
     def inspector(self) -> Inspector:
         return Inspector()
 

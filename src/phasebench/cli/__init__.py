@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
-from ..errors import UserError
+from ..errors import ON_WINDOWS, UserError
 from ..report.terminal import err, say
 
 COULD_NOT_ANSWER = 2
@@ -50,6 +50,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.platform == "win32":
+        print(ON_WINDOWS, file=sys.stderr)
+        return COULD_NOT_ANSWER
     arguments = _parse(sys.argv[1:] if argv is None else argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from ..backends.catalogue import REFUSED
 from ..cell import Cell
 from ..declaration import Declaration
 from ..engine.environments import Environments
@@ -57,6 +58,8 @@ class Context:
         given = vars(arguments)
         # The benchmark classes read the environment alone, so it has to be valid too.
         Settings.read()
+        for plug_in, reason in REFUSED.items():
+            warn(f"The backend plug-in {plug_in} does not load, and is left out: {reason}")
         profile, deadline = given.get("profile"), given.get("deadline")
         keep = given.get("keep_disturbed", False)
         settings = Settings.read(profile, arguments.threads, deadline, default_threads, keep)

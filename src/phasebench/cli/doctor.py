@@ -10,7 +10,7 @@ from timeit import repeat
 import psutil
 
 from .. import host
-from ..backends import BACKENDS
+from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..cell import Cell
 from ..engine.isolation import overridden
 from ..engine.turns import Group
@@ -18,6 +18,7 @@ from ..errors import CellError, UserError
 from ..project.interpreter import SUPPORTED, Interpreter
 from ..project.side import Side
 from ..report.terminal import say
+from ..settings import opted_in
 from .context import Context
 from .options import add_machine_options
 
@@ -69,7 +70,10 @@ def _frameworks(context: Context, folder: Path) -> Iterator[Diagnosis]:
     devices = ["cpu", "gpu"] if host.may_have_gpu() else ["cpu"]
     if "gpu" not in devices:
         yield "ok", "No GPU driver, so the GPU backends will skip."
-    one_each = {(b.framework, b.device): b for b in BACKENDS.values() if b.device in devices}
+    wanted = (
+        b for b in BACKENDS.values() if not FRAMEWORKS[b.framework].opt_in or b.name in opted_in()
+    )
+    one_each = {(b.framework, b.device): b for b in wanted if b.device in devices}
     cells = [Cell("doctor", "", "", b.name, (), str(folder)) for b in one_each.values()]
     target = context.target(Side(context.project.git.commit("HEAD")), cells)
     for cell in cells:

@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from ..backends import BACKENDS
+from ..backends.catalogue import BACKENDS
 from ..errors import UserError
 from ..settings import PROFILES
 

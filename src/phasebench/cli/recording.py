@@ -29,7 +29,14 @@ class Recording:
         self.uninstallable: list[str] = []
 
     def _describe_benchmarks(self) -> None:
-        described = (describe_methods(asv_class(each)) for each in self._context.declarations)
+        # asv plots only the backends that are described, so an opt-in one stays once it has run.
+        stored = (about["params"][:1] for about in self._context.store.catalogue().values())
+        known = {value.strip("'") for axes in stored for axis in axes for value in axis}
+        asked = (
+            each.asking_for([*self._arguments.backend, *known])
+            for each in self._context.declarations
+        )
+        described = (describe_methods(asv_class(each)) for each in asked)
         self._context.store.add_to_catalogue({n: d for each in described for n, d in each.items()})
 
     def _measure(self, commit: str, plans: Sequence[Plan]) -> None:

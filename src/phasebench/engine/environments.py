@@ -82,15 +82,17 @@ class Environments:
                 install(python, step, source or folder)
         return python
 
-    def with_packages(self, steps: Steps, source: Path | None = None, identity: str = "") -> Path:
+    def with_packages(
+        self, steps: Steps, source: Path | None = None, identity: str = "", owner: str = ""
+    ) -> Path:
         """The interpreter of an environment that these steps have filled.
 
-        Steps that read files run in `source`, and `identity` stands for what it holds.
+        Steps that read files run in `source`, and `identity` stands for what it holds. `owner` is
+        the framework that has it to itself, whose environments do not crowd out the others.
         """
         recipe = [list(step) for step in steps], source, identity
-        return (
-            self.provide("env", recipe, lambda new: self.create(new, steps, source)) / "bin/python"
-        )
+        folder = self.provide(f"{owner}env", recipe, lambda new: self.create(new, steps, source))
+        return folder / "bin/python"
 
     def built(self, source: Path, identity: str) -> Path:
         """A folder that holds the package in `source`, without its dependencies."""

@@ -57,7 +57,7 @@ def _gather(pair: Pair, cell: Cell, phases: Collection[Phase], found: Gathered) 
                 turns = pair.take_turns(phase, pair.batch_sizes(phase), settling=0)
                 found.seen[phase] = math.exp(median(log_ratios(turns)))
             _look(pair, phase, found)
-        elif cell.backend.can_forget:
+        elif cell.backend.can_forget and not cell.backend.tunes:
             _look(pair, phase, found)
     if two_sided and catalogue.PEAK_MEMORY in phases:
         found.seen[catalogue.PEAK_MEMORY] = peaks[HEAD] / peaks[BASE]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 
 SETTINGS = re.compile("|".join([*(f.dropped for f in FRAMEWORKS.values()), "MALLOC_|PYTHONPATH$"]))
 # These would lead to the user's caches and packages, and are not settings of what is measured.

@@ -6,6 +6,7 @@ take turns. One worker serves all the phases of a cell, except those that need a
 
 import secrets
 import shutil
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -94,6 +95,11 @@ class CellRun:
         return [replace((ended or self.results)[phase], **accounts) for phase in self.wanted]
 
 
+def _needs_processes(cell: Cell, phase: Phase) -> bool:
+    """A second compile in one process would leave out the tuning."""
+    return phase.sampling is Sampling.PROCESSES or (phase is phases.COMPILE and cell.backend.tunes)
+
+
 def _groups(cells: Cells) -> Iterator[list[Cell]]:
     """The cells of one workload at one size."""
     found: dict[object, list[Cell]] = {}
@@ -132,7 +138,7 @@ class Measurer:
                     pending.appendleft([run.cell])
                     continue
                 for phase in run.wanted:
-                    if phase.sampling is Sampling.PROCESSES and run.wants(phase):
+                    if _needs_processes(run.cell, phase) and run.wants(phase):
                         with run.during(phase):
                             self._sample_processes(run, phase)
                 yield run.finish()
@@ -182,7 +188,8 @@ class Measurer:
         self._load(run.worker)
         if set(run.wanted) <= set(WITHOUT_COMPILING):
             return
-        first = run.first_compile = run.worker.ask(Compile(cold=phases.COMPILE in run.wanted))
+        timed = phases.COMPILE in run.wanted and not _needs_processes(run.cell, phases.COMPILE)
+        first = run.first_compile = run.worker.ask(Compile(cold=timed))
         for phase in filter(run.wants, (phases.COMPILE, phases.CACHED)) if first is None else ():
             run.end(Unsupported("this program compiles nothing"), phase)
         for phase in (
@@ -192,7 +199,7 @@ class Measurer:
             phases.LOWER,
         ):
             self._sample_alone(run, phase)
-        if first is not None and run.wants(phases.COMPILE):
+        if first is not None and timed and run.wants(phases.COMPILE):
             # The first also loads the compiler, so it is kept only when another costs too much.
             if run.cell.backend.can_forget and sample_count(first.value, 2) > 1:
                 self._sample_alone(run, phases.COMPILE)
@@ -254,8 +261,11 @@ class Measurer:
             fitting = host.available_memory() // (2 * run.worker.peak_memory + 1)
             together = 1 if phase is phases.IMPORT else max(1, min(samples.missing, fitting))
             with Group(self.settings) as group:
-                cache = self.cache(run.cell)
-                workers = [group.add(self.target, run.cell, cache) for _ in range(together)]
+                caches = [self.cache(run.cell)] * together
+                if phase is phases.COMPILE:
+                    # The results of tuning are kept there too.
+                    caches = [Path(tempfile.mkdtemp(dir=self.folder)) for _ in caches]
+                workers = [group.add(self.target, run.cell, cache) for cache in caches]
                 started = group.start(self.profile_file)
                 for worker in (worker for worker in workers if samples.missing):
                     worker.spent += run.worker.spent

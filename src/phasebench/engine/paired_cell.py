@@ -116,6 +116,7 @@ class PairedCell:
             del self.tests[catalogue.COMPILE]
         elif (
             not self.cell.backend.can_forget
+            or self.cell.backend.tunes
             or min(seconds.values()) > SLOW_SECONDS
             or max(seconds.values()) > COSTLY_SECONDS
         ):

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 
@@ -18,17 +18,30 @@ class Target:
     gap: str = ""  # why its framework could not be put in place, which fails every cell
     # Those of one side of a comparison. They win over the workload's own, and over phasebench's.
     overrides: Mapping[str, str] = field(default_factory=dict)
+    # For a framework outside the shared environment: its own interpreter, or why it has none.
+    interpreters: Mapping[str, Path] = field(default_factory=dict)
+    gaps: Mapping[str, str] = field(default_factory=dict)
+
+    def of(self, framework: str) -> "Target":
+        python = self.interpreters.get(framework, self.python)
+        return replace(self, python=python, gap=self.gaps.get(framework, self.gap))
 
     def write(self, file: Path) -> None:
         """With relative paths, so that a copy of the folder around it is a target of its own."""
         python, *path = (os.path.relpath(each, file.parent) for each in (self.python, *self.path))
-        file.write_text(json.dumps([python, path, sorted(self.modules), self.gap]))
+        own = {name: os.path.relpath(each, file.parent) for name, each in self.interpreters.items()}
+        file.write_text(json.dumps([python, path, sorted(self.modules), self.gap, own, self.gaps]))
 
     @classmethod
     def read(cls, file: Path) -> "Target":
-        python, path, modules, gap = json.loads(file.read_text())
-        python, *path = (Path(os.path.normpath(file.parent / each)) for each in (python, *path))
-        return cls(python, tuple(path), frozenset(modules), gap=gap)
+        def place(relative: str) -> Path:
+            return Path(os.path.normpath(file.parent / relative))
+
+        # An environment that an earlier release installed into lacks the last two.
+        python, path, modules, gap, *later = json.loads(file.read_text())
+        own, gaps = later or ({}, {})
+        found = cls(place(python), tuple(map(place, path)), frozenset(modules), gap=gap, gaps=gaps)
+        return replace(found, interpreters={name: place(each) for name, each in own.items()})
 
 
 def modules_in(*folders: Path) -> frozenset[str]:

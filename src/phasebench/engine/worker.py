@@ -47,6 +47,7 @@ class Worker:
         variables: Mapping[str, str] | None = None,
     ) -> None:
         cache.mkdir(parents=True, exist_ok=True)
+        target = target.of(cell.backend.framework)
         self.target, self.cell, self._cache, self._cores = target, cell, cache, cores
         self._deadline = deadline
         self.spent = 0.0  # only waiting for it counts, so it is not charged for others' turns

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-
-from packaging.requirements import Requirement
 
 from ..analysis.verdict import PinChange
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..cell import Cell
 from ..errors import UserError
 from . import pins
@@ -15,13 +12,6 @@ from .interpreter import SUPPORTED
 from .layout import PROSE, Kind, Project
 from .reach import InDoubt, reachable_code
 from .selection import Plan
-
-
-def frameworks_loading(package: str) -> set[str]:
-    claimed = {
-        name for name, framework in FRAMEWORKS.items() if package.startswith(framework.loads)
-    }
-    return claimed or set(FRAMEWORKS)
 
 
 def pin_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[PinChange]:
@@ -50,16 +40,21 @@ class Diff:
             return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
         return cls({}, {}, everything=bool(git.changed(base, head, ".", *PROSE)))
 
-    @cached_property
-    def _requirements(self) -> list[list[Requirement]]:
-        paths = [f"pins/{name}" for name in pins.files_to_install()]
-        return [
+    def _changed_pins_of(self, frameworks: Iterable[str], python: str) -> list[PinChange]:
+        paths = [f"pins/{name}" for name in pins.files_to_install(frameworks)]
+        if all(self.base.get(path) == self.head.get(path) for path in paths):
+            return []
+        listed = (
             [pin for path in paths for pin in pins.parse(files.get(path, b""), path)]
             for files in (self.base, self.head)
-        ]
+        )
+        return pin_changes(*(pins.applicable(side, python) for side in listed))
 
     def changed_pins(self, python: str) -> list[PinChange]:
-        return pin_changes(*(pins.applicable(side, python) for side in self._requirements))
+        groups = pins.by_environment().values()
+        return list(
+            dict.fromkeys(pin for own in groups for pin in self._changed_pins_of(own, python))
+        )
 
     def affected(self, plans: Iterable[Plan], python: str) -> list[Plan]:
         narrowed = (plan.only(lambda cell: self.affects(cell, python)) for plan in plans)
@@ -92,7 +87,9 @@ class Diff:
         return self.everything or self._known[key] or cell.backend.framework in self.frameworks
 
     def _affects(self, workload: str, framework: str, python: str) -> bool:
-        if any(framework in frameworks_loading(pin.package) for pin in self.changed_pins(python)):
+        own = FRAMEWORKS[framework].own_environment
+        moved = self._changed_pins_of([framework] if own else pins.by_environment()[""], python)
+        if any(own or framework in pins.frameworks_loading(pin.package) for pin in moved):
             return True
         changed = [
             path

@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module, util
 from pathlib import Path
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..declaration import Declaration
 from ..errors import UserError
 

@@ -8,8 +8,17 @@ import sys
 from importlib import util
 from pathlib import Path
 
+from ..backends.catalogue import PLUG_INS
+
 # What measuring imports, besides NumPy. psutil's one binary serves every Python version.
 LINKED = ("phasebench", "psutil", "threadpoolctl")
+
+
+def _source(module: str) -> Path:
+    spec = util.find_spec(module)
+    assert spec is not None and spec.origin is not None
+    source = Path(spec.origin).resolve()
+    return source.parent if spec.submodule_search_locations else source
 
 
 def link_instrument(folder: Path) -> Path:
@@ -17,11 +26,15 @@ def link_instrument(folder: Path) -> Path:
     # The user's own .gitignore is not ours to change. Results that predate us may be tracked.
     if not (ignore := folder.with_name(".gitignore")).exists():
         ignore.write_text("/*\n" + "!/results\n" * folder.with_name("results").exists())
-    for name in LINKED:
-        spec = util.find_spec(name)
-        assert spec is not None and spec.origin is not None
-        source = Path(spec.origin).resolve()
-        source = source.parent if spec.submodule_search_locations else source
+    sources = {_source(name) for name in LINKED}
+    for entry in PLUG_INS:
+        # A worker finds a plug-in as this process did, by its package's metadata.
+        about = Path(str(getattr(entry.dist, "_path", ""))).resolve()
+        sources |= {_source(entry.module.partition(".")[0]), about}
+    for stale in folder.glob("*-info"):
+        if stale.resolve() not in sources:
+            stale.unlink()
+    for source in sources:
         draft = folder / f"{source.name}.{os.getpid()}"
         draft.symlink_to(os.path.relpath(source, folder.resolve()))
         draft.replace(folder / source.name)

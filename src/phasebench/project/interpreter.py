@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
 from ..errors import UserError
 
-SUPPORTED = ("3.11", "3.12", "3.13")
+# Those that are searched for. A later one may be named, and runs whatever installs on it.
+SUPPORTED = ("3.11", "3.12", "3.13", "3.14")
 PROBE = "import sys; print('%d.%d' % sys.version_info[:2]); print(sys.executable)"
 
 
@@ -38,7 +41,7 @@ class Interpreter:
     @classmethod
     def find(cls, name: str | None) -> "Interpreter":
         name = name or sys.executable
-        remedy = f"Give --python the full path of a Python {SUPPORTED[0]} to {SUPPORTED[-1]}."
+        remedy = f"Give --python the full path of a Python {SUPPORTED[0]} or later."
         if not (executable := shutil.which(name)):
             raise UserError(f"There is no program {name!r}. {remedy}")
         try:
@@ -48,8 +51,8 @@ class Interpreter:
                 f"{executable} does not run as a Python; an inactive pyenv shim is one cause. "
                 f"{remedy}"
             ) from None
-        if version not in SUPPORTED:
-            raise UserError(f"{executable} is Python {version}, which has no pins. {remedy}")
+        if Version(version) < Version(SUPPORTED[0]):
+            raise UserError(f"{executable} is Python {version}, which is too old. {remedy}")
         return cls(Path(path), version)
 
     @classmethod

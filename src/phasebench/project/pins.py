@@ -1,27 +1,43 @@
 """Reads the exact framework pins that belong to a commit."""
 
 import json
-import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..backends.framework import BASE_PINS
 from ..errors import UserError
+from ..host import wants_gpu
 
 SUITE = "src/phasebench_suite"
 PINS = f"{SUITE}/pins"
 
 
-def files_to_install(frameworks: Iterable[str] = FRAMEWORKS) -> list[str]:
-    chosen = [FRAMEWORKS[name] for name in frameworks if not FRAMEWORKS[name].obstacle()]
+def frameworks_loading(package: str) -> set[str]:
+    claimed = {
+        name for name, framework in FRAMEWORKS.items() if package.startswith(framework.loads)
+    }
+    return claimed or set(FRAMEWORKS)
+
+
+def by_environment(frameworks: Iterable[str] = FRAMEWORKS) -> dict[str, list[str]]:
+    """Those that can be installed here. Each is its own key, or else shares the key ""."""
+    found: dict[str, list[str]] = {"": []}
+    for name in sorted(name for name in frameworks if not FRAMEWORKS[name].obstacle()):
+        found.setdefault(name * FRAMEWORKS[name].own_environment, []).append(name)
+    return found
+
+
+def files_to_install(frameworks: Iterable[str]) -> list[str]:
+    """For frameworks that share one environment."""
+    chosen = [FRAMEWORKS[name] for name in frameworks]
     names = [framework.pin_file for framework in chosen]
-    if os.environ.get("PHASEBENCH_GPU") == "1":
-        names += [framework.gpu_pin_file for framework in chosen if framework.gpu_pin_file]
-    return list(dict.fromkeys([BASE_PINS, *sorted(names)]))
+    names += [each.gpu_pin_file for each in chosen if each.gpu_pin_file and wants_gpu()]
+    shared = not any(framework.own_environment for framework in chosen)
+    return list(dict.fromkeys([BASE_PINS] * shared + sorted(names)))
 
 
 def lines_of(content: bytes) -> list[str]:
@@ -65,11 +81,20 @@ def applicable(requirements: Iterable[Requirement], python: str | None = None) -
     return versions
 
 
-def install_step(checkout: Path, frameworks: Iterable[str], python: str | None) -> list[str]:
-    """Without dependencies: the pins are complete, and nabla's own cannot be had from PyPI."""
+def install_step(
+    checkout: Path, frameworks: Sequence[str], python: str | None, alone: bool = False
+) -> list[str]:
+    """Without dependencies: the pins are complete, and nabla's own cannot be had from PyPI.
+
+    `alone` leaves out the pins that these frameworks do not load.
+    """
     files = [
         path for name in files_to_install(frameworks) if (path := checkout / PINS / name).exists()
     ]
     listed = [pin for path in files for pin in parse(path.read_bytes(), path.name)]
-    wanted = [f"{name}=={version}" for name, version in sorted(applicable(listed, python).items())]
+    wanted = [
+        f"{name}=={version}"
+        for name, version in sorted(applicable(listed, python).items())
+        if not (alone and frameworks_loading(name).isdisjoint(frameworks))
+    ]
     return ["--no-deps", *wanted] if wanted else []

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from .pins import SUITE
 
 PACKAGE = PurePosixPath(SUITE).name

@@ -15,7 +15,7 @@ from ..engine.installer import pip_settings
 from ..errors import UserError
 from .git import Git
 from .interpreter import SUPPORTED, Interpreter
-from .targets import RELEASE_FILE
+from .targets import PACKAGES, RELEASE_FILE
 
 MOST_RELEASES = 100
 # Fixed, so that a release gets the same hash on every machine, and results can be merged.
@@ -74,6 +74,12 @@ class Index:
         current = {Version(str(file.version)) for file in files if not file.link.is_yanked}
         self._all = sorted(version for version in current if not version.is_prerelease)
         self._wheels = {python: _with_wheels(files, python) for python in SUPPORTED}
+        # A pure Python wheel suits every Python, and the compiled package beside it may not.
+        for companion in PACKAGES[package][1].companions:
+            theirs = list(_finder().find_all_packages(companion, allow_yanked=True))
+            released = {Version(str(file.version)) for file in theirs}
+            for python in SUPPORTED if theirs else ():
+                self._wheels[python] -= released - _with_wheels(theirs, python)
         self.chosen = sorted({version for span in spans for version in self._within(span)})
         if len(self.chosen) > MOST_RELEASES:
             raise UserError(f"That is over {MOST_RELEASES} releases. Measure them in parts.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ..backends import BACKENDS, FRAMEWORKS
+from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..cell import Cell
 from ..declaration import Declaration
 from ..errors import Lacking, UserError
@@ -87,7 +87,7 @@ class Selection:
     def plans(self, declarations: Sequence[Declaration]) -> list[Plan]:
         plans: dict[str, Plan] = {}
         larger = []
-        for declaration in declarations:
+        for declaration in (each.asking_for(self.backends) for each in declarations):
             for cell, phase, smallest in self._matches(declaration):
                 if not self.profile.includes(smallest.name):
                     larger.append(smallest)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..backends.numpy import NUMPY
 from ..engine.isolation import is_reserved
 from ..errors import UserError
-from .diff import frameworks_loading
+from .pins import frameworks_loading
 
 
 def parse_requirement(text: str, option: str) -> Requirement:

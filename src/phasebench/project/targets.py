@@ -15,10 +15,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..engine.environments import UNINSTALL, Environments
 from ..engine.installer import LONGEST_INSTALL, InstallFailed, run_install_step
 from ..engine.target import Target, modules_in
+from ..host import wants_gpu
 from . import pins, requirements
 from .git import Git
 from .packaging import Packaging, lock_folder, read_pyproject
@@ -39,20 +40,32 @@ class Recipe:
     source: Path | None = None
     identity: str = ""
 
-    def target(self, environments: Environments) -> Target:
-        python = environments.with_packages(self.steps, self.source, self.identity)
+    def target(self, environments: Environments, owner: str = "") -> Target:
+        python = environments.with_packages(self.steps, self.source, self.identity, owner)
         return Target(python, tuple(self.code), modules_in(*self.code))
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def _in_brief(error: InstallFailed) -> str:
+    return " ".join(str(error).split())[-300:]
 
 
 def steps_to_add(requirements: Sequence[str], *options: str) -> list[list[str]]:
     """Installs these over what an environment holds, with the packages that go with them."""
-    named = {canonicalize_name(Requirement(text).name): text for text in requirements}
+    named = {_name(text): text for text in requirements}
     known = [PACKAGES[name][1] for name in named if name in PACKAGES]
     alone = [named.pop(canonicalize_name(p.name)) for p in known if not p.with_dependencies]
     # A companion that is there already might do for this release, and not be its own.
     companions = [name for package in known for name in package.companions]
     steps = [[UNINSTALL, *companions]] * bool(companions)
     steps += [[*options, "--no-deps", *alone]] * bool(alone)
+    for package in (package for package in known if wants_gpu()):
+        if package.gpu_extra:
+            version = named[package.name].partition("==")[2]
+            companions.append(f"{package.name}[{package.gpu_extra(version)}]")
     return steps + [[*options, *named.values(), *companions]] * bool(named)
 
 
@@ -69,8 +82,10 @@ def installed_packages(target: Target) -> dict[str, str]:
     return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
 
 
-def _suite_recipe(environments: Environments, checkout: Path, frameworks: Iterable[str]) -> Recipe:
-    step = pins.install_step(checkout, frameworks, environments.version)
+def _suite_recipe(
+    environments: Environments, checkout: Path, frameworks: Sequence[str], alone: bool = False
+) -> Recipe:
+    step = pins.install_step(checkout, frameworks, environments.version, alone)
     return Recipe([step], [(checkout / pins.SUITE).parent])
 
 
@@ -80,8 +95,34 @@ def of_suite(
     frameworks: Iterable[str],
     packages: Sequence[str] = (),
 ) -> Target:
-    recipe = _suite_recipe(environments, checkout, frameworks)
-    return replace(recipe, steps=recipe.steps + steps_to_add(packages)).target(environments)
+    """A framework that does not install costs only its own cells, if any other does."""
+
+    def build(names: Sequence[str], owner: str = "") -> Target:
+        is_cut_out = bool(owner) and not FRAMEWORKS[owner].own_environment
+        recipe = _suite_recipe(environments, checkout, names, is_cut_out)
+        own = [p for p in packages if not owner or owner in pins.frameworks_loading(_name(p))]
+        return replace(recipe, steps=recipe.steps + steps_to_add(own)).target(environments, owner)
+
+    groups = pins.by_environment(frameworks)
+    shared, built, gaps = groups.pop(""), dict[str, Target](), dict[str, str]()
+    try:
+        if shared or not groups:
+            built[""] = build(shared)
+    except InstallFailed:
+        # A package that the user asked for has to be there.
+        if packages or len(shared) + len(groups) < 2:
+            raise
+        groups |= {name: [name] for name in shared}
+    for name in groups:
+        try:
+            built[name] = build([name], name)
+        except InstallFailed as error:
+            causes = filter(None, [_in_brief(error), FRAMEWORKS[name].install_advice])
+            gaps[name] = f"{name} does not install: {'. '.join(causes)}"
+    if not built or (gaps and packages):
+        raise InstallFailed("\n  ".join(gaps.values()))
+    interpreters = {name: each.python for name, each in built.items() if name}
+    return replace(next(iter(built.values())), interpreters=interpreters, gaps=gaps)
 
 
 def _package_recipe(
@@ -200,5 +241,5 @@ def of_upstream(
         recipe.steps += steps_to_add(packages)
         return recipe.target(environments)
     except InstallFailed as error:
-        gap = f"the framework does not install: {' '.join(str(error).split())[-300:]}"
+        gap = f"the framework does not install: {_in_brief(error)}"
         return replace(workloads.target(environments), gap=gap)

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tarfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..backends.framework import BASE_PINS, Framework, Package
 from ..errors import UserError
 from ..results.files import write_json
@@ -147,7 +148,7 @@ class Upstream:
                 "uninstall_command": [],
                 "install_command": [f"{install} --framework {{build_dir}}"],
                 "install_timeout": 1800,
-                "launch_method": "forkserver",
+                "launch_method": "forkserver" if sys.platform == "linux" else "spawn",
                 "benchmark_dir": os.path.relpath(project.benchmarks.resolve(), folder.resolve()),
                 "env_dir": "env",
                 "results_dir": "results",

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .. import phases
-from ..backends import BACKENDS
+from ..backends.catalogue import BACKENDS
 from ..errors import Status
 from ..results.result import Result, library_versions
 from ..units import duration, quantity

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from statistics import median
 from typing import Any, get_origin
 
-from ..backends import BACKENDS
+from ..backends.catalogue import BACKENDS
 from ..cell import Cell, with_params
 from ..errors import Blame, CellError, Status
 from ..phases import BY_METHOD, METHOD_VERSION, Phase

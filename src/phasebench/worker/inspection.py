@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from .. import phases
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..evidence import Evidence, Part, Programs, Shares
 from .lines import time_by_line
 from .samples import Sampler

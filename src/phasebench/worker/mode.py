@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..backends.catalogue import FRAMEWORKS
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed, Unsupported
 from ..workload import Program, Tree, Workload
@@ -64,10 +65,11 @@ def build_program(runtime: Runtime, workload: Workload) -> Program:
             f"the method `{backend.framework}` must return the function to time, "
             f"not {type(program).__name__}"
         )
-    if backend.compiles and not backend.compiles_functions and not mode.asked_to_compile:
+    compiled = [b.name for b in FRAMEWORKS[backend.framework].backends if b.compiles_functions]
+    if compiled and not backend.compiles_functions and not mode.asked_to_compile:
         raise ProofFailed(
             f"the method `{backend.framework}` never calls mode.compile, so its eager and compiled "
             "backends would run the same code. Return mode.compile(function), or if the function "
-            'compiles itself, list one backend, as in @benchmark(backends=["jax-jit"])'
+            f'compiles itself, list one backend, as in @benchmark(backends=["{compiled[0]}"])'
         )
     return Program(program)

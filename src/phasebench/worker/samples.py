@@ -50,7 +50,8 @@ class Sampler:
                 call, arguments = self.bound.program.call, self.bound.next_arguments()
                 if removed := self._runtime.removed_work(call, arguments):
                     raise ProofFailed(removed)
-                self._notes = [*self.bound.notes, self._reference.precision_note(trace)]
+                self._notes = [*self.bound.notes, *self._runtime.notes()]
+                self._notes.append(self._reference.precision_note(trace))
                 self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
             self._validated = True
             del trace
@@ -74,11 +75,14 @@ class Sampler:
         self._validated = False
 
     def compile_first(self, cold: bool) -> float:
-        before = self._runtime.counts()
+        backend, before = self._runtime.backend, self._runtime.counts()
+        if cold and backend.tunes and not backend.compiles_functions:
+            # It must be cold at the first try, so it cannot risk hitting its own disk cache.
+            return self.take_compile(1)
         seconds = self.bound.time_compile()
         counts = self._runtime.counts().since(before)
         # Eager JAX can hit what it has itself just written to the disk cache.
-        if cold and counts.cache_hits and self._runtime.backend.can_forget:
+        if cold and counts.cache_hits and backend.can_forget:
             return self.take_compile(1)
         if cold:
             proofs.cold(counts)

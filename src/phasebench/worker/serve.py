@@ -15,7 +15,7 @@ from time import perf_counter
 from typing import Any
 
 from .. import host, phases
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader

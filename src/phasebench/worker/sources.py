@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
 
-from ..backends import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
 from ..cell import Cell
 from ..evidence import Line
 

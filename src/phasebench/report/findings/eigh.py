@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...backends import BACKENDS
+from ...backends.catalogue import BACKENDS
 from ...units import quantity
 from . import wording
 from .model import Axes, Chart, Curve, Finding, WorkloadResults

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
+from ...backends.catalogue import BACKENDS
 from ...units import quantity
 from . import general, wording
 from .estimate import Estimate
@@ -23,6 +24,10 @@ def _speed(results: WorkloadResults) -> Iterator[Finding]:
             if eager != "numpy":
                 gain = wording.against(steady[backend], steady[eager], eager)
                 sentences.append(f"{backend} is {gain}.")
+    for old in steady:
+        if (new := BACKENDS[old].successor) in steady:
+            change = wording.against(steady[new], steady[old], f"{old}, its older API")
+            sentences.append(f"{new} is {change}.")
     chart = ranking("Higher is faster", "steps per second", rates)
     yield Finding("Training speed", sentences, [chart], ("steady",))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...backends import BACKENDS
+from ...backends.catalogue import BACKENDS
 from ...results.result import Result
 from .estimate import Estimate
 

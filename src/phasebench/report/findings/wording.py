@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
-from ...backends import BACKENDS
+from ...backends.catalogue import BACKENDS
 from ...units import quantity, times
 from .estimate import NOTHING, Estimate, Sweep, crossing, growth
 from .model import Axes, WorkloadResults

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...backends import BACKENDS
+from ...backends.catalogue import BACKENDS
 from ...errors import Status
 from ...phases import BY_NAME
 from ...results.result import Result, Subject

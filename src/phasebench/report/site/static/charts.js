@@ -1,7 +1,7 @@
 // Draws each chart with Plotly, from the JSON beside it, when it comes near the screen.
 "use strict";
 
-// Okabe and Ito's palette for the CPU backends, and three of Paul Tol's colours for the GPU.
+// Okabe and Ito's palette for the usual backends, and mostly Paul Tol's colours for the rest.
 // Each also has a shape, so that colour is never the only clue.
 const BACKENDS = {
   numpy: ["#8a8a8a", "circle", "●"],
@@ -11,6 +11,10 @@ const BACKENDS = {
   "nabla-eager": ["#e69f00", "cross", "✚"],
   "nabla-eager-graph": ["#cc79a7", "x", "✖"],
   "nabla-compile": ["#d55e00", "diamond", "◆"],
+  "nabla25-eager": ["#999933", "pentagon", "⬟"],
+  "nabla25-jit": ["#a6611a", "hexagon", "⬢"],
+  "torch-eager": ["#ee8866", "hourglass", "⧗"],
+  "torch-compile": ["#cc3311", "bowtie", "⧓"],
   "jax-eager-gpu": ["#44aa99", "triangle-left", "◀"],
   "jax-jit-gpu": ["#8877dd", "triangle-right", "▶"],
   "nabla-compile-gpu": ["#aa4499", "star", "★"],

@@ -1,0 +1,96 @@
+"""PyTorch on the CPU, eager and under `torch.compile`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..trees import Array, Tree, map_arrays
+from .backend import Backend
+from .framework import Framework
+from .runtime import Counts, Positions, Runtime, require
+
+
+class TorchRuntime(Runtime):
+    def __init__(self, backend: Backend, cache: Path) -> None:
+        super().__init__(backend, cache)
+        self._torch = require("torch")
+        self._counters: Any = None
+        if backend.compiles:
+            self._counters = import_module("torch._dynamo.utils").counters
+            # Past its limit of recompiles, it would quietly run the function eagerly.
+            self._torch._dynamo.config.fail_on_recompile_limit_hit = True
+            # These are kept in a folder that all processes share, so no compile would be cold.
+            require("torch._inductor.config").cpp_cache_precompile_headers = False
+
+    def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
+        # PyTorch takes whatever is not a tensor as static, and has no donation.
+        return self._torch.compile(function, dynamic=False)
+
+    def counts(self) -> Counts:
+        if self._counters is None:
+            return Counts()
+        hits = self._counters["inductor"]["fxgraph_cache_hit"]
+        graphs = self._counters["stats"]["unique_graphs"]
+        return Counts(graphs - hits, hits, self._counters["frames"]["total"])
+
+    def notes(self) -> list[str]:
+        breaks = self._counters["graph_break"] if self._counters else {}
+        if not breaks:
+            return []
+        cause = next(iter(breaks)).strip().splitlines()[0][:200]
+        return [f"it has {sum(breaks.values())} graph break(s), so Python runs between programs: {cause}"]
+
+    def to_device(self, tree: Tree) -> Tree:
+        return map_arrays(self._torch.as_tensor, tree)
+
+    def to_host(self, tree: Tree) -> Tree:
+        return map_arrays(self._to_numpy, tree)
+
+    def _to_numpy(self, array: Array) -> Array:
+        if not self.is_on_device(array):
+            return array
+        # NumPy has no bfloat16.
+        return (array.float() if array.dtype is self._torch.bfloat16 else array).numpy(force=True)
+
+    def wait(self, tree: Tree) -> None:
+        """On the CPU, a call returns finished."""
+
+    def is_ready(self, array: Array) -> bool:
+        return True
+
+    def is_on_device(self, array: Array) -> bool:
+        return isinstance(array, self._torch.Tensor) and array.is_cpu
+
+
+_EAGER = Backend("torch-eager", "torch", transfers=True)
+_COMPILE = replace(
+    _EAGER,
+    name="torch-compile",
+    mode="compiled",
+    compiles=True,
+    compiles_functions=True,
+    baseline=_EAGER.name,
+)
+
+TORCH = Framework(
+    "torch",
+    (_EAGER, _COMPILE),
+    TorchRuntime,
+    versions=("numpy", "torch"),
+    compile_seconds=20,
+    opt_in=True,
+    pin_file="requirements-torch.txt",
+    own_environment=True,
+    install_advice=(
+        "Its CPU build is not on PyPI, so set "
+        "PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu"
+    ),
+    loads=("torch",),
+    dropped=r"TORCHINDUCTOR_\w*(CACHE|COMPILE_THREADS)|TORCH(DYNAMO|_COMPILE)_DISABLE$",
+    variables=lambda threads, cache: {
+        "TORCHINDUCTOR_CACHE_DIR": str(cache / "inductor"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    },
+)
