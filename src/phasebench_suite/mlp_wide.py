@@ -31,7 +31,17 @@ def _paired(flat: Any) -> Layers:
     return list(zip(flat[::2], flat[1::2], strict=True))
 
 
-def _training_step(xp: Any, loss_and_gradients: Any) -> Any:
+def _clip_by_where(xp: Any, norm: Array) -> Array:
+    # nabla has no `minimum`.
+    return xp.where(norm > MAX_GRADIENT_NORM, MAX_GRADIENT_NORM / norm, xp.ones_like(norm))
+
+
+def _clip_by_maximum(xp: Any, norm: Array) -> Array:
+    # In eager nabla 25, comparing two scalars gives an array of the wrong shape.
+    return MAX_GRADIENT_NORM / xp.maximum(norm, MAX_GRADIENT_NORM)
+
+
+def _training_step(xp: Any, loss_and_gradients: Any, clip_of: Any = _clip_by_where) -> Any:
     """One step as a pure function. `xp` is numpy, jax.numpy, nabla or torch."""
 
     def step(state: State, x: Array, y: Array) -> tuple[State, Array]:
@@ -39,8 +49,7 @@ def _training_step(xp: Any, loss_and_gradients: Any) -> Any:
         loss, gradients = loss_and_gradients(layers, x, y)
         squares = [xp.sum(g * g) for g in leaves(gradients)]
         norm = xp.sqrt(sum(squares[1:], squares[0]))
-        # nabla has no `minimum`.
-        clip = xp.where(norm > MAX_GRADIENT_NORM, MAX_GRADIENT_NORM / norm, xp.ones_like(norm))
+        clip = clip_of(xp, norm)
         count = count + 1.0
         first_bias = 1.0 - xp.exp(count * math.log(BETA1))
         second_bias = 1.0 - xp.exp(count * math.log(BETA2))
@@ -154,7 +163,8 @@ class WideMLP(Workload):
     def nabla25(self, mode: Mode) -> Program:
         import nabla
 
-        return Program(mode.compile(_training_step(nabla, perceptron.nabla25_loss_and_gradients())))
+        step = _training_step(nabla, perceptron.nabla25_loss_and_gradients(), _clip_by_maximum)
+        return Program(mode.compile(step))
 
     def torch(self, mode: Mode) -> Program:
         import torch
