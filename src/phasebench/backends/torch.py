@@ -1,5 +1,8 @@
 """PyTorch on the CPU, eager and under `torch.compile`."""
 
+import os
+import shlex
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
@@ -12,9 +15,19 @@ from .framework import Framework
 from .runtime import Counts, Positions, Runtime, require
 
 
+def _without_spaces(folder: Path) -> Path:
+    """PyTorch leaves its cache's path unquoted in the command for the C++ compiler."""
+    if shlex.quote(str(folder)) == str(folder):
+        return folder
+    (link := Path(tempfile.mkdtemp(prefix="phasebench-"), "cache")).symlink_to(folder)
+    return link
+
+
 class TorchRuntime(Runtime):
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
+        if backend.compiles:
+            os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(_without_spaces(cache) / "inductor")
         self._torch = require("torch")
         self._counters: Any = None
         if backend.compiles:
@@ -23,6 +36,9 @@ class TorchRuntime(Runtime):
             self._torch._dynamo.config.fail_on_recompile_limit_hit = True
             # These are kept in a folder that all processes share, so no compile would be cold.
             require("torch._inductor.config").cpp_cache_precompile_headers = False
+            # It leaves this folder unquoted too.
+            extensions = require("torch.utils.cpp_extension")
+            extensions.TORCH_LIB_PATH = shlex.quote(extensions.TORCH_LIB_PATH)
 
     def compile(self, function: Callable[..., Tree], static: Positions, donate: Positions) -> Any:
         # PyTorch takes whatever is not a tensor as static, and has no donation.
@@ -40,7 +56,9 @@ class TorchRuntime(Runtime):
         if not breaks:
             return []
         cause = next(iter(breaks)).strip().splitlines()[0][:200]
-        return [f"it has {sum(breaks.values())} graph break(s), so Python runs between programs: {cause}"]
+        return [
+            f"it has {sum(breaks.values())} graph break(s), so Python runs between programs: {cause}"
+        ]
 
     def to_device(self, tree: Tree) -> Tree:
         return map_arrays(self._torch.as_tensor, tree)
@@ -89,8 +107,5 @@ TORCH = Framework(
     ),
     loads=("torch",),
     dropped=r"TORCHINDUCTOR_\w*(CACHE|COMPILE_THREADS)|TORCH(DYNAMO|_COMPILE)_DISABLE$",
-    variables=lambda threads, cache: {
-        "TORCHINDUCTOR_CACHE_DIR": str(cache / "inductor"),
-        "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    },
+    variables=lambda threads, cache: {"TORCHINDUCTOR_COMPILE_THREADS": "1"},
 )
