@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PINS := $(wildcard src/phasebench_suite/pins/*.txt)
+PINS := $(wildcard src/phasebench_suite/pins/*)
 
 .PHONY: run test lint
 
@@ -9,6 +9,7 @@ run: .venv/installed
 	$(BIN)/phasebench run $(ARGS)
 
 test: .venv/dev-installed
+	$(BIN)/python tests/get_browser.py
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/dev-installed
@@ -21,7 +22,7 @@ lint: .venv/dev-installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"phasebench needs Python 3.11 or later. Name one: make PYTHON=/path/to/python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	@touch $@
 
 # The tests import the real frameworks, at this commit's pins.

@@ -24,7 +24,7 @@ def _mandelbrot_profile(backend: Backend, grid: str, iterations: int, style: str
         if iterations > 50:
             return "full"
         return "quick" if (iterations, style) == (50, "rolled") else "standard"
-    return "quick" if iterations <= 50 and style != "partial" else "standard"
+    return "quick" if iterations <= 100 and style != "partial" else "standard"
 
 
 @benchmark(

@@ -13,7 +13,7 @@ class DeepMLP:
 @benchmark(
     workload="phasebench_suite.mlp_wide:WideMLP",
     backends=[*EVERY_MODE, *NABLA25],
-    profile="standard",
+    profile=lambda backend: "quick" if backend.name in ("numpy", "jax-jit") else "standard",
     extra_phases=["whole_run"],
 )
 class WideMLP:

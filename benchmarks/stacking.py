@@ -14,10 +14,11 @@ def _profile(backend: Backend, count: int, strategy: str) -> str:
             # Its compile needs over 20 GiB.
             return "full"
         return "quick" if count == 100 and strategy in ("device", "host") else "standard"
-    if count > 1000:
-        return "full"
-    sampled = count in (100, 300) and strategy in ("device", "host")
-    return "quick" if sampled else "standard"
+    # The cliff needs the largest of these, and one backend that compiles is enough to show it.
+    counts = (100, 1000, 3000) if backend.name in ("numpy", "jax-jit") else (100, 1000)
+    if count in counts and strategy in ("device", "host"):
+        return "quick"
+    return "full" if count > 1000 else "standard"
 
 
 @benchmark(

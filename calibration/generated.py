@@ -56,7 +56,7 @@ def make_repository(folder: Path, subjects: Sequence[str]) -> list[str]:
     return [commit.hash for commit in git.timeline("HEAD")]
 
 
-def _result(cell: Cell, phase: Phase, value: float) -> Result:
+def _result(cell: Cell, phase: Phase, value: float, profile: str) -> Result:
     versions = {"numpy": "2.0.0", cell.backend.framework: "1.0.0"}
     environment = {"python": "3.11.0", "versions": versions, "device": "cpu", "threads": 2}
     extra: dict[str, Any] = {}
@@ -66,7 +66,12 @@ def _result(cell: Cell, phase: Phase, value: float) -> Result:
         extra |= {"target": curve, "test_loss": 0.1, "correlation": 0.5}
     samples = [value * (1 + step / 150) for step in (0, -4, -3, -2, -1, 1, 2, 3, 4)]
     result = Result.measured(cell, phase, samples, environment=environment, extra=extra)
-    return replace(result, measured_at=1_700_000_000_000)
+    return replace(result, measured_at=1_700_000_000_000, profile=profile)
+
+
+def _noise(phase: Phase, of_times: float) -> float:
+    """A program's buffers are exact, and a process's peak nearly so."""
+    return of_times if phase.unit == "seconds" else of_times / 10 * (phase.name == "peak_memory")
 
 
 def generate(
@@ -85,7 +90,12 @@ def generate(
         store.add_to_catalogue(describe_methods(asv_class(declaration)))
     for number, commit in enumerate(commits):
         results = [skip for plan in plans for skip in plan.skips] + [
-            _result(cell, phase, model(cell, phase) * factor * scatter.lognormvariate(0, noise))
+            _result(
+                cell,
+                phase,
+                model(cell, phase) * factor * scatter.lognormvariate(0, _noise(phase, noise)),
+                profile,
+            )
             for plan in plans
             for cell, phases in plan.cells.items()
             for phase in phases

@@ -1,4 +1,4 @@
-"""What does our part of the site cost, beside `asv publish` on the same generated history?
+"""What does our part of the site cost, on a generated history of the standard profile?
 
 .venv/bin/python -m calibration.site_cost [COMMITS ...]
 """
@@ -42,16 +42,18 @@ def front_page_bytes(site: Path) -> int:
 
 
 def main() -> None:
-    print("| commits | our pages | `asv publish` | front page, gzipped | our pages on disk |")
+    print("| commits | our pages | after one more | front page, gzipped | on disk |")
     for count in map(int, sys.argv[1:] or (100, 1000)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name, "project")
-            commits = make_repository(folder, [f"Commit {number}" for number in range(count)])
-            generate(folder, commits, noise=0.05)
-            ours, asv = cost(folder, "-c", OURS), cost(folder, "-m", "asv", "publish", "--no-pull")
+            commits = make_repository(folder, [f"Commit {number}" for number in range(count + 1)])
+            generate(folder, commits[:-1], noise=0.05)
+            ours = cost(folder, "-c", OURS)
             disk = sum(path.stat().st_size for path in (folder / "ours").rglob("*"))
-            front = front_page_bytes(folder / "ours")
-            print(f"| {count:,} | {ours} | {asv} | {front / 1e6:.2f} MB | {disk / 1e6:.0f} MB |")
+            sizes = f"{front_page_bytes(folder / 'ours') / 1e3:.0f} kB | {disk / 1e6:.0f} MB"
+            generate(folder, commits[-1:], noise=0.05)
+            again = cost(folder, "-c", OURS)
+            print(f"| {count:,} | {ours} | {again} | {sizes} |", flush=True)
 
 
 if __name__ == "__main__":

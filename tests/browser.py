@@ -1,24 +1,21 @@
 """A real Chromium that can reach nothing but files and loopback."""
 
-import os
-import shutil
 import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from get_browser import find_browser
 from playwright.sync_api import sync_playwright
 
 from phasebench.cli.site import QuietHandler
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
-
 
 @contextmanager
 def chromium():
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-    assert path, "The site's tests need Chromium. Install it, or set CHROMIUM to its path."
+    path = find_browser()
+    assert path, "The site's tests need Chromium. `make test` installs it."
     with sync_playwright() as playwright:
         arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         yield playwright.chromium.launch(executable_path=path, args=arguments)

@@ -83,10 +83,10 @@ def workflow(name):
     return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
 
 
-def run_step(name, job, folder, event=None, **variables):
-    """Runs the step of a workflow's job that calls phasebench.ci. Returns it and the summary."""
+def run_step(name, job, folder, event=None, position=0, **variables):
+    """Runs a step of a workflow's job that calls phasebench.ci. Returns it and the summary."""
     steps = workflow(name)["jobs"][job]["steps"]
-    (command,) = [step["run"] for step in steps if "phasebench.ci" in step.get("run", "")]
+    command = [step["run"] for step in steps if "phasebench.ci" in step.get("run", "")][position]
     with tempfile.TemporaryDirectory() as runner:
         (event_file := Path(runner, "event.json")).write_text(json.dumps(event))
         (summary := Path(runner, "summary.md")).touch()

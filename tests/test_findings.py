@@ -2,15 +2,19 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import make_cell
 
 from calibration.generated import generate, make_repository
 from phasebench import phases
 from phasebench.errors import Status
-from phasebench.report.findings import sections, wording
+from phasebench.report.findings import advice, sections, wording
 from phasebench.report.findings.estimate import NOTHING, Estimate, growth
+from phasebench.report.site import places
 from phasebench.report.site.tables import Tables
 from phasebench.results.result import Result
 
@@ -43,7 +47,7 @@ def test_crossover(ours, expected):
         (50, 0.5, "pays after about 100 calls (71 to 150)"),
         (0.1, 0.5, "pays from the first call"),
         (50, 0.9, "gains nothing beyond noise"),
-        (50, 2, "never pays in the long run, as each call is 2.0× slower"),
+        (50, 2, "never pays, as each call is 2.0× slower"),
     ],
 )
 def test_payback(cost, steady, expected):
@@ -73,8 +77,8 @@ def test_a_range_that_says_nothing_gives_way_to_what_is_missing():
 def test_growth():
     slope = growth(sweep(1, 100, 10_000))
     assert slope.low < slope.value == pytest.approx(2) and slope.high < 2.1
-    assert "no trend beyond noise" in wording.exponent(sweep(1, 1.15), "n")
-    assert wording.exponent(sweep(1), "n") == "was measured only at n = 10"
+    assert "no trend beyond noise" in wording.exponent(sweep(1, 1.1, 1.15), "n")
+    assert wording.exponent(sweep(1, 9), "n") == "takes 1.00 s at n = 10 and 9.00 s at n = 100"
 
 
 def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
@@ -111,3 +115,44 @@ def test_a_skip_names_the_variants_and_phases_that_it_covers(tmp_path):
     skips = {section.results.workload: Tables(section.results).skips() for section in found}
     place = skips["stacking.Stack"]["it compiles nothing"]
     assert place == "jax-jit (strategy host; phase compile)"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["skipped", "measured", "undeclared"]), min_size=18, max_size=18))
+def test_a_note_takes_in_its_cells_and_none_that_has_a_figure(fates):
+    facets = product(("numpy", "jax-jit"), (1, 2, 3), ("setup", "compile", "steady"))
+    points = [tuple(zip(("backend", "n", "phase"), each, strict=True)) for each in facets]
+    some, others = (
+        [point for point, fate in zip(points, fates, strict=True) if fate == wanted]
+        for wanted in ("skipped", "measured")
+    )
+    boxes = list(places._boxes(some, others)) if some else []
+    named = {point for point in some + others if any(places._holds(box, point) for box in boxes)}
+    assert named == set(some)
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ((10, 1, 0.1), "use b for the smallest sizes and a from n = 100"),
+        ((0.1, 0.1, 0.5), "use a at every size measured (n = 10 to 1,000)"),
+        ((1, 1, 1), "use a or b at every size measured (n = 10 to 1,000)"),
+    ],
+)
+def test_what_to_use_from_what_size(ours, expected):
+    assert advice.choice_by_size({"a": sweep(*ours), "b": sweep(1, 1, 1)}, "n") == expected
+
+
+def test_quick_alone_answers_the_five_questions(tmp_path):
+    store = generate(tmp_path / "p", make_repository(tmp_path / "p", ["Only"]), profile="quick")
+    found = sections(store.read(store.files()[0]).current.values())
+    answers = {each.results.workload: each.answer for each in found}
+    for workload, words in {
+        "mlp.DeepMLP": "against numpy, 1.00 s of compiling on jax-jit pays after about 2,000 calls",
+        "mlp.WideMLP": "Use jax-jit, which at 500 µs a step is 2.0× faster than numpy",
+        "eigh.Eigh": "for the smallest sizes and jax-jit from n = 300",
+        "stacking.Stack": "jax-jit compiles 25.0 s for 100 and 22,500 s for 3,000",
+        "loops.Mandelbrot": "Unrolling 100 iterations makes jax-jit compile for 25.0 s in place of",
+    }.items():
+        assert words in answers[workload].sentence
+        assert "use " in answers[workload].sentence.lower() and answers[workload].chart.curves

@@ -60,7 +60,8 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
     site = fresh_runner("site")
     done, _ = run_step("history.yml", "site", site, GITHUB_OUTPUT=str(tmp_path / "output"))
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "output").read_text() == f"folder={site / '.asv/html'}\n"
+    outputs = f"folder={site / '.asv/html'}\nresults={origin.git('rev-parse', BRANCH)}\n"
+    assert (tmp_path / "output").read_text() == outputs
     rows = {(row["commit"], row["workload"], row["status"]) for row in exported(Checkout(site))}
     names = ("recurrence.Recurrence", "stacking.Stack")
     assert rows == {(slow, name, status) for name in names for status in ("ok", "skipped")}

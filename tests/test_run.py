@@ -2,6 +2,8 @@
 
 import json
 import math
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -30,7 +32,7 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     assert list(index["revision_to_hash"].values()) == [checkout.git("rev-parse", "HEAD")]
     assert not list((checkout.path / ".asv/scratch").iterdir())
     closing = done.stdout.splitlines()[-1].removeprefix("- ")
-    assert "compiling jax-jit" in closing
+    assert "of compiling on jax-jit" in closing
     assert closing in (checkout.path / ".asv/html/index.html").read_text()
 
 
@@ -129,3 +131,23 @@ def test_an_installed_wheel_runs_in_an_empty_folder(checkout, tmp_path):
     assert phasebench("init", cwd=own, PYTHONPATH=str(target)).returncode == 0
     assert len(list(own.glob(".github/workflows/*"))) == 3
     assert run("git", "rev-list", "--count", "HEAD", cwd=empty / ".asv/suite").stdout == "1\n"
+
+
+def test_an_interrupted_run_prints_and_builds_what_it_has(checkout):
+    checkout.edit(
+        f"{SUITE}/mlp_deep.py",
+        "Program(_training",
+        "__import__('time').sleep(99) or Program(_training",
+    )
+    checkout.commit("One workload hangs")
+    cells = ("-b", "DeepMLP.time_s", "-b", "Recurrence.time_steady", "--backend=numpy")
+    command = [sys.executable, "-m", "phasebench", "run", *cells]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=checkout.path, **pipes) as process:
+        # The cheaper workload's table comes while the other is still being measured.
+        assert any(line.startswith("loops.Recurrence") for line in process.stdout)
+        process.send_signal(signal.SIGINT)
+        rest, said = process.stdout.read(), process.stderr.read()
+    assert (process.returncode, "interrupted" in said, "Traceback" in said) == (2, True, False)
+    assert "numpy takes" in rest
+    assert "numpy takes" in (checkout.path / ".asv/html/index.html").read_text()

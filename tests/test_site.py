@@ -2,29 +2,39 @@
 
 import csv
 import io
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
-from dataclasses import replace
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from itertools import pairwise
 from urllib.parse import urljoin
 from urllib.request import urlopen
+from xml.etree import ElementTree
 
+import psutil
 import pytest
 from browser import chromium, see_every_chart, served, watched_page
 from playwright.sync_api import expect
-from support import Checkout, exported, phasebench
+from support import RECURRENCE, Checkout, exported, phasebench
 
 from calibration.generated import SERIES, generate, make_repository
+from calibration.site_cost import front_page_bytes
+from phasebench.analysis.verdict import Why
 from phasebench.errors import Status
 from phasebench.project.layout import Project
-from phasebench.report.site import build
+from phasebench.report.site import build, figures
 from phasebench.results.pairing import Pairing
 
 pytestmark = pytest.mark.xdist_group("site")
 HTML = "<img src=x onerror=\"alert(1)\"> & 'co'"
 MACHINE, SUBJECT = f"=cmd|{HTML}", f"=1+1 </script>{HTML}"
 STEPPED = "mlp.DeepMLP.time_steady('jax-jit')"
+WHY = f"Your code now traces {HTML}."
 
 
 def with_two_steps(number, cell, phase):
@@ -52,7 +62,7 @@ def project(tmp_path_factory):
     Checkout(folder).git("tag", "<img/src=x/onerror=alert(2)>", commits[2])
     store = generate(folder, commits, with_two_steps, profile="full")
     judgement = {"version": "1", "change": "slower", "ratio": 1.5, "low": 1.4, "high": 1.6}
-    cells = {STEPPED: judgement | {"pairs": 7, "reason": ""}}
+    cells = {STEPPED: judgement | {"pairs": 7, "reason": "", "why": asdict(Why("program", WHY))}}
     store.add_pairing(SERIES.name, Pairing(*commits[3:5], 1, cells, {"jax": ["1.0", "1.1"]}))
     odd = SERIES.machine() | {"machine": MACHINE, "cpu": HTML}
     generate(folder, commits[3:5], lambda _, c, __: c.backend_name == "numpy", odd, "quick")
@@ -72,18 +82,28 @@ def site(project):
         yield address
 
 
-def test_the_front_page_works_from_a_folder(page, project):
+def test_the_site_opens_on_the_answers_and_works_from_a_folder(page, project):
     page.goto((project.path / ".asv/html/index.html").as_uri())
+    expect(page.locator(".lately")).to_contain_text("steady time is 1.50× slower")
+    expect(page.locator("main")).to_contain_text("with the full profile")
+    assert see_every_chart(page) == page.locator(".answer .sentence").count() == 6
+    page.get_by_role("link", name="See why").click()
+    page.wait_for_url("**/detail.html*")
     assert see_every_chart(page) > 25
     assert page.locator(".picture img").evaluate("image => image.decode().then(() => true)")
     for text in (
         "jax-jit overtakes scipy at n of about 200",
         f"crashed mlp.DeepMLP(nabla-compile): its process died: {HTML}",
         "Skipped on nabla-compile: nabla has no eigh",
+        "The count is the number of vectors",
+        "For the strategy host, use",
+        "For the rolled loop at 200x300, use",
         "Generated CPU",
         "jax 1.0.0",
     ):
         expect(page.locator("main")).to_contain_text(text)
+    page.get_by_role("link", name="History", exact=True).click()
+    expect(page.locator("#drawn")).to_contain_text("steady time is 1.50× slower")
     page.get_by_role("link", name="Changes").click()
     page.get_by_label("Verdict").select_option("confirmed")
     expect(page.locator(".change:visible")).to_have_count(1)
@@ -92,36 +112,79 @@ def test_the_front_page_works_from_a_folder(page, project):
 def test_every_page_opens_and_every_link_leads_somewhere(page, project, site):
     html = project.path / ".asv/html"
     ours = [path for path in html.rglob("*.html") if path.parent.name != "asv"]
-    assert len(ours) == 2 + (8 + 1) + (2 + 1)
+    # No page belongs to a commit.
+    assert len(ours) == 4 + 2 * 2
     links = set()
     for path in ours:
         page.goto(site + str(path.relative_to(html)))
+        expect(page.get_by_text("Loading.")).to_have_count(0)
         assert page.locator("img[src=x]").count() == 0
         found = "all => all.map(each => each.href ?? each.value)"
         listed = page.eval_on_selector_all("a, [data-navigate] option", found)
-        links |= {urljoin(page.url, link).partition("#")[0] for link in listed}
+        links |= {re.split("[#?]", urljoin(page.url, link))[0] for link in listed}
     for link in (link for link in links if link.startswith(site)):
         assert urlopen(link).status == 200
-    assert f"{site}asv/regressions.xml" in links
+    assert f"{site}feed.xml" in links and f"{site}asv/regressions.xml" not in links
+    assert front_page_bytes(html) < 400_000
 
 
-def test_the_pickers_keep_their_state_in_the_url(page, site):
+def test_the_feed_holds_the_confirmed_step_alone(page, site):
+    (entry,) = ElementTree.parse(urlopen(f"{site}feed.xml")).iterfind("{*}entry")
+    assert entry.findtext("{*}title").startswith("mlp.DeepMLP(jax-jit) steady time is 1.50× slower")
+    assert SUBJECT in entry.findtext("{*}summary")
+    page.goto(site + entry.find("{*}link").get("href"))
+    expect(page.locator(".change:target")).to_contain_text(WHY)
+
+
+def choose_by_keyboard(page, picker):
+    picker.focus()
+    for key in ("Space", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+        page.wait_for_timeout(100)
+
+
+def test_a_series_chosen_by_keyboard_is_shown_and_says_what_its_profile_leaves_out(page, site):
     page.goto(site)
-    page.get_by_label("Commit").select_option(index=3)
-    expect(page.locator(".facts")).to_contain_text(SUBJECT)
-    page.get_by_label("Series").select_option(label=MACHINE)
-    expect(page.locator(".facts")).to_contain_text(f"CPU{HTML}")
-    page.goto(page.url)
-    expect(page.locator(".facts")).to_contain_text(SUBJECT)
+    choose_by_keyboard(page, page.get_by_label("Series"))
+    expect(page.locator("main")).to_contain_text(f"with the quick profile, on {HTML}")
     # That series has NumPy alone, and borrows nothing from the other.
-    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a call\."))
-    assert not re.search(r"jax-jit (is|takes|overtakes)", page.inner_text("main"))
-    assert see_every_chart(page)
-    page.get_by_label("Commit").focus()
-    page.keyboard.press("ArrowDown")
+    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a step\."))
+    assert not re.search(r"use jax-jit", page.inner_text("main"), re.IGNORECASE)
+    page.get_by_role("link", name="Detail and caveats").first.click()
+    expect(page.locator('[id="eigh.Eigh"] .skips')).to_contain_text(
+        re.compile("Not measured, because the quick profile .*numpy \\(n .*3000")
+    )
+
+
+def test_any_two_commits_stand_side_by_side(page, project, site):
+    page.goto(f"{site}commits.html")
+    expect(page.locator(".facts")).to_contain_text("Commit 7")
+    choose_by_keyboard(page, page.locator("[name=commit]"))
+    expect(page.locator(".facts dt").last).to_contain_text("Commit 6")
+    page.get_by_label("Against").select_option(project.git("rev-parse", "HEAD~7"))
+    expect(page.locator(".facts dt").first).to_contain_text("Commit 0")
+    page.reload()
+    expect(page.locator(".facts dt")).to_contain_text(["Commit 0", "Commit 6"])
+    expect(page.locator("td", has_text="1.5×")).to_have_count(2)
+    expect(page.locator("td a")).to_have_text(["1.5×"])
+    page.get_by_label("Series").select_option(label=MACHINE)
+    lacking = project.git("rev-parse", "--short=8", "HEAD~1")
+    expect(page.get_by_role("status")).to_contain_text(f"This series has not measured {lacking}")
     expect(page.locator(".facts")).to_contain_text(SUBJECT)
-    page.keyboard.press("Enter")
-    expect(page.locator(".facts")).to_contain_text("Commit 3")
+
+
+def test_a_figure_opens_its_history_where_a_step_leads_to_its_explanation(page, project, site):
+    page.goto(site)
+    page.get_by_role("link", name="Detail and caveats").first.click()
+    page.get_by_text("The figures behind this").first.click()
+    page.locator('[data-cell="mlp.DeepMLP(jax-jit)"] a').first.click()
+    expect(page.get_by_label("Cell")).to_have_value("mlp.DeepMLP(jax-jit)")
+    expect(page.locator(".legend").first).to_contain_text(re.compile("setup.*compile.*steady"))
+    commit = f"https://github.com/own/repo/commit/{project.git('rev-parse', 'HEAD~3')}"
+    expect(page.locator("#drawn li a").first).to_have_attribute("href", commit)
+    ring = page.locator(".history").first.locator(".trace").last.locator(".point").bounding_box()
+    page.mouse.click(ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2)
+    expect(page.locator(".change:target")).to_contain_text(WHY)
 
 
 def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
@@ -138,7 +201,10 @@ def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     page.get_by_label("Phase").select_option("compile")
     expect(page.get_by_role("status")).to_have_text("Showing 0 of 2 steps.")
     page.get_by_label("Phase").select_option("steady")
-    change.get_by_role("link", name="Whole graph").click()
+    for text in (project.git("rev-parse", "HEAD~3"), "deepmlp jax-jit", STEPPED):
+        page.get_by_label("Cell or commit").fill(text)
+        expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
+    change.get_by_role("link", name="asv's graph").click()
     page.locator("#main-graph canvas").first.wait_for()
     expect(page.locator("#title")).to_have_text("mlp.DeepMLP.time_steady")
 
@@ -156,22 +222,14 @@ def test_a_choice_made_before_the_script_arrives_counts(page, site):
     expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
     expect(page).to_have_url(f"{site}changes.html?verdict=confirmed")
     choose_early("index.html", "Series", MACHINE)
-    expect(page.locator(".facts")).to_contain_text(f"CPU{HTML}")
+    expect(page.locator("main")).to_contain_text(f"on {HTML}")
 
 
-def test_a_figure_opens_its_own_graph_in_asvs_viewer_where_names_stay_text(page, site):
-    page.goto(site)
-    page.get_by_label("Series").select_option(label=MACHINE)
-    expect(page.locator(".facts")).to_contain_text(f"CPU{HTML}")
-    section = page.locator('[id="eigh.Eigh"]')
-    section.locator("summary").first.click()
-    section.locator("tbody tr").nth(2).get_by_role("link").first.click()
+def test_names_stay_text_in_asvs_viewer(page, site):
+    page.goto(f"{site}asv/index.html#eigh.Eigh.time_steady")
     page.locator("#main-graph canvas").first.wait_for()
-    chosen = page.locator("#graphdisplay-navigation a.active")
-    expect(chosen.filter(has_text=re.compile("^100$"))).to_have_count(1)
-    expect(chosen.filter(has_text=re.compile("^10$"))).to_have_count(0)
-    expect(chosen.filter(has_text=MACHINE)).to_have_count(1)
-    chosen.filter(has_text=MACHINE).hover()
+    chosen = page.locator("#graphdisplay-navigation a")
+    chosen.filter(has_text=MACHINE).first.hover()
     for tab, ready in (
         ("Benchmark list", "#summarylist-body tbody tr"),
         ("Regressions", "#regressions-body tbody tr"),
@@ -182,26 +240,84 @@ def test_a_figure_opens_its_own_graph_in_asvs_viewer_where_names_stay_text(page,
         assert page.locator("img[src=x]").count() == 0
     page.goto(f"{site}asv/index.html#mlp.DeepMLP.time_steady")
     expect(page.locator("#main-graph")).to_contain_text("<img/src=x/onerror=alert(2)>")
-    page.get_by_role("link", name="Findings").click()
-    expect(page.locator("h1")).to_have_text("Findings")
+    page.get_by_role("link", name="Answers").click()
+    expect(page.locator("h1")).to_have_text("Answers")
 
 
-def test_a_phone_in_the_dark(browser, site):
+def test_a_phone_in_the_dark(browser, project, site):
     with watched_page(browser, viewport={"width": 360, "height": 700}, color_scheme="dark") as page:
-        for name in ("index.html", "changes.html"):
+        for name in ("index.html", "commits.html", "history.html", "changes.html"):
             page.goto(site + name)
-            page.locator(".trace").first.wait_for(state="attached")
+            page.locator(".trace, td").first.wait_for(state="attached")
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
+        chart = page.locator(".step").first
+        ticks = {
+            tick.text_content(): tick.bounding_box() for tick in chart.locator(".xtick text").all()
+        }
+        assert len(ticks) > 1
+        assert all(a["x"] + a["width"] < b["x"] for a, b in pairwise(ticks.values()))
+        ring = chart.locator(".trace").last.locator(".point").bounding_box()
+        own = ticks[project.git("rev-parse", "--short=8", "HEAD~3")]
+        assert abs(ring["x"] + ring["width"] / 2 - own["x"] - own["width"] / 2) < 2
 
 
-def test_several_processes_write_the_same_pages(project, tmp_path, monkeypatch):
-    found = Project.find(project.path)
-    monkeypatch.setattr(build, "COMMITS_WORTH_A_POOL", 3)
+def test_several_processes_write_the_same_figures_and_a_new_commit_costs_one_block(
+    tmp_path, monkeypatch
+):
+    folder = tmp_path / "p"
+    commits = make_repository(folder, ["A commit"] * 201)
+    generate(folder, commits[:200:50], profile="quick")
+    found, read, real = Project.find(folder), [], figures._read_block
     build.write_pages(found, tmp_path / "pooled", tmp_path)
-    differences = ["diff", "-r", "--exclude=asv", project.path / ".asv/html", tmp_path / "pooled"]
-    assert subprocess.call(differences) == 0
+    shutil.rmtree(found.state / "site-blocks")
+    monkeypatch.setattr(figures, "map_in_order", lambda function, items, _: map(function, items))
+    monkeypatch.setattr(figures, "_read_block", lambda *given: read.append(1) or real(*given))
+    build.write_pages(found, tmp_path / "alone", tmp_path)
+    assert subprocess.call(["diff", "-r", tmp_path / "alone", tmp_path / "pooled"]) == 0
+    generate(folder, commits[200:], profile="quick")
+    build.write_pages(found, tmp_path / "alone", tmp_path)
+    assert len(read) == 4 + 1
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_build_that_is_stopped_leaves_no_process_and_no_traceback(tmp_path, ending):
+    folder = tmp_path / "p"
+    generate(folder, make_repository(folder, ["A commit"] * 200)[::10], profile="quick")
+    command = [sys.executable, "-m", "phasebench", "site"]
+    site = psutil.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, process_group=0)
+
+    def is_at_work(process):
+        with suppress(psutil.Error):
+            return "spawn_main" in str(process.cmdline()) and process.cpu_times().user > 0.05
+
+    while site.poll() is None and not (pool := list(filter(is_at_work, site.children()))):
+        time.sleep(0.01)
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if ending is signal.SIGINT else os.kill)(site.pid, ending)
+    assert "Traceback" not in site.communicate(timeout=60)[1]
+    assert pool and not list(filter(is_at_work, pool))
+
+
+def test_a_real_crash_and_a_real_timeout_reach_the_pages(page, tmp_path):
+    project = Checkout.create(tmp_path / "p")
+    project.edit(RECURRENCE, "Program(_plain_loop)", "Program(lambda _: __import__('os').abort())")
+    hang = "__import__('time').sleep(99) or Program(_training"
+    project.edit("src/phasebench_suite/mlp_deep.py", "Program(_training", hang)
+    project.pin_numpy_alone()
+    options = ("-b", "(DeepMLP|Recurrence).time_steady", "--backend=numpy", "--profile=standard")
+    assert project.phasebench("run", *options, "--deadline=4").returncode == 2
+    page.goto((project.path / ".asv/html/index.html").as_uri())
+    page.get_by_role("link", name="See why").first.click()
+    expect(page.locator(".faults > p")).to_contain_text(
+        [
+            re.compile(r"timeout mlp.DeepMLP\(numpy\): it passed its deadline of 4 s"),
+            re.compile(r"crashed loops.Recurrence.* and 1 more: its process died of SIGABRT"),
+        ]
+    )
+    page.get_by_role("link", name="History", exact=True).click()
+    expect(page.locator("#drawn")).to_contain_text("crashed: its process died of SIGABRT")
 
 
 def test_export_keeps_text_as_text(tmp_path):
@@ -231,7 +347,7 @@ def test_no_results_give_a_page_and_serve_listens_on_loopback(page, tmp_path):
             line = next(line for line in server.stdout if "Serving" in line)
             address = re.search(r"http://127\.0\.0\.1:\d+/", line)[0]
             # As a reader who leaves while it is loading.
-            urlopen(f"{address}static/plotly.js").close()
+            urlopen(f"{address}static/plotly-basic.js").close()
             page.goto(address)
             expect(page.locator("h1")).to_have_text("No results yet")
             page.get_by_role("link", name="Changes").click()

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from support import RECURRENCE, ROOT, SLOWER, run, run_step, workflow
+from support import RECURRENCE, ROOT, SLOWER, SUITE, run, run_step, workflow
 
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
 
@@ -80,18 +80,25 @@ class GitHub(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         query = {name: value for name, (value,) in parse_qs(url.query).items()}
+        if url.path == "/identity":
+            return self.answer(200, {"value": f"for {self.headers['Authorization']}"})
+        if url.path == f"/repos/own/repo/pages/deployments/{SHA}":
+            return self.answer(200, {"status": self.server.deployment_status})
         if url.path == "/repos/own/repo/pulls":
             found = [{"number": 7, "head": {"sha": SHA}}] * (query["head"] == "fork:a&b #c")
         else:
             assert url.path == "/repos/own/repo/issues/7/comments"
             found = self.server.comments
         end = int(query["page"]) * int(query["per_page"])
-        self.answer(200, found[end - int(query["per_page"]) : end])
+        return self.answer(200, found[end - int(query["per_page"]) : end])
 
     def do_POST(self):
         content = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.headers["Authorization"] != "Bearer writer":
             return self.answer(403, {"message": "Resource not accessible by integration"})
+        if self.path == "/repos/own/repo/pages/deployments":
+            self.server.deployment = content
+            return self.answer(200, {"id": content["pages_build_version"], "page_url": "the page"})
         comments = self.server.comments
         if self.command == "PATCH":
             comments[int(self.path.removeprefix("/repos/own/repo/issues/comments/"))] |= content
@@ -159,3 +166,45 @@ def test_a_403_is_a_warning(github, tmp_path):
 def test_an_outdated_run_posts_nothing(github, tmp_path):
     assert comment(github, tmp_path, report_of(Shift.SAME), sha="0" * 40).returncode == 0
     assert len(github.comments) == 120
+
+
+@pytest.mark.parametrize(
+    ("token", "status", "said"),
+    [
+        ("writer", "succeed", ""),
+        ("writer", "deployment_content_failed", "ended as deployment_content_failed"),
+        ("reader", "", "Check that the repository's Pages source"),
+    ],
+)
+def test_a_deployment_is_named_after_the_results(github, tmp_path, token, status, said):
+    github.deployment_status, address = status, f"http://127.0.0.1:{github.server_port}"
+    done, _ = run_step(
+        *("history.yml", "site", tmp_path),
+        position=1,
+        ACTIONS_ID_TOKEN_REQUEST_URL=f"{address}/identity",
+        ACTIONS_ID_TOKEN_REQUEST_TOKEN="job",
+        ARTIFACT_ID="12",
+        RESULTS_COMMIT=SHA,
+        GITHUB_API_URL=address,
+        GITHUB_REPOSITORY="own/repo",
+        GITHUB_TOKEN=token,
+        GITHUB_OUTPUT=str(tmp_path / "output"),
+        no_proxy="127.0.0.1",
+    )
+    assert done.returncode == (2 if said else 0) and said in done.stderr
+    if not said:
+        asked = {"artifact_id": 12, "pages_build_version": SHA, "oidc_token": "for Bearer job"}
+        assert github.deployment == asked
+        assert (tmp_path / "output").read_text() == "page_url=the page\n"
+
+
+def test_publishing_is_opt_in_and_no_branch_is_assumed_and_no_verdict_goes_stale():
+    history, benchmark = workflow("history.yml"), workflow("benchmark.yml")
+    assert "vars.PHASEBENCH_PAGES == 'true'" in history["jobs"]["site"]["if"]
+    assert "default_branch" in history["jobs"]["measure"]["if"]
+    assert not {"main", "master"} & set(history[True]["push"]["branches"])
+    assert "!= 'edited'" in benchmark["concurrency"]["cancel-in-progress"]
+    assert "cancelled" not in workflow("comment.yml")["jobs"]["comment"]["if"]
+    # Dependabot passes over a pin with such a marker.
+    files = (ROOT / SUITE / "pins").glob("*.txt")
+    assert not any("python_version" in file.read_text() for file in files)

@@ -11,7 +11,8 @@ permissions:
 
 concurrency:
   group: benchmark-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
+  # After an edit to the text, the run that is measuring ends first.
+  cancel-in-progress: ${{ github.event.action != 'edited' }}
 
 jobs:
   measure:
@@ -37,6 +38,8 @@ jobs:
             3.12
       - run: python -m pip install --editable .
       - run: python -m phasebench.ci "$STEP"
+        # Before the job's own limit, so that it fails, and is not taken for cancelled.
+        timeout-minutes: 80
         env:
           STEP: ${{ matrix.step }}
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0

@@ -1,9 +1,10 @@
-# Measures the default branch, keeps the results on benchmark-results, and deploys the site.
+# Measures the default branch, keeps the results on benchmark-results, and can publish the site.
+# That replaces any Pages site, so it happens only if the repository variable PHASEBENCH_PAGES is true.
 name: History
 
 on:
   push:
-    branches: [main, master]
+    branches: ["**"]
   schedule:
     - cron: "17 3 * * 1"
   workflow_dispatch:
@@ -13,6 +14,7 @@ permissions:
 
 jobs:
   measure:
+    if: github.event_name == 'schedule' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-24.04
     timeout-minutes: 360
     strategy:
@@ -45,7 +47,7 @@ jobs:
 
   save:
     needs: measure
-    if: ${{ !cancelled() }}
+    if: ${{ !cancelled() && needs.measure.result != 'skipped' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
@@ -68,7 +70,7 @@ jobs:
 
   site:
     needs: save
-    if: ${{ !cancelled() && needs.save.result == 'success' }}
+    if: ${{ !cancelled() && needs.save.result == 'success' && vars.PHASEBENCH_PAGES == 'true' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
@@ -94,8 +96,15 @@ jobs:
         run: python -m phasebench.ci site
         env:
           GITHUB_TOKEN: ${{ github.token }}
-      - uses: actions/upload-pages-artifact@7b1f4a764d45c48632c6b24a0339c27f5614fb0b # v4.0.0
+      - id: upload
+        uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
+          # The artifact of an earlier attempt is still there.
+          name: github-pages-${{ github.run_attempt }}
           path: ${{ steps.build.outputs.folder }}
       - id: deploy
-        uses: actions/deploy-pages@d6db90164ac5ed86f2b6aed7e0febac5b3c0c03e # v4.0.5
+        run: python -m phasebench.ci deploy
+        env:
+          ARTIFACT_ID: ${{ steps.upload.outputs.artifact_id }}
+          RESULTS_COMMIT: ${{ steps.build.outputs.results }}
+          GITHUB_TOKEN: ${{ github.token }}

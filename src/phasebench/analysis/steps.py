@@ -92,7 +92,7 @@ def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
 
 def propose(tracks: Sequence[Track], of_releases: bool) -> None:
     long = sum(len(track.values) for track in tracks) >= POINTS_WORTH_A_POOL
-    found = map_in_order(partial(_proposals, of_releases=of_releases), tracks, long)
+    found = map_in_order(partial(_proposals, of_releases=of_releases), tracks, long, 16)
     for track, proposals in zip(tracks, found, strict=True):
         track.proposals = proposals
 
@@ -174,6 +174,14 @@ class Tracks:
                 if low and high and low < high:
                     track.weights[position] = 2 / (high - low)
 
+    def extend(self, later: "Tracks") -> None:
+        self._versions |= later._versions
+        for key, track in later.tracks.items():
+            own = self.tracks.setdefault(key, track)
+            own.values |= track.values
+            own.weights |= track.weights
+            own.methods |= track.methods
+
     def propose(self) -> None:
         propose(list(self.tracks.values()), self._of_releases)
 
@@ -185,7 +193,7 @@ class Tracks:
                 self._pins[span] |= pairing.pins
                 for name, judgement in pairing.cells.items():
                     if track := self.tracks.get((name, judgement["version"])):
-                        track.judgements[span] = judgement
+                        track.judgements[span] = judgement | {"measured_at": pairing.measured_at}
 
     def _changed_pins(self, span: Span) -> dict[str, list[str | None]]:
         old, new = (self._versions.get(position, {}) for position in span)

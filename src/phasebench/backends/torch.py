@@ -56,9 +56,8 @@ class TorchRuntime(Runtime):
         if not breaks:
             return []
         cause = next(iter(breaks)).strip().splitlines()[0][:200]
-        return [
-            f"it has {sum(breaks.values())} graph break(s), so Python runs between programs: {cause}"
-        ]
+        count = sum(breaks.values())
+        return [f"it has {count} graph break(s), so Python runs between programs: {cause}"]
 
     def to_device(self, tree: Tree) -> Tree:
         return map_arrays(self._torch.as_tensor, tree)

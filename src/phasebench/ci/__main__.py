@@ -2,7 +2,7 @@ import argparse
 import sys
 
 from ..errors import UserError
-from . import comment, history, jobs
+from . import comment, deploy, history, jobs
 
 STEPS = {
     "continuous": jobs.continuous,
@@ -11,6 +11,7 @@ STEPS = {
     "measure": history.measure,
     "save": history.save,
     "site": history.site,
+    "deploy": deploy.deploy,
 }
 
 parser = argparse.ArgumentParser(prog="python -m phasebench.ci")

@@ -12,12 +12,12 @@ from itertools import count
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
-from urllib.request import Request, urlopen
 
 from ..analysis.verdict import Comparison
 from ..errors import UserError
 from ..report.comparison import markdown
-from .runner import PAIRED_JSON, event, variable
+from .github import api
+from .runner import PAIRED_JSON, event
 
 MARKER = "<!-- phasebench -->"
 AUTHOR = "github-actions[bot]"
@@ -25,21 +25,9 @@ PAGE = 100
 LARGEST_REPORT = 5 * 2**20
 
 
-def _request(method: str, path: str, content: Any = None) -> Any:
-    request = Request(
-        f"{variable('GITHUB_API_URL')}/repos/{variable('GITHUB_REPOSITORY')}/{path}",
-        data=json.dumps(content).encode() if content else None,
-        method=method,
-        headers={"Accept": "application/vnd.github+json", "Content-Type": "application/json"},
-    )
-    request.add_unredirected_header("Authorization", f"Bearer {variable('GITHUB_TOKEN')}")
-    with urlopen(request, timeout=30) as response:
-        return json.load(response)
-
-
 def _listed(path: str, **query: str) -> Iterator[Any]:
     for page in count(1):
-        items = _request("GET", f"{path}?{urlencode({**query, 'per_page': PAGE, 'page': page})}")
+        items = api("GET", f"{path}?{urlencode({**query, 'per_page': PAGE, 'page': page})}")
         yield from items
         if len(items) < PAGE:
             return
@@ -51,7 +39,10 @@ def _report() -> str:
         if PAIRED_JSON.stat().st_size <= LARGEST_REPORT:
             return markdown(Comparison.from_json(json.loads(PAIRED_JSON.read_bytes())))
     # Or the previous commit's verdict would stand.
-    return "**phasebench error: the paired job left no readable report.** Its log says why.\n"
+    return (
+        "**phasebench error: the paired job left no readable report.** "
+        "It failed, timed out or was cancelled, and its log says which.\n"
+    )
 
 
 def _post(run: dict[str, Any]) -> None:
@@ -67,10 +58,10 @@ def _post(run: dict[str, Any]) -> None:
             if (comment["user"] or {}).get("login") == AUTHOR and comment["body"].startswith(
                 MARKER
             ):
-                _request("PATCH", f"issues/comments/{comment['id']}", content)
+                api("PATCH", f"issues/comments/{comment['id']}", content)
                 break
         else:
-            _request("POST", comments, content)
+            api("POST", comments, content)
 
 
 def post() -> int:

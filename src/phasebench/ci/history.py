@@ -15,7 +15,7 @@ from ..project.pending import measured_prefixes
 from ..report.terminal import say, warn
 from ..results.merge import merge
 from ..results.store import LOCK, Store
-from .runner import variable
+from .runner import set_output, variable
 
 BRANCH = "benchmark-results"
 # The workflow uploads the first as an artifact, and downloads all shards' into the second.
@@ -60,18 +60,18 @@ class ResultsBranch:
             self._remote("push", f"HEAD:refs/heads/{BRANCH}")
 
 
-def _restore(project: Project) -> Store:
-    store = Store(project.results, warn)
+def _restore(store: Store, project: Project) -> str | None:
+    """Returns the branch's commit, if there is a branch yet."""
     with tempfile.TemporaryDirectory() as folder:
         branch = ResultsBranch(project, Path(folder))
         branch.fetch()
         merge(store, branch.store)
-    return store
+        return Git(Path(folder)).find("HEAD")
 
 
 def measure() -> int:
     project = Project.find(Path.cwd())
-    store = _restore(project)
+    _restore(store := Store(project.results, warn), project)
     # Any series counts, or each new CPU model would start on the whole history.
     known, commits = measured_prefixes(store), project.git.commits(f"-n {MOST_COMMITS} HEAD")
     latest = max((n for n, commit in enumerate(commits) if commit[:8] in known), default=-1)
@@ -114,8 +114,8 @@ def save() -> int:
 
 def site() -> int:
     project = Project.find(Path.cwd())
-    _restore(project)
+    results = _restore(Store(project.results, warn), project)
     code = cli.main(["site"])
-    with Path(variable("GITHUB_OUTPUT")).open("a", encoding="utf-8") as output:
-        output.write(f"folder={project.html}\n")
+    set_output("folder", project.html)
+    set_output("results", results or project.git.commit("HEAD"))
     return code

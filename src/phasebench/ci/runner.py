@@ -25,3 +25,8 @@ def event() -> Any:
 def add_to_summary(markdown: str) -> None:
     with Path(variable("GITHUB_STEP_SUMMARY")).open("a", encoding="utf-8") as summary:
         summary.write(markdown)
+
+
+def set_output(name: str, value: object) -> None:
+    with Path(variable("GITHUB_OUTPUT")).open("a", encoding="utf-8") as output:
+        output.write(f"{name}={value}\n")

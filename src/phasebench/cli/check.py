@@ -7,8 +7,9 @@ from .. import phases
 from ..errors import Status
 from ..project.selection import cells_of
 from ..project.side import Side
-from ..report.tables import print_results
+from ..report.tables import print_legend
 from ..report.terminal import say
+from ..results.result import Result
 from .context import Context
 from .options import add_cell_options
 
@@ -21,8 +22,9 @@ def main(arguments: Namespace) -> int:
     with context.project.claim() as folder:
         commit = context.project.git.commit("HEAD")
         context.warn_of_uncommitted_changes()
-        results = context.measure_all(context.target(Side(commit), cells_of(plans)), plans, folder)
-    print_results(results)
+        results: list[Result] = []
+        context.measure(context.target(Side(commit), cells_of(plans)), plans, folder, results)
+    print_legend(results)
     counts = Counter(result.status for result in results)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]))
     return 0 if counts[Status.OK] and not any(status.broken for status in counts) else 2

@@ -5,7 +5,8 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from ..engine.environments import Environments
 from ..engine.isolation import compiler_flags, overridden
 from ..engine.measure import Measurer
 from ..engine.target import Target
-from ..errors import UserError
+from ..errors import Status, UserError
 from ..phases import Phase
 from ..project import targets
 from ..project.discovery import load_declarations
@@ -30,6 +31,7 @@ from ..project.selection import Plan, Selection, cells_of
 from ..project.side import Side
 from ..project.upstream import Upstream
 from ..report.progress import CellProgress
+from ..report.tables import print_tables
 from ..report.terminal import err, say, warn
 from ..results.result import Result
 from ..results.series import Series
@@ -184,22 +186,44 @@ class Context:
         return replace(self._complete(built), overrides=side.variables)
 
     def measure(
-        self, target: Target, plans: Sequence[Plan], scratch: Path
-    ) -> Iterator[list[Result]]:
-        """Each cell's results as it ends. The known skips come with the first."""
-        skips = [skip for plan in plans for skip in plan.skips]
-        with (
-            tempfile.TemporaryDirectory(dir=scratch) as folder,
-            CellProgress(plans, self.store.latest_costs(self.series.name)) as progress,
-        ):
-            for results in Measurer(target, self.settings, Path(folder)).measure(cells_of(plans)):
-                if results[0].status.broken and shutil.disk_usage(folder).free < FULL_DISK:
-                    raise UserError(
-                        "The disk is full. Free some space, and the same command resumes."
-                    )
-                progress.advance(results[0])
-                yield results + skips
-                skips = []
+        self,
+        target: Target,
+        plans: Sequence[Plan],
+        scratch: Path,
+        results: list[Result],
+        save: Callable[[list[Result]], object] = id,
+    ) -> None:
+        """Adds each cell's results as it ends, and prints each workload's table when it is whole.
 
-    def measure_all(self, target: Target, plans: Sequence[Plan], scratch: Path) -> list[Result]:
-        return [result for cell in self.measure(target, plans, scratch) for result in cell]
+        After an interruption, `results` holds what there is, and that has been printed.
+        """
+        skips, shown = [skip for plan in plans for skip in plan.skips], set[str]()
+        waiting = Counter(cell.benchmark for cell in cells_of(plans))
+
+        def show(finished: Callable[[str], bool]) -> None:
+            due = {r.subject.workload for r in results if finished(r.subject.workload)} - shown
+            print_tables([result for result in results if result.subject.workload in due])
+            shown.update(due)
+
+        try:
+            with (
+                tempfile.TemporaryDirectory(dir=scratch) as folder,
+                CellProgress(plans, self.store.latest_costs(self.series.name)) as progress,
+            ):
+                for found in Measurer(target, self.settings, Path(folder)).measure(cells_of(plans)):
+                    if found[0].status.broken and shutil.disk_usage(folder).free < FULL_DISK:
+                        raise UserError(
+                            "The disk is full. Free some space, and the same command resumes."
+                        )
+                    # The known skips go with the first.
+                    save(found + skips)
+                    results += found + skips
+                    skips, workload = [], found[0].subject.workload
+                    progress.advance(found[0])
+                    waiting[workload] -= 1
+                    if not waiting[workload]:
+                        with progress.paused():
+                            show(lambda name: not waiting[name])
+        finally:
+            ran = {r.subject.workload for r in results if r.status is not Status.SKIPPED}
+            show(ran.__contains__)

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -13,7 +14,7 @@ from ..project.history import History
 from ..project.pending import Shard, remainder
 from ..project.selection import Plan, cells_of
 from ..project.side import Side
-from ..report.tables import print_accounts, print_results
+from ..report.tables import print_accounts, print_legend, print_tables
 from ..report.terminal import err, say, warn
 from ..results.result import Result
 from . import confirming
@@ -45,30 +46,38 @@ class Recording:
         stored = {} if self._arguments.again else store.stored(series.name, commit)
         parts = [remainder(plan, stored, context.settings.deadline) for plan in plans]
         missing, known = [plan for plan, _ in parts], [r for _, each in parts for r in each]
-        fresh, installing = [], 0.0
-        if cells := cells_of(missing):
-            try:
-                target = context.target(Side(commit), cells)
-            except UserError as error:
-                say(f"phasebench: {error}", "red", err)
-                self.uninstallable.append(commit)
-                return
-            installing, date = monotonic() - started, project.git.date(commit)
-            header = result_header(project.matrix, series.machine(), series.python, commit, date)
-            self._describe_benchmarks()
-            for results in context.measure(target, missing, self._scratch):
-                store.save(series, header, results)
-                fresh += results
-        elif not store.catalogue():
-            self._describe_benchmarks()
-        self.results[commit] = known + (fresh or [skip for plan in plans for skip in plan.skips])
+        if not (cells := cells_of(missing)):
+            if not store.catalogue():
+                self._describe_benchmarks()
+            self._announce(commit)
+            self.results[commit] = known + [skip for plan in plans for skip in plan.skips]
+            print_tables(self.results[commit])
+            return self._sum_up(self.results[commit], len(known))
+        try:
+            target = context.target(Side(commit), cells)
+        except UserError as error:
+            say(f"phasebench: {error}", "red", err)
+            return self.uninstallable.append(commit)
+        installing, date = monotonic() - started, project.git.date(commit)
+        header = result_header(project.matrix, series.machine(), series.python, commit, date)
+        self._describe_benchmarks()
+        self._announce(commit)
+        results = self.results[commit] = list(known)
+        context.measure(
+            target, missing, self._scratch, results, partial(store.save, series, header)
+        )
+        self._sum_up(results, len(known))
+        return print_accounts(results[len(known) :], monotonic() - started, installing)
+
+    def _announce(self, commit: str) -> None:
+        context = self._context
         say(f"\n{context.project.git.describe(commit)}", "bold")
         say(f"Profile {context.settings.profile.name}, series {context.series.name}")
-        print_results(self.results[commit])
+
+    def _sum_up(self, results: Sequence[Result], known: int) -> None:
+        print_legend(results)
         if known:
-            say(f"{len(known)} result(s) were stored already. --again measures them anew.")
-        if fresh:
-            print_accounts(fresh, monotonic() - started, installing)
+            say(f"{known} result(s) were stored already. --again measures them anew.")
 
     def measure(self, commits: Sequence[str]) -> None:
         for commit in commits:

@@ -9,7 +9,8 @@ from ..project.pending import commits_in
 from ..report.export import row
 from ..report.findings import print_findings, sections
 from ..report.steps import print_steps
-from ..report.tables import print_results
+from ..report.tables import print_legend
+from ..report.terminal import warn
 from ..results.result import Result
 from .context import Context
 from .options import add_history_options, add_json
@@ -55,10 +56,14 @@ def _run_here(context: Context, arguments: Namespace) -> int:
         raise UserError(
             "--here measures the working tree alone. Leave out the range and its options."
         )
-    plans = context.plans(arguments)
+    plans, results = context.plans(arguments), list[Result]()
     with context.project.claim() as folder:
-        results = context.measure_all(context.working_tree(), plans, folder)
-    print_results(results)
+        try:
+            context.measure(context.working_tree(), plans, folder, results)
+        except KeyboardInterrupt:
+            print_findings(results)
+            raise
+    print_legend(results)
     print_findings(results)
     _write_report(arguments.json, {"": results})
     return _exit_code([result.status for result in results])
@@ -74,13 +79,22 @@ def main(arguments: Namespace) -> int:
         recording = Recording(context, arguments, folder)
         commits = commits_in(arguments.range or "HEAD", project, store, machine)
         context.warn_of_uncommitted_changes()
-        recording.measure(commits)
-        history = History(project, store)
-        report = recording.steps(history)
-        if recording.results and not arguments.no_site:
-            build_and_announce(project, folder)
-        for commit in list(recording.results)[-1:]:
-            print_findings(store.stored(machine, commit).values())
+
+        def conclude() -> None:
+            measured = [commit for commit, results in recording.results.items() if results]
+            if measured and not arguments.no_site:
+                build_and_announce(project, folder)
+            for commit in measured[-1:]:
+                print_findings(store.stored(machine, commit).values())
+
+        try:
+            recording.measure(commits)
+            report = recording.steps(history := History(project, store))
+        except KeyboardInterrupt:
+            warn("Stopping, with what is measured so far. Interrupt again to stop at once.")
+            conclude()
+            raise
+        conclude()
         if report.steps or report.undecided:
             print_steps(report, history)
     _write_report(arguments.json, recording.results)

@@ -83,8 +83,9 @@ class CellRun:
         except CellError as error:
             self.end(error, phase)
 
-    def finish(self) -> list[Result]:
+    def finish(self, profile: str) -> list[Result]:
         accounts: dict[str, Any] = {
+            "profile": profile,
             "environment": self.environment,
             "notes": self.validated.notes,
             "spent": self.worker.spent,
@@ -141,7 +142,7 @@ class Measurer:
                     if _needs_processes(run.cell, phase) and run.wants(phase):
                         with run.during(phase):
                             self._sample_processes(run, phase)
-                yield run.finish()
+                yield run.finish(self.settings.profile.name)
 
     def _start(self, group: Group, runs: Sequence[CellRun]) -> None:
         for run in runs:

@@ -1,6 +1,6 @@
 """What differs between two commits, and which cells that can affect."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..analysis.verdict import PinChange
@@ -40,15 +40,14 @@ class Diff:
             return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
         return cls({}, {}, everything=bool(git.changed(base, head, ".", *PROSE)))
 
-    def _changed_pins_of(self, frameworks: Iterable[str], python: str) -> list[PinChange]:
-        paths = [f"pins/{name}" for name in pins.files_to_install(frameworks)]
-        if all(self.base.get(path) == self.head.get(path) for path in paths):
-            return []
-        listed = (
-            [pin for path in paths for pin in pins.parse(files.get(path, b""), path)]
-            for files in (self.base, self.head)
+    def _changed_pins_of(self, frameworks: Sequence[str], python: str) -> list[PinChange]:
+        old, new = (
+            {path.removeprefix("pins/"): file for path, file in side.items() if "pins/" in path}
+            for side in (self.base, self.head)
         )
-        return pin_changes(*(pins.applicable(side, python) for side in listed))
+        if old == new:
+            return []
+        return pin_changes(*(pins.versions(side, frameworks, python) for side in (old, new)))
 
     def changed_pins(self, python: str) -> list[PinChange]:
         groups = pins.by_environment().values()

@@ -1,7 +1,7 @@
 """Reads the exact framework pins that belong to a commit."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -14,6 +14,7 @@ from ..host import wants_gpu
 
 SUITE = "src/phasebench_suite"
 PINS = f"{SUITE}/pins"
+OLDER_PYTHON = "older-python.pins"
 
 
 def frameworks_loading(package: str) -> set[str]:
@@ -68,17 +69,30 @@ def parse(content: bytes, source: str) -> list[Requirement]:
 def applicable(requirements: Iterable[Requirement], python: str | None = None) -> dict[str, str]:
     """Each package's version on this platform, for a Python such as "3.12" or the running one."""
     markers = {"python_version": python, "python_full_version": f"{python}.0"} if python else None
-    versions: dict[str, str] = {}
+    found: dict[str, str] = {}
     for requirement in requirements:
         if requirement.marker is None or requirement.marker.evaluate(markers):
             name = canonicalize_name(requirement.name)
             version = next(iter(requirement.specifier)).version
-            if versions.setdefault(name, version) != version:
+            if found.setdefault(name, version) != version:
                 raise UserError(
-                    f"{name} is pinned to both {versions[name]} and {version} in {PINS}. "
+                    f"{name} is pinned to both {found[name]} and {version} in {PINS}. "
                     "Remove one, or give them markers that exclude each other."
                 )
-    return versions
+    return found
+
+
+def versions(
+    files: Mapping[str, bytes], frameworks: Iterable[str], python: str | None
+) -> dict[str, str]:
+    """Of one environment's packages. `files` are by name."""
+
+    def read(*names: str) -> dict[str, str]:
+        return applicable((pin for n in names for pin in parse(files.get(n, b""), n)), python)
+
+    names = files_to_install(frameworks)
+    older = read(OLDER_PYTHON) if BASE_PINS in names else {}
+    return {package: older.get(package, version) for package, version in read(*names).items()}
 
 
 def install_step(
@@ -88,13 +102,10 @@ def install_step(
 
     `alone` leaves out the pins that these frameworks do not load.
     """
-    files = [
-        path for name in files_to_install(frameworks) if (path := checkout / PINS / name).exists()
-    ]
-    listed = [pin for path in files for pin in parse(path.read_bytes(), path.name)]
+    files = {path.name: path.read_bytes() for path in (checkout / PINS).glob("*.*")}
     wanted = [
         f"{name}=={version}"
-        for name, version in sorted(applicable(listed, python).items())
+        for name, version in sorted(versions(files, frameworks, python).items())
         if not (alone and frameworks_loading(name).isdisjoint(frameworks))
     ]
     return ["--no-deps", *wanted] if wanted else []

@@ -98,7 +98,8 @@ class Selection:
                 else:
                     plan.cells.setdefault(cell, []).append(phase)
         if any(plan.cells for plan in plans.values()):
-            return list(plans.values())
+            # The cheapest first, so that a first table soon appears.
+            return sorted(plans.values(), key=lambda plan: plan.expected_seconds)
         if reasons := sorted({skip.reason for plan in plans.values() for skip in plan.skips}):
             raise UserError(f"Every selected cell is skipped: {'; '.join(reasons)}.")
         if larger:

@@ -1,8 +1,8 @@
 """Shows which cell is done and how long the rest should take."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from time import monotonic
 from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -14,7 +14,7 @@ from ..units import duration
 from .terminal import err, plain, say
 
 # How many seconds of guesses the observed pace must outweigh.
-INERTIA = 60
+INERTIA = 10
 
 
 @contextmanager
@@ -29,13 +29,16 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 class CellProgress:
     def __init__(self, plans: Sequence[Plan], costs: Mapping[str, float]) -> None:
+        cells = cells_of(plans)
         self._pending = {
             cell.label: max(costs.get(cell.asv_name(phase), 0) for phase in phases)
             or expected_seconds(cell, phases)
-            for cell, phases in cells_of(plans).items()
+            for cell, phases in cells.items()
         }
+        self._frameworks = {cell.label: cell.backend.framework for cell in cells}
+        # By framework, the seconds that its finished cells took, and those that were expected.
+        self._took, self._expected = defaultdict[str, float](float), defaultdict[str, float](float)
         self._count, self._total = len(self._pending), sum(self._pending.values())
-        self._started = monotonic()
         self._bar = Progress(
             BarColumn(bar_width=20),
             TimeElapsedColumn(),
@@ -56,14 +59,27 @@ class CellProgress:
         if not self._bar.disable:
             self._bar.stop()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While something is printed on standard output."""
+        self.__exit__()
+        yield
+        self.__enter__()
+
     def _summary(self) -> str:
-        left = sum(self._pending.values())
-        pace = (monotonic() - self._started + INERTIA) / (self._total - left + INERTIA)
+        """Each framework's cells are expected to keep the pace that it has had on this machine."""
+        paces = {n: (t + INERTIA) / (self._expected[n] + INERTIA) for n, t in self._took.items()}
+        left = sum(s * paces.get(self._frameworks[cell], 1) for cell, s in self._pending.items())
         done = self._count - len(self._pending)
-        return f"{done}/{self._count} cells, about {duration(left * pace)} left"
+        return f"{done}/{self._count} cells, about {duration(left)} left"
 
     def advance(self, result: Result) -> None:
-        cost = self._pending.pop(result.subject.cell, 0)
+        cost, framework = (
+            self._pending.pop(result.subject.cell),
+            self._frameworks[result.subject.cell],
+        )
+        self._took[framework] += result.spent
+        self._expected[framework] += cost
         line = f"{self._summary()}: {result.subject.cell}"
         self._bar.update(self._task, advance=cost, description=line)
         if self._bar.disable or result.status.broken:

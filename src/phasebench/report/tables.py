@@ -89,14 +89,17 @@ def _print_reasons(results: Sequence[Result]) -> None:
         say(f"{status}: {_some(cells)}: {reason}", "red")
 
 
-def print_results(results: Sequence[Result]) -> None:
-    for name in sorted({result.subject.workload for result in results}):
+def print_tables(results: Sequence[Result]) -> None:
+    for name in dict.fromkeys(result.subject.workload for result in results):
         own = [result for result in results if result.subject.workload == name]
         # Not the table's title, which would wrap at the table's width.
         say(f"\n{name}", "italic")
         if any(result.status is not Status.SKIPPED for result in own):
             out.print(_table(own))
         _print_reasons(own)
+
+
+def print_legend(results: Sequence[Result]) -> None:
     say()
     if any(result.sample_count for result in results):
         say(LEGEND, "dim")

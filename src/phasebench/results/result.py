@@ -13,6 +13,7 @@ from ..backends.catalogue import BACKENDS
 from ..cell import Cell, with_params
 from ..errors import Blame, CellError, Status
 from ..phases import BY_METHOD, METHOD_VERSION, Phase
+from ..settings import PROFILES
 from .files import Columns, LaterFormat, Params
 
 Catalogue = Mapping[str, Any]  # asv's description of each method
@@ -102,6 +103,7 @@ class Result:
     extra: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what a reader of its figure should know
+    profile: str = ""
     lost: float = 0  # the share of its samples' time that other work took
     # Results of one group took turns. Each sample's turn pairs it with those of the others.
     group: str = ""
@@ -210,6 +212,12 @@ ENTRY_FIELDS: dict[str, Any] = {
     for each in fields(Result)
     if each.name not in ("subject", "columns", "unknown")
 }
+
+
+def profile_of(results: Iterable[Result]) -> str:
+    """The largest that measured any of them."""
+    names = {result.profile for result in results}
+    return next((name for name in reversed(PROFILES) if name in names), "")
 
 
 def library_versions(results: Iterable[Result]) -> dict[str, str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...backends.catalogue import BACKENDS
 from ...units import quantity
-from . import wording
-from .model import Axes, Chart, Curve, Finding, WorkloadResults
+from . import advice, wording
+from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
 ONE_TIME = "compiling and loading"
@@ -103,3 +103,25 @@ def _naive_timing(results: WorkloadResults) -> Iterator[Finding]:
 def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _crossovers(results)
     yield from _naive_timing(results)
+
+
+def answer(results: WorkloadResults) -> Advice | None:
+    for dtype, data in dict.fromkeys((dict(a)["dtype"], dict(a)["data"]) for a in results.variants):
+        fixed = {"dtype": dtype, "data": data}
+        names = [
+            n for n in results.backends if not BACKENDS[n].compiles or n in _contenders(results)
+        ]
+        sweeps = {n: sweep for n in names if (sweep := results.sweep("steady", n, "n", **fixed))}
+        if sweeps:
+            largest = max(size for sweep in sweeps.values() for size in sweep)
+            compiling = advice.compiling(results, (("n", largest), *fixed.items()))
+            sentence = advice.joined(
+                f"in {dtype}, {advice.choice_by_size(sweeps, 'n')}",
+                f"at n = {largest:,}, {compiling}" * bool(compiling),
+            )
+            curves = [
+                c for c in results.sweep_curves("steady", "n", **fixed) if c.backend in sweeps
+            ]
+            title = f"One warm call on an n × n matrix, {dtype}, {TRANSFER[data]}"
+            return Advice(sentence, Chart(title, "n", "seconds", curves))
+    return None

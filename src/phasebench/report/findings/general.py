@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from . import wording
-from .model import Axes, Chart, Curve, Finding, WorkloadResults, ranking
+from . import advice, wording
+from .estimate import Estimate
+from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults, ranking
 from .variants import findings as variant_findings
 
 # Past this many, the table says the rest.
@@ -59,7 +60,10 @@ def _by_size(results: WorkloadResults, axis: str, held: list[Axes]) -> Iterator[
                 crossovers.append(wording.sentence(text, context))
         for phase in ("steady", "compile"):
             for backend in results.backends:
-                if len(sweep := results.sweep(phase, backend, axis, **fixed)) > 1:
+                if (
+                    len(sweep := results.sweep(phase, backend, axis, **fixed))
+                    >= wording.FEWEST_SIZES
+                ):
                     text = f"{phase} time on {backend} {wording.exponent(sweep, axis)}"
                     growths.append(wording.sentence(text, context))
             title = ", ".join(filter(None, [f"{phase.capitalize()} time", wording.variant(others)]))
@@ -89,3 +93,39 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from break_even(results, shown)
     if axis:
         yield from _by_size(results, axis, held[:MOST_VARIANTS])
+
+
+def answer(results: WorkloadResults) -> Advice | None:
+    if not (variants := [axes for axes in results.variants if results.across("steady", axes)]):
+        return None
+    axis = _size_axis(results)
+    sweeps: dict[str, dict[float, Estimate]] = {}
+    curves: dict[str, Curve] = {}
+    for axes in variants:
+        named = [str(v) if isinstance(v, str) else f"{a} = {v}" for a, v in axes if a != axis]
+        suffix = f" ({', '.join(named)})" * bool(named)
+        for backend, time in results.across("steady", axes).items():
+            sweeps.setdefault(backend + suffix, {})[dict(axes)[axis] if axis else 1] = time
+            curves[backend + suffix] = Curve(
+                backend + suffix, backend, [], [], variant=len(curves) // len(results.backends)
+            )
+    compiling = advice.compiling(
+        results, min(variants, key=lambda axes: _cost(results, axes, axis))
+    )
+    if not axis:
+        steady = {name: sweep[1] for name, sweep in sweeps.items()}
+        chart = ranking("One warm call", "seconds", dict(list(steady.items())[:12]))
+        for curve in chart.curves:
+            curve.backend = curves[curve.name].backend
+        return Advice(advice.joined(advice.choice(steady), compiling), chart)
+    for name, sweep in sweeps.items():
+        curves[name].x, curves[name].y = sorted(sweep), [sweep[n].value for n in sorted(sweep)]
+    chart = Chart("One warm call", axis, "seconds", list(curves.values())[:12])
+    largest = f"at the largest size, {compiling}" * bool(compiling)
+    return Advice(advice.joined(advice.choice_by_size(sweeps, axis), largest), chart)
+
+
+def _cost(results: WorkloadResults, axes: Axes, size_axis: str | None) -> tuple[float, bool, float]:
+    """Lowest for the largest size's fastest variant, of those where compiling can be judged."""
+    fastest = min(time.value for time in results.across("steady", axes).values())
+    return -dict(axes).get(size_axis or "", 0), not advice.compiling(results, axes), fastest

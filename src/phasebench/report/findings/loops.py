@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from . import wording
-from .model import Chart, Finding, WorkloadResults
+from ...units import quantity
+from . import advice, wording
+from .estimate import Sweep
+from .model import Advice, Chart, Finding, WorkloadResults
 
 STYLES = ("rolled", "unrolled", "partial")
 
@@ -63,6 +65,65 @@ def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
         yield Finding("When unrolling wins", sentences or missing, charts, phases, picture=True)
 
 
+def _steady_sweeps(results: WorkloadResults, grid: str, style: str) -> dict[str, Sweep]:
+    sweeps = {
+        b: results.sweep("steady", b, "iterations", grid=grid, style=style)
+        for b in results.backends
+    }
+    return {backend: sweep for backend, sweep in sweeps.items() if sweep}
+
+
+def _fastest(results: WorkloadResults) -> Iterator[Finding]:
+    sentences = []
+    for grid in results.values("grid"):
+        if sweeps := _steady_sweeps(results, grid, "rolled"):
+            most = max(size for sweep in sweeps.values() for size in sweep)
+            pays = advice.compiling(
+                results, (("grid", grid), ("iterations", most), ("style", "rolled"))
+            )
+            choice = f"for the rolled loop at {grid}, {advice.choice_by_size(sweeps, 'iterations')}"
+            sentences.append(advice.joined(choice, f"at {most:,} iterations, {pays}" * bool(pays)))
+    if sentences:
+        yield Finding("The fastest backend", sentences, [], ("steady",))
+
+
+def _unrolling_cost(results: WorkloadResults, grid: str) -> tuple[str, float | None]:
+    """At the most iterations that a backend has run both ways, and that count."""
+    found = {}
+    for backend in reversed(results.backends):
+        sweeps = [
+            results.sweep(phase, backend, "iterations", grid=grid, style=style)
+            for style in ("unrolled", "rolled")
+            for phase in ("compile", "steady")
+        ]
+        for count in (count for count in sweeps[0] if all(count in each for each in sweeps)):
+            cost, steady, rolled_cost, rolled = (each[count] for each in sweeps)
+            found[count] = (
+                f"unrolling {count:,} iterations makes {backend} compile for "
+                f"{quantity(cost.value)} in place of {quantity(rolled_cost.value)}, which "
+                + wording.payback(cost, steady, rolled_cost, rolled, brief=True)
+            )
+    return (found[max(found)], max(found)) if found else ("", None)
+
+
+def answer(results: WorkloadResults) -> Advice | None:
+    for grid in results.values("grid"):
+        if sweeps := _steady_sweeps(results, grid, "rolled"):
+            cost, count = _unrolling_cost(results, grid)
+            count = count or max(size for sweep in sweeps.values() for size in sweep)
+            pays = advice.compiling(
+                results, (("grid", grid), ("iterations", count), ("style", "rolled"))
+            )
+            choice = f"for the rolled loop, {advice.choice_by_size(sweeps, 'iterations')}"
+            charts = (
+                _charts(results, p)[results.values("grid").index(grid)]
+                for p in ("compile", "steady")
+            )
+            return Advice(advice.joined(cost, choice, pays), next(c for c in charts if c.curves))
+    return None
+
+
 def findings(results: WorkloadResults) -> Iterator[Finding]:
+    yield from _fastest(results)
     yield from _compile_growth(results)
     yield from _unrolling(results)

@@ -5,9 +5,9 @@ from statistics import fmean
 
 from ...backends.catalogue import BACKENDS
 from ...units import quantity
-from . import general, wording
+from . import advice, general, wording
 from .estimate import Estimate
-from .model import Chart, Curve, Finding, WorkloadResults, ranking
+from .model import Advice, Chart, Curve, Finding, WorkloadResults, ranking
 
 ONE = Estimate(1, 1, 1)
 
@@ -65,3 +65,18 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _speed(results)
     yield from general.break_even(results, [()])
     yield from _whole_run(results)
+
+
+def answer(results: WorkloadResults) -> Advice | None:
+    if not (steady := results.across("steady")):
+        return None
+    eras = [
+        f"{new} is {wording.against(steady[new], steady[old], old)}"
+        for old in steady
+        if (new := BACKENDS[old].successor) in steady
+    ]
+    sentence = advice.joined(advice.choice(steady, "a step"), advice.compiling(results), *eras)
+    ordered = dict(sorted(steady.items(), key=lambda item: item[1].value))
+    return Advice(
+        sentence, ranking("One warm training step; further left is faster", "seconds", ordered)
+    )

@@ -29,7 +29,18 @@ class Chart:
     curves: list[Curve]
     # "sweep": points on log axes. "ranking": a dot per backend. "parts": stacked bars.
     # "decay" and "totals": lines, on one log axis and on two. "plain": lines on linear axes.
+    # "step" and "history": lines over the commits that `labels` names. `marks` rings some.
     kind: str = "sweep"
+    labels: Sequence[str] = ()
+    marks: Sequence[dict[str, Any]] = ()
+
+
+@dataclass
+class Advice:
+    """A family's answer at a glance."""
+
+    sentence: str
+    chart: Chart
 
 
 @dataclass

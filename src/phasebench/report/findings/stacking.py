@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from ...backends.catalogue import BACKENDS
 from ...units import quantity
-from . import wording
-from .model import Chart, Finding, WorkloadResults
+from . import advice, wording
+from .estimate import Sweep
+from .model import Advice, Chart, Finding, WorkloadResults
 
 
 def _charts(results: WorkloadResults, phase: str, title: str) -> list[Chart]:
@@ -21,16 +23,19 @@ def _growth(results: WorkloadResults, phase: str) -> Iterator[Finding]:
             s: results.sweep(phase, backend, "count", strategy=s)
             for s in results.values("strategy")
         }
-        if not (counts := [count for sweep in sweeps.values() for count in sweep]):
+        if not any(sweeps.values()):
             continue
         parts = []
         for strategy, sweep in sweeps.items():
             if sweep:
                 time = f"{quantity(sweep[max(sweep)].value)} for {max(sweep):,}"
-                trend = f" and {wording.exponent(sweep, 'count')}" if len(sweep) > 1 else ""
+                trend = (
+                    f" and {wording.exponent(sweep, 'count')}"
+                    if len(sweep) >= wording.FEWEST_SIZES
+                    else ""
+                )
                 parts.append(f"{strategy} takes {time}{trend}")
-        limit = "" if len(set(counts)) > 1 else " Growth needs a second count."
-        sentences.append(f"{phase.capitalize()} time on {backend}: {'; '.join(parts)}.{limit}")
+        sentences.append(f"{phase.capitalize()} time on {backend}: {'; '.join(parts)}.")
     if sentences:
         title = f"{phase.capitalize()} time"
         yield Finding(f"{title} against count", sentences, _charts(results, phase, title), (phase,))
@@ -53,7 +58,49 @@ def _new_length(results: WorkloadResults) -> Iterator[Finding]:
         yield Finding("The cost of a new length", sentences, charts, ("new_length", "steady"))
 
 
+def _fastest(results: WorkloadResults) -> Iterator[Finding]:
+    sentences = [
+        wording.sentence(advice.choice_by_size(sweeps, "count"), f"for the strategy {strategy}")
+        for strategy in results.values("strategy")
+        if (sweeps := _steady_sweeps(results, strategy))
+    ]
+    if sentences:
+        yield Finding("The fastest backend", sentences, [], ("steady",))
+
+
+def _steady_sweeps(results: WorkloadResults, strategy: str) -> dict[str, Sweep]:
+    sweeps = {b: results.sweep("steady", b, "count", strategy=strategy) for b in results.backends}
+    return {backend: sweep for backend, sweep in sweeps.items() if sweep}
+
+
+def answer(results: WorkloadResults) -> Advice | None:
+    sweeps = {
+        f"{backend} ({strategy})" if BACKENDS[backend].transfers else backend: sweep
+        for strategy in reversed(results.values("strategy"))
+        if strategy != "concatenate"
+        for backend, sweep in _steady_sweeps(results, strategy).items()
+    }
+    if not sweeps:
+        return None
+    curves = results.sweep_curves("compile", "count", strategy="device")
+    clauses, title = [advice.choice_by_size(sweeps, "count")], "Compiling one stack on the device"
+    if curves:
+        cliff = max(curves, key=lambda curve: (curve.x[-1], curve.y[-1]))
+        ends = (f"{quantity(cliff.y[n])} for {cliff.x[n]:,}" for n in sorted({0, len(cliff.x) - 1}))
+        axes = ("count", cliff.x[-1]), ("strategy", "device")
+        pays = advice.compiling(results, axes)
+        clauses.insert(
+            0,
+            f"to stack vectors on the device, {cliff.backend} compiles {' and '.join(ends)}",
+        )
+        clauses.append(f"at that size, {pays}" * bool(pays))
+    else:
+        curves, title = results.sweep_curves("steady", "count", strategy="device"), "One warm stack"
+    return Advice(advice.joined(*clauses), Chart(title, "vectors", "seconds", curves))
+
+
 def findings(results: WorkloadResults) -> Iterator[Finding]:
+    yield from _fastest(results)
     yield from _growth(results, "compile")
     yield from _growth(results, "steady")
     yield from _new_length(results)

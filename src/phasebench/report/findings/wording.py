@@ -11,6 +11,8 @@ from .model import Axes, WorkloadResults
 
 # A range that spans more than this factor says too little to be printed.
 WIDEST_RANGE = 4
+# A law can be drawn through any two points.
+FEWEST_SIZES = 3
 
 
 def listed(words: Iterable[object]) -> str:
@@ -62,8 +64,9 @@ def leader(steady: Mapping[str, Estimate], kind: str = "backend") -> str:
 def exponent(sweep: Sweep, axis: str) -> str:
     """Completes "it …"."""
     sizes = list(sweep)
-    if len(sizes) < 2:
-        return f"was measured only at {axis} = {size(sizes[0])}"
+    if len(sizes) < FEWEST_SIZES:
+        times_taken = (f"{quantity(sweep[n].value)} at {axis} = {size(n)}" for n in sizes)
+        return f"takes {listed(times_taken)}"
     slope = growth(sweep)
     basis = f"{slope.low:.2f} to {slope.high:.2f}, from {len(sizes)} sizes"
     if not slope.side_of(0):
@@ -96,14 +99,17 @@ def crossover(name: str, own: Sweep, other_name: str, other: Sweep, axis: str) -
     return f"{name} against {other_name}: {verdict} ({'; '.join(parts)})"
 
 
-def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estimate) -> str:
+def payback(
+    cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estimate, *, brief: bool = False
+) -> str:
     """When a one-time cost has been earned back by faster calls. Completes "it …"."""
     extra, gain = cost.minus(other_cost), other.minus(steady)
     if not gain.side_of(0):
-        return "gains nothing beyond noise per call, so no break-even can be named"
+        return "gains nothing beyond noise per call" + ", so no break-even can be named" * (
+            not brief
+        )
     if gain.side_of(0) < 0:
-        ratio = times(steady.over(other).value)
-        return f"never pays in the long run, as each call is {ratio} slower"
+        return f"never pays, as each call is {times(steady.over(other).value)} slower"
     calls = [extra.value / gain.value, extra.low / gain.high, extra.high / gain.low]
     value, low, high = (math.ceil(max(1, count)) for count in calls)
     if high == 1:
@@ -111,11 +117,12 @@ def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estim
     if value == 1:
         return f"pays from the first call, or within {rounded(high)} calls at worst"
     if high > WIDEST_RANGE * low:
-        return (
-            f"pays within {rounded(high)} calls; a closer figure needs steadier samples, "
-            "from a larger profile or a quieter machine"
+        advice = (
+            "; a closer figure needs steadier samples, from a larger profile or a quieter machine"
         )
-    return f"pays after about {rounded(value)} calls ({rounded(low)} to {rounded(high)})"
+        return f"pays within {rounded(high)} calls" + advice * (not brief)
+    reach = f" ({rounded(low)} to {rounded(high)})"
+    return f"pays after about {rounded(value)} calls" + reach * (not brief)
 
 
 def one_time_cost(

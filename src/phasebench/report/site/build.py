@@ -2,61 +2,47 @@
 
 import shutil
 from contextlib import suppress
-from functools import partial
 from importlib import util
 from pathlib import Path
 
-from ...analysis.pool import map_in_order
 from ...analysis.steps import Standing, Tracks
 from ...project.history import History
 from ...project.layout import Project
-from ...results.commit import CommitResults
 from ...results.store import Store
 from ..terminal import warn
 from .changes import StepCard
+from .figures import Blocks
 from .pages import Pages, SeriesPages, viewer_folder
 from .picture import draw_mandelbrot
-from .scripts import Unavailable, copy_scripts
+from .scripts import ASV_PACKAGES, CHART_PACKAGE, Unavailable, copy_scripts
 from .viewer import Viewer
 
-COMMITS_WORTH_A_POOL = 40
 
-
-def _copy_static(target: Path) -> None:
+def _copy_static(project: Project, target: Path) -> None:
     shutil.copytree(Path(__file__).with_name("static"), target)
-    plotly = util.find_spec("plotly")
-    assert plotly is not None and plotly.origin is not None
-    shutil.copyfile(Path(plotly.origin).parent / "package_data/plotly.min.js", target / "plotly.js")
+    try:
+        copy_scripts(CHART_PACKAGE, project.shared_state / "npm", target)
+    except Unavailable:
+        # The whole of Plotly draws the same charts, at five times the size.
+        plotly = util.find_spec("plotly")
+        assert plotly is not None and plotly.origin is not None
+        whole = Path(plotly.origin).parent / "package_data/plotly.min.js"
+        shutil.copyfile(whole, target / "plotly-basic.js")
 
 
-def _write_commit(
-    series: SeriesPages, pages: Pages, position: int
-) -> tuple[CommitResults | None, bool]:
-    """Returns no more than the tracks and the viewer need, and whether the page has the picture."""
-    if (stored := series.history.store.read(series.files[position])) is None:
-        return None, False
-    pictured = pages.findings(series, position, stored)
-    measured = {name: result for name, result in stored.current.items() if result.ok}
-    return CommitResults(stored.header, current=measured), pictured
-
-
-def _write_series(series: SeriesPages, pages: Pages, viewer: Viewer) -> bool:
-    """A commit at a time, so that memory holds only the tracks. True if it needs the picture."""
-    history, machine, needs_picture = series.history, "", False
+def _read_series(series: SeriesPages, blocks: Blocks, pages: Pages, viewer: Viewer) -> None:
+    history, machine = series.history, ""
     tracks = Tracks(history.positions, history.project.of_releases)
-    write, long = partial(_write_commit, series, pages), len(series.files) >= COMMITS_WORTH_A_POOL
-    written = map_in_order(write, series.files, long)
-    for (position, path), (stored, pictured) in zip(series.files.items(), written, strict=True):
-        if stored:
-            machine = stored.machine
-            viewer.add(path, stored.header)
-            tracks.add(position, stored.current.values())
-            needs_picture |= pictured
+    for block in blocks.of(history.store, series.files):
+        pages.figures(series, block)
+        tracks.extend(block.tracks)
+        for position, header in block.headers.items():
+            machine = str(header["params"].get("machine"))
+            viewer.add(series.files[position], header)
     tracks.propose()
     tracks.judge(history.store.pairings(series.name.machine))
     changes = [StepCard.of(step, history, machine) for step in tracks.steps()]
     series.changes = sorted(changes, key=lambda c: (list(Standing).index(c.standing), -c.position))
-    return needs_picture
 
 
 def write_pages(project: Project, target: Path, scratch: Path) -> dict[Path, Viewer]:
@@ -67,12 +53,16 @@ def write_pages(project: Project, target: Path, scratch: Path) -> dict[Path, Vie
     all_series = [series for history in histories for series in SeriesPages.all_in(history)]
     pages = Pages(target, str(project.config.get("project", "project")), all_series)
     viewers = {history: Viewer(history, scratch) for history in histories}
-    pictured = [_write_series(series, pages, viewers[series.history]) for series in all_series]
+    blocks = Blocks(project.state / "site-blocks")
+    for series in all_series:
+        _read_series(series, blocks, pages, viewers[series.history])
     if not all(path.exists() for series in all_series for path in series.files.values()):
         # Some were damaged and are set aside now, and the pickers still list them.
         return write_pages(project, target, scratch)
+    blocks.forget_the_rest()
+    pictured = [pages.latest(series) for series in all_series]
     pages.overviews([text for history in histories for text in history.strays().sentences()])
-    _copy_static(target / "static")
+    _copy_static(project, target / "static")
     (target / "evidence").mkdir()
     for archive in (path for history in histories for path in history.store.evidence()):
         shutil.copy(archive, target / "evidence")
@@ -91,7 +81,7 @@ def build_site(project: Project, scratch: Path) -> None:
     target, local_scripts = scratch / "html", True
     if viewers := write_pages(project, target, scratch):
         try:
-            copy_scripts(project.state / "npm", target / "static/asv")
+            copy_scripts(ASV_PACKAGES, project.state / "npm", target / "static/asv")
         except Unavailable as error:
             local_scripts = False
             warn(f"asv's pages keep their CDN links, as {error}. Our own pages need no network.")

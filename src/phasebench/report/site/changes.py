@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from dataclasses import dataclass
+from hashlib import sha256
 from urllib.parse import quote, urlencode
 
 from ...analysis.steps import Standing, Step
@@ -19,7 +20,13 @@ POINTS_EACH_SIDE = 12
 @dataclass
 class StepCard:
     cell: str
+    name: str  # asv's
+    version: str
     phase: str
+    what: str
+    anchor: str
+    confirmed_at: int
+    hashes: str
     size: str
     standing: Standing
     evidence: str
@@ -42,13 +49,25 @@ class StepCard:
         shown = positions[max(0, turn - POINTS_EACH_SIDE) : turn + POINTS_EACH_SIDE]
         labels = [history.label(history.commits[position]) for position in shown]
         before, after = (history.label(history.commits[position]) for position in step.span)
-        curve = Curve(subject.backend, subject.backend, labels, [track.values[p] for p in shown])
+        values = [track.values[position] for position in shown]
+        curve = Curve(subject.backend, subject.backend, list(range(len(shown))), values)
+        marks = [
+            {"x": at, "y": values[at], "text": after} for at, p in enumerate(shown) if p == end
+        ]
+        hashes = " ".join(history.commits[position].hash for position in step.span)
+        identity = repr((machine, subject.name, track.version, hashes))
         names = ["backend", *dict(subject.axes)]
         query = [(f"p-{n}", escaped(v)) for n, v in zip(names, subject.asv_params, strict=True)]
         fragment = urlencode([("machine", escaped(machine)), *query], quote_via=quote)
         return cls(
             cell=subject.cell,
+            name=subject.name,
+            version=track.version,
             phase=subject.phase,
+            what=subject.phase.replace("_", " ") + " time" * (subject.unit == "seconds"),
+            anchor=f"step-{sha256(identity.encode()).hexdigest()[:12]}",
+            confirmed_at=(step.judgement or {}).get("measured_at", 0) // 1000,
+            hashes=hashes,
             size=size(step),
             standing=step.standing,
             evidence=evidence(step),
@@ -60,6 +79,14 @@ class StepCard:
             commit=history.commits[end],
             position=end,
             skipped=end - start - 1,
-            chart=Chart(f"The separate runs around {after}", after, subject.unit, [curve], "step"),
+            chart=Chart(
+                f"The separate runs, with a ring at {after}",
+                "",
+                subject.unit,
+                [curve],
+                "step",
+                labels,
+                marks,
+            ),
             graph=f"{quote(subject.method)}?{fragment}",
         )

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -12,19 +11,21 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ...project.git import Commit
+from ...analysis.steps import Standing
+from ...phases import BY_NAME, STEADY
 from ...project.history import History, SeriesName
 from ...results.commit import CommitResults
-from ...results.result import library_versions
+from ...results.result import library_versions, profile_of
 from ..findings import sections
 from ..findings.model import Chart
 from ..tables import notes_of
+from ..terminal import plain
 from .changes import StepCard
+from .figures import BLOCK, Block, as_script, cell_name
 from .tables import Tables
-from .viewer import commit_url, escaped
+from .viewer import commit_url
 
-# On each side in a page's commit picker. The list of commits has the rest.
-NEIGHBOURS = 25
+LATELY, FEED_LENGTH = 5, 100
 
 
 def _short(value: Any) -> Any:
@@ -49,6 +50,8 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["plain"] = plain
+    templates.filters["moment"] = lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat()
     templates.filters["chart_data"] = _chart_data
     templates.filters["day"] = lambda seconds: f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}"
     return templates
@@ -76,18 +79,46 @@ class SeriesPages:
         return sorted(found, key=lambda e: (-max(e.files), -e.files[max(e.files)].stat().st_size))
 
     @property
-    def folder(self) -> str:
+    def key(self) -> str:
         names = [self.history.project.name, self.name.machine, self.name.environment]
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", "-".join(names[:2]))[:60]
-        return f"series/{readable}-{sha256(json.dumps(names).encode()).hexdigest()[:6]}"
+        return f"{readable}-{sha256(json.dumps(names).encode()).hexdigest()[:6]}"
 
-    def commits(self, positions: Iterable[int] | None = None) -> list[Commit]:
+    @property
+    def folder(self) -> str:
+        return f"series/{self.key}"
+
+    def page(self, name: str) -> str:
+        return f"{self.folder}/{'index' if name == 'answers' else name}.html"
+
+    @property
+    def confirmed(self) -> list[StepCard]:
         """Newest first."""
-        return [self.history.commits[p] for p in sorted(positions or self.files, reverse=True)]
+        return [change for change in self.changes if change.standing is Standing.CONFIRMED]
 
-    def page(self, commit: Commit | None = None) -> str:
-        commit = commit or self.history.commits[max(self.files)]
-        return f"{self.folder}/{self.history.label(commit)}.html"
+    def outline(self) -> dict[str, Any]:
+        """What the browser needs to find its way in the figures."""
+        history, of_releases = self.history, self.history.project.of_releases
+        commits = [
+            {
+                "position": position,
+                "label": history.label(commit := history.commits[position]),
+                "hash": commit.hash,
+                "subject": "" if of_releases else commit.subject,
+            }
+            for position in self.files
+        ]
+        steps = [
+            {name: getattr(step, name) for name in ("phase", "what", "size", "position", "anchor")}
+            | {
+                "cell": cell_name(step.cell, step.version),
+                "why": step.why.summary if step.why else "",
+            }
+            for step in self.confirmed
+            if step.position in self.files
+        ]
+        place = {"folder": self.folder, "block": BLOCK, "url": self.commit_url}
+        return place | {"commits": commits, "steps": steps}
 
 
 def history_title(history: History) -> str:
@@ -108,6 +139,7 @@ def _facts(stored: CommitResults) -> dict[str, str]:
         "CPU": about.get("cpu") or params.get("cpu"),
         "GPU": about.get("gpu"),
         "Threads": about.get("threads") or "not recorded by plain asv",
+        "Profile": profile_of(stored.current.values()),
         "Python": stored.header["python"],
         "Compiler flags": about.get("flags"),
         "Libraries": ", ".join(f"{name} {v}" for name, v in versions.items()),
@@ -124,44 +156,62 @@ class Pages:
             "history_title": history_title,
             "viewer_folder": viewer_folder,
             "notes_of": notes_of,
+            "cell_name": cell_name,
+            "units": {name: phase.unit for name, phase in BY_NAME.items()},
         }
 
-    def _write(self, name: str, template: str, **values: Any) -> None:
+    def _save(self, name: str, text: str) -> None:
         (path := self._target / name).parent.mkdir(parents=True, exist_ok=True)
-        root = "../" * name.count("/")
-        text = _templates().get_template(template).render(self._shared, root=root, **values)
         path.write_text(text, encoding="utf-8", errors="replace")
 
-    def findings(self, series: SeriesPages, position: int, stored: CommitResults) -> bool:
-        """Returns whether the page shows the picture."""
-        shown, pictured, commit = [], False, series.history.commits[position]
+    def _write(self, name: str, template: str, **values: Any) -> None:
+        root = "../" * name.count("/")
+        self._save(
+            name, _templates().get_template(template).render(self._shared, root=root, **values)
+        )
+
+    def figures(self, series: SeriesPages, block: Block) -> None:
+        self._save(name := f"{series.folder}/{block.number}.js", as_script(name, block.content))
+
+    def _confirmed(self) -> list[tuple[SeriesPages, StepCard]]:
+        found = [(series, change) for series in self._all_series for change in series.confirmed]
+        return sorted(found, key=lambda each: -each[1].confirmed_at)
+
+    def latest(self, series: SeriesPages) -> bool:
+        """The answers and the detail at its latest commit. True if they show the picture."""
+        self._save(
+            name := f"{series.folder}/index.js", as_script(name, json.dumps(series.outline()))
+        )
+        history, position = series.history, max(series.files)
+        stored = history.store.read(series.files[position])
+        assert stored is not None
+        shown = []
         for section in sections(stored.current.values()):
             tables = Tables(section.results)
-            behind = [(finding, tables.of(finding.phases)) for finding in section.findings]
-            shown.append((section, behind, tables.rest(), tables.faults(), tables.skips()))
-            pictured |= any(finding.picture for finding in section.findings)
-        positions = list(series.files)
-        index = positions.index(position)
-        names = [series.page(commit)]
-        if series is self._all_series[0] and index == len(positions) - 1:
-            names.append("index.html")
-        for name in names:
-            self._write(
-                name,
-                "findings.html",
-                series=series,
-                commit=commit,
-                nearby=series.commits(positions[max(0, index - NEIGHBOURS) : index + NEIGHBOURS]),
-                facts=_facts(stored),
-                machine=escaped(stored.machine),
-                sections=shown,
-            )
-        return pictured
+            shown.append((section, [(f, tables.of(f.phases)) for f in section.findings], tables))
+        declared = (name.rpartition(".") for name in history.catalogue)
+        workloads = {workload for workload, _, method in declared if method == STEADY.method}
+        own = [(series, change) for change in series.confirmed]
+        elsewhere = [each for each in self._confirmed() if each[0] is not series]
+        values = {
+            "series": series,
+            "commit": history.commits[position],
+            "facts": _facts(stored),
+            "profile": profile_of(stored.current.values()),
+            "sections": shown,
+            "absent": sorted(workloads - {section.results.workload for section, _, _ in shown}),
+            "lately": (own + elsewhere)[:LATELY],
+        }
+        for name in [series.page("answers"), *["index.html"] * (series is self._all_series[0])]:
+            self._write(name, "answers.html", **values)
+        self._write(series.page("detail"), "detail.html", **values)
+        return any(finding.picture for section, _, _ in shown for finding in section.findings)
 
     def overviews(self, strays: list[str]) -> None:
-        for series in self._all_series:
-            self._write(f"{series.folder}/index.html", "commits.html", series=series)
         first = self._all_series[0] if self._all_series else None
         self._write("changes.html", "changes.html", series=first, strays=strays)
-        if not (self._target / "index.html").exists():
+        self._write("feed.xml", "feed.xml", confirmed=self._confirmed()[:FEED_LENGTH])
+        if first is None:
             self._write("index.html", "empty.html", series=first, strays=strays)
+        for name in ("history.html", "commits.html") if first else ():
+            self._write(name, name, series=first)

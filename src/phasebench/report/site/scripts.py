@@ -1,4 +1,4 @@
-"""Local copies of the scripts that asv's pages would load from CDNs, taken from npm."""
+"""Local copies of the scripts that the pages would load from CDNs, taken from npm."""
 
 import io
 import os
@@ -14,7 +14,14 @@ from urllib.request import urlopen
 from ...results.files import write_bytes
 
 # By name and version: the tarball's SHA-256, and the files wanted from it.
-PACKAGES = {
+Packages = dict[tuple[str, str], tuple[str, list[str]]]
+CHART_PACKAGE: Packages = {
+    ("plotly.js-basic-dist-min", "3.1.0"): (
+        "b8580a26f03216a793830368dd2187920c9d250546add00dfc45955da2804b39",
+        ["plotly-basic.min.js"],
+    )
+}
+ASV_PACKAGES: Packages = {
     ("jquery", "3.3.1"): (
         "2c7c70a1e796c1568ff05d45a8cb2da2a0fc6e37426c65e4eef6ee55e217933e",
         ["dist/jquery.min.js"],
@@ -60,9 +67,9 @@ def _registry() -> str:
     return (chosen or "https://registry.npmjs.org").rstrip("/")
 
 
-def _tarballs(cache: Path) -> dict[Path, list[str]]:
+def _tarballs(packages: Packages, cache: Path) -> dict[Path, list[str]]:
     registry, found = "", {}
-    for (name, version), (digest, wanted) in PACKAGES.items():
+    for (name, version), (digest, wanted) in packages.items():
         path = cache / f"{name}-{version}.tgz"
         if not (path.exists() and sha256(path.read_bytes()).hexdigest() == digest):
             registry = registry or _registry()
@@ -78,9 +85,9 @@ def _tarballs(cache: Path) -> dict[Path, list[str]]:
     return found
 
 
-def copy_scripts(cache: Path, target: Path) -> None:
+def copy_scripts(packages: Packages, cache: Path, target: Path) -> None:
     """All of them, with their licences, or else none."""
-    for path, wanted in _tarballs(cache).items():
+    for path, wanted in _tarballs(packages, cache).items():
         target.mkdir(parents=True, exist_ok=True)
         with tarfile.open(fileobj=io.BytesIO(path.read_bytes())) as tar:
             names = {f"package/{name}": local_name(name) for name in wanted}

@@ -3,25 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from ...backends.catalogue import BACKENDS
 from ...errors import Status
-from ...phases import BY_NAME
-from ...results.result import Result, Subject
+from ...phases import BY_NAME, STEADY
+from ...results.result import Catalogue, Result, Subject
 from ...units import quantity
 from ..findings.model import WorkloadResults, axes_order
-from .viewer import escaped
+from .figures import cell_name
+from .places import describe
 
 BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}
 
 
 @dataclass
 class Table:
-    workload: str
     axes: list[str]
-    phases: dict[str, str]  # each with asv's name for its method
-    # Per cell: its parameters as asv's viewer spells them, its labels, and a figure per phase.
-    rows: list[tuple[list[str], list[object], list[str]]]
+    phases: list[str]
+    # Per cell: its name in the history, its labels, and a figure per phase.
+    rows: list[tuple[str, list[object], list[str]]]
 
 
 def _figure(each: Result | None) -> str:
@@ -32,23 +33,6 @@ def _figure(each: Result | None) -> str:
     if each.value is None:
         return each.status
     return "*" * (each.sample_count == 1) + quantity(each.value, each.subject.unit)
-
-
-def _place(some: Sequence[Subject], every: Sequence[Subject]) -> str:
-    """Their backends, and the phases and axis values that set them apart from the rest there."""
-
-    def facets(subjects: Sequence[Subject]) -> list[tuple[str, object]]:
-        return list(dict.fromkeys(f for s in subjects for f in (*s.axes, ("phase", s.phase))))
-
-    backends = sorted({subject.backend for subject in some}, key=BACKEND_ORDER.__getitem__)
-    own, there = facets(some), facets([s for s in every if s.backend in backends])
-    narrowed = {name for name, value in there if (name, value) not in own}
-    limits = [
-        f"{name} {', '.join(str(value) for other, value in own if other == name)}"
-        for name in dict(own)
-        if name in narrowed
-    ]
-    return ", ".join(backends) + (f" ({'; '.join(limits)})" if limits else "")
 
 
 class Tables:
@@ -72,25 +56,37 @@ class Tables:
             return None
         rows = [
             (
-                escaped(list(subject.asv_params)),
+                cell_name(subject.cell, next(iter(own.values())).version),
                 [*(value for _, value in subject.axes), subject.backend],
                 [_figure(own.get(name)) for name in phases],
             )
             for subject, own in cells
         ]
-        methods = {name: BY_NAME[name].method for name in phases}
-        return Table(self._results.workload, list(dict(cells[0][0].axes)), methods, rows)
+        return Table(list(dict(cells[0][0].axes)), phases, rows)
 
     def rest(self) -> Table | None:
         """The phases that no finding has shown."""
         return self.of([name for name in BY_NAME if name not in self._shown])
 
-    def faults(self) -> list[tuple[str, str, str]]:
-        """Each broken or disturbed cell, with its status and reason."""
-        broken = (
-            each for each in self._results.all if not each.ok and each.status is not Status.SKIPPED
-        )
-        return list({m.subject.cell: (m.subject.cell, m.status, m.reason) for m in broken}.values())
+    def faults(self) -> list[tuple[list[str], str, str]]:
+        """The broken or disturbed cells that share each status and reason."""
+        found: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for each in self._results.all:
+            if not each.ok and each.status is not Status.SKIPPED:
+                found[each.status, each.reason][each.subject.cell] = None
+        return [(list(cells), *ending) for ending, cells in found.items()]
+
+    def unmeasured(self, catalogue: Catalogue) -> str:
+        """The declared cells without any result, on the backends that could have had one."""
+        method = f"{self._results.workload}.{STEADY.method}"
+        axes = catalogue.get(method, {}).get("params") or [[]]
+        declared = [Subject.stored(method, params, catalogue) for params in product(*axes)]
+        tried = {each.subject.cell for each in self._results.all}
+        ran = {subject.backend for subject, _ in self._cells}
+        never = {each.subject.backend for each in self._results.all} - ran
+        possible = [subject for subject in declared if subject.backend not in {*never, ""}]
+        missing = [subject for subject in possible if subject.cell not in tried]
+        return describe(missing, possible) if missing else ""
 
     def skips(self) -> dict[str, str]:
         """By reason, where it holds. A phase that a backend never has is not worth a line."""
@@ -100,4 +96,4 @@ class Tables:
                 possible.append(each.subject)
                 if each.status is Status.SKIPPED:
                     found[each.reason].append(each.subject)
-        return {reason: _place(skipped, possible) for reason, skipped in sorted(found.items())}
+        return {reason: describe(skipped, possible) for reason, skipped in sorted(found.items())}

@@ -23,7 +23,7 @@ CDN_LINK = re.compile(
 UNESCAPE = '<script src="../static/viewer.js"></script>'
 FIRST_TAB = '<li id="nav-li-" '
 OUR_TABS = (
-    '<li><a href="../index.html">Findings</a></li><li><a href="../changes.html">Changes</a></li>'
+    '<li><a href="../index.html">Answers</a></li><li><a href="../changes.html">Changes</a></li>'
 )
 
 

@@ -19,10 +19,23 @@ const BACKENDS = {
   "jax-jit-gpu": ["#8877dd", "triangle-right", "▶"],
   "nabla-compile-gpu": ["#aa4499", "star", "★"],
 };
+// In a cell's history, the colours tell its phases apart.
+const PHASES = {
+  steady: ["#0072b2", "circle", "●"],
+  compile: ["#d55e00", "square", "■"],
+  setup: ["#009e73", "diamond", "◆"],
+  cached: ["#e69f00", "triangle-up", "▲"],
+  lower: ["#cc79a7", "triangle-down", "▼"],
+  first_call: ["#56b4e9", "cross", "✚"],
+  new_length: ["#56b4e9", "cross", "✚"],
+  transfer: ["#999933", "x", "✖"],
+  peak_memory: ["#0072b2", "circle", "●"],
+  program_memory: ["#d55e00", "square", "■"],
+};
 // Greys, because the colours belong to the backends.
 const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
 const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
-const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y" };
+const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y", history: "y" };
 const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -30,7 +43,7 @@ const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${n
 // Plotly reads a few tags in its labels.
 const asText = (value) =>
   typeof value === "string" ? value.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`) : value;
-const look = (curve) => BACKENDS[curve.backend] ?? [colour("faint"), "circle", ""];
+const look = (curve) => BACKENDS[curve.backend] ?? PHASES[curve.backend] ?? [colour("faint"), "circle", ""];
 
 function trace(chart, curve, index) {
   const [color, symbol] = look(curve);
@@ -48,12 +61,14 @@ function trace(chart, curve, index) {
     thickness: 1,
     width: 2,
   };
-  const points = ["sweep", "ranking", "step", "totals"].includes(chart.kind);
+  const points = ["sweep", "ranking", "step", "totals", "history"].includes(chart.kind);
+  const text = chart.labels.length ? curve.x.map((at) => asText(chart.labels[at])) : undefined;
   return {
     ...common,
+    ...(text && { text, hoverinfo: "text+y+name" }),
     mode: points ? "lines+markers" : "lines",
-    line: { color, dash: DASHES[curve.variant][0], width: points ? 2 : 1.3 },
-    marker: { color, symbol, size: { ranking: 12, totals: 5 }[chart.kind] ?? 8 },
+    line: { color, dash: DASHES[curve.variant % DASHES.length][0], width: points ? 2 : 1.3 },
+    marker: { color, symbol, size: { ranking: 12, totals: 5 }[chart.kind] ?? (curve.x.length > 40 ? 3 : 8) },
     [`error_${along}`]: bars,
     cliponaxis: false,
   };
@@ -73,8 +88,26 @@ function timeTicks(values, multiples) {
   return { tickmode: "array", tickvals, ticktext };
 }
 
+// As many as fit, counted from the marked commit, or else from the latest.
+function commitAxis(chart, width) {
+  const { labels, marks } = chart;
+  const each = 8 * Math.max(...labels.slice(-50).map((label) => label.length)) + 24;
+  const every = Math.ceil(labels.length / Math.max(1, Math.floor((width - 100) / each)));
+  const anchor = chart.kind === "step" && marks.length ? marks[0].x : labels.length - 1;
+  const tickvals = labels.map((_, at) => at).filter((at) => (at - anchor) % every === 0);
+  const range = [-0.5 - labels.length / 50, labels.length * 1.04 - 0.5];
+  const ticks = { tickvals, ticktext: tickvals.map((at) => asText(labels[at])), tickangle: 0, ticks: "outside" };
+  return { ...ticks, range, type: "linear", showgrid: false, zeroline: false, automargin: true, fixedrange: true };
+}
+
+function rings({ marks }) {
+  const marker = { symbol: "circle-open", size: 18, color: colour("ink"), line: { width: 2 } };
+  const [x, y, text, customdata] = ["x", "y", "text", "href"].map((name) => marks.map((mark) => mark[name]));
+  return { x, y, text: text.map(asText), customdata, marker, mode: "markers", hoverinfo: "text", cliponaxis: false };
+}
+
 function axis(chart, letter, title) {
-  const values = chart.curves.flatMap((curve) => curve[letter]);
+  const values = chart.curves.flatMap((curve) => curve[letter]).filter((value) => value !== null);
   const spread = Math.max(...values) / Math.min(...values);
   const log = LOG_AXES[chart.kind]?.includes(letter) || (chart.kind === "step" && spread > 20);
   const found = { gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true };
@@ -109,7 +142,7 @@ function legend(chart) {
   chart.curves.forEach((curve, index) => {
     const [color, , shape] = look(curve);
     const bar = chart.kind === "parts";
-    const line = { x1: 0, x2: 32, y1: 8, y2: 8, "stroke-dasharray": DASHES[curve.variant][1] };
+    const line = { x1: 0, x2: 32, y1: 8, y2: 8, "stroke-dasharray": DASHES[curve.variant % DASHES.length][1] };
     const stroke = { stroke: bar ? PARTS[index] : color, "stroke-width": bar ? 12 : 2 };
     const mark = { x: 16, y: 12, fill: color, "font-size": 11, "text-anchor": "middle" };
     const key = [element("line", { ...line, ...stroke }), element("text", mark, shape)];
@@ -120,7 +153,8 @@ function legend(chart) {
 }
 
 function draw(figure) {
-  const chart = JSON.parse(figure.querySelector("script").textContent);
+  const chart = figure.chart ?? JSON.parse(figure.querySelector("script").textContent);
+  const plot = figure.querySelector(".plot");
   const layout = {
     height: { ranking: 64 + 32 * chart.curves.length, step: 176 }[chart.kind] ?? 256,
     margin: { l: 8, r: 20, t: 10, b: 8 },
@@ -131,18 +165,19 @@ function draw(figure) {
     barmode: "stack",
     dragmode: false,
     hoverlabel: { namelength: -1 },
-    xaxis: axis(chart, "x", chart.x_title),
+    xaxis: chart.labels.length ? commitAxis(chart, plot.clientWidth) : axis(chart, "x", chart.x_title),
     yaxis: axis(chart, "y", chart.y_title),
   };
-  if (chart.kind === "step") {
-    const at = chart.curves[0].x.indexOf(chart.x_title) - 0.5;
-    const line = { color: colour("faint"), dash: "dot", width: 1 };
-    if (at > -1) layout.shapes = [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }];
-  }
   figure.querySelector(".legend")?.remove();
   if (!["ranking", "step"].includes(chart.kind)) figure.append(legend(chart));
   const traces = chart.curves.map((curve, index) => trace(chart, curve, index));
-  Plotly.react(figure.querySelector(".plot"), traces, layout, { displayModeBar: false, responsive: true });
+  if (chart.marks.length) traces.push(rings(chart));
+  Plotly.react(plot, traces, layout, { displayModeBar: false, responsive: true });
+  plot.removeAllListeners("plotly_click");
+  plot.on("plotly_click", ({ points: [{ x, y }] }) => {
+    const href = chart.marks.find((mark) => mark.x === x && mark.y === y)?.href;
+    if (href) location.assign(href);
+  });
 }
 
 const figures = [...document.querySelectorAll("figure.chart")];
@@ -156,5 +191,7 @@ const nearby = new IntersectionObserver(
   { rootMargin: "1500px" },
 );
 figures.forEach((figure) => nearby.observe(figure));
-dark.addEventListener("change", () => figures.filter((f) => f.querySelector(".main-svg")).forEach(draw));
+const redraw = (selector) => document.querySelectorAll(`${selector}:has(.main-svg)`).forEach(draw);
+dark.addEventListener("change", () => redraw("figure.chart"));
+addEventListener("resize", () => redraw("figure:is(.step, .history)"));
 addEventListener("beforeprint", () => figures.forEach(draw));

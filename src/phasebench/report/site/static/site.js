@@ -1,37 +1,22 @@
-// The pickers, the filters, and the links from figures to asv's graphs.
+// The series picker, the filters, and the links from figures to their history.
 "use strict";
 
-// Arrow keys change a closed select at every press, so by keyboard it takes Enter to go.
 for (const picker of document.querySelectorAll("select[data-navigate]")) {
   const current = picker.querySelector("[selected]").value;
-  let browsing = false;
   const go = () => picker.value !== current && location.assign(picker.value);
-  picker.addEventListener("keydown", (event) => {
-    browsing = event.key !== "Enter";
-    if (!browsing) go();
-  });
-  picker.addEventListener("pointerdown", () => (browsing = false));
-  picker.addEventListener("change", () => browsing || go());
-  addEventListener("pageshow", () => (picker.value = current));
+  picker.addEventListener("change", go);
+  addEventListener("pageshow", (event) => event.persisted && (picker.value = current));
   // It may have been used while this script was loading.
   go();
 }
 
-for (const table of document.querySelectorAll("[data-viewer] table")) {
-  const { viewer, machine } = table.closest("[data-viewer]").dataset;
-  const names = ["backend", ...JSON.parse(table.dataset.axes)];
-  const methods = [...table.querySelectorAll("[data-method]")].map((cell) => cell.dataset.method);
-  for (const row of table.tBodies[0].rows) {
-    const query = new URLSearchParams({ machine });
-    row.dataset.params.split("\n").forEach((value, at) => query.append(`p-${names[at]}`, value));
-    row.querySelectorAll("td").forEach((cell, at) => {
-      if (!cell.textContent.trim()) return;
-      const link = document.createElement("a");
-      link.href = `${viewer}#${encodeURIComponent(`${table.dataset.workload}.${methods[at]}`)}?${query}`;
-      link.textContent = cell.textContent.trim();
-      cell.replaceChildren(link);
-    });
-  }
+for (const cell of document.querySelectorAll("[data-history] td")) {
+  if (!cell.textContent.trim()) continue;
+  const link = document.createElement("a");
+  const query = new URLSearchParams({ cell: cell.parentElement.dataset.cell });
+  link.href = `${cell.closest("[data-history]").dataset.history}&${query}`;
+  link.textContent = cell.textContent.trim();
+  cell.replaceChildren(link);
 }
 
 const filters = document.getElementById("filters");
@@ -40,9 +25,9 @@ if (filters) {
   const apply = () => {
     const { text, ...chosen } = Object.fromEntries(new FormData(filters));
     for (const change of changes) {
-      const words = change.querySelector(".words").textContent.toLowerCase();
+      const words = `${change.querySelector(".words").textContent} ${change.dataset.names}`.toLowerCase();
       const fits = Object.entries(chosen).every(([key, value]) => !value || change.dataset[key] === value);
-      change.hidden = !(fits && words.includes(text.trim().toLowerCase()));
+      change.hidden = !(fits && text.toLowerCase().split(/\s+/).every((word) => words.includes(word)));
     }
     for (const section of document.querySelectorAll("section")) {
       section.hidden = !section.querySelector(".change:not([hidden])");
@@ -52,7 +37,7 @@ if (filters) {
   };
   const update = () => {
     const state = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
-    history.replaceState(null, "", state.size ? `?${state}` : location.pathname);
+    history.replaceState(null, "", (state.size ? `?${state}` : location.pathname) + location.hash);
     apply();
   };
   // A choice made while this script was loading wins over the URL.
