@@ -1,12 +1,17 @@
 """Runs the examples in the docs as they are written."""
 
 import json
+import os
 import re
 import shlex
 import sys
+from itertools import takewhile
+from pathlib import Path
 
 import pytest
 from support import ROOT, repository, run
+
+from phasebench import cli
 
 
 def blocks(page, language):
@@ -68,3 +73,25 @@ def test_the_examples_of_explain(checkout):
     chosen = shlex.split(done.stderr.splitlines()[1])
     done = checkout.phasebench("explain", "--here", *chosen)
     assert done.returncode == 0 and "_plain_loop" in done.stdout
+
+
+def test_a_newcomer_follows_the_tutorial(tmp_path):
+    model, script, workload, slower = blocks("docs/tutorial.md", "python")
+    project = repository(tmp_path, {"model.py": model, "try_it.py": script})
+    edits = [{}, {}, {"benchmarks/example.py": workload}, {"model.py": slower}]
+    path, codes = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]), []
+    for files, step in zip(edits, blocks("docs/tutorial.md", "sh"), strict=True):
+        for name, text in files.items():
+            (project.path / name).write_text(text)
+        done = run("bash", "-e", "-c", step, cwd=project.path, PATH=path)
+        codes.append(done.returncode)
+    assert codes == [0, 0, 0, 1], done.stdout + done.stderr
+    assert "Your code now traces a sort (model.py:6)" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+)
+def test_every_command_in_the_docs_has_only_options_that_exist(page):
+    for words in commands(page, "phasebench "):
+        assert cli._parse(list(takewhile(lambda word: word not in (">", "..."), words))).main

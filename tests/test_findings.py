@@ -134,7 +134,7 @@ def test_a_note_takes_in_its_cells_and_none_that_has_a_figure(fates):
 @pytest.mark.parametrize(
     ("ours", "expected"),
     [
-        ((10, 1, 0.1), "use b for the smallest sizes and a from n = 100"),
+        ((10, 1, 0.1), "use b for the smallest sizes and a from n = 1,000"),
         ((0.1, 0.1, 0.5), "use a at every size measured (n = 10 to 1,000)"),
         ((1, 1, 1), "use a or b at every size measured (n = 10 to 1,000)"),
     ],
@@ -151,7 +151,7 @@ def test_quick_alone_answers_the_five_questions(tmp_path):
         "mlp.DeepMLP": "against numpy, 1.00 s of compiling on jax-jit pays after about 2,000 calls",
         "mlp.WideMLP": "Use jax-jit, which at 500 µs a step is 2.0× faster than numpy",
         "eigh.Eigh": "for the smallest sizes and jax-jit from n = 300",
-        "stacking.Stack": "jax-jit compiles 25.0 s for 100 and 22,500 s for 3,000",
+        "stacking.Stack": "jax-jit compile for 25.0 s at 100 and 22,500 s at 3,000 vectors",
         "loops.Mandelbrot": "Unrolling 100 iterations makes jax-jit compile for 25.0 s in place of",
     }.items():
         assert words in answers[workload].sentence

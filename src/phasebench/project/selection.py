@@ -8,9 +8,12 @@ from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..cell import Cell
 from ..declaration import Declaration
 from ..errors import Lacking, UserError
-from ..phases import Phase
+from ..phases import WHOLE_RUN, Phase
 from ..results.result import Result
 from ..settings import PROFILES, Profile
+
+# What a workload is taken to cost besides, if it is large enough to declare a whole run.
+LARGE_SECONDS = 40
 
 
 @dataclass
@@ -99,7 +102,10 @@ class Selection:
                     plan.cells.setdefault(cell, []).append(phase)
         if any(plan.cells for plan in plans.values()):
             # The cheapest first, so that a first table soon appears.
-            return sorted(plans.values(), key=lambda plan: plan.expected_seconds)
+            large = {each.name for each in declarations if WHOLE_RUN in each.phases}
+            return sorted(
+                plans.values(), key=lambda p: p.expected_seconds + LARGE_SECONDS * (p.name in large)
+            )
         if reasons := sorted({skip.reason for plan in plans.values() for skip in plan.skips}):
             raise UserError(f"Every selected cell is skipped: {'; '.join(reasons)}.")
         if larger:

@@ -19,25 +19,25 @@ def choice(steady: Mapping[str, Estimate], unit: str = "a call") -> str:
     if not rest:
         return f"{first} takes {time}"
     if tied := [name for name in rest if _level_with(steady, name)][:2]:
-        return f"use {' or '.join([first, *tied])}, which are level at about {time}"
+        return f"use {wording.listed([first, *tied], 'or')}, which are level at about {time}"
     lead = wording.against(steady[first], steady[rest[0]], rest[0])
     return f"use {first}, which at {time} is {lead}"
 
 
 def choice_by_size(sweeps: Mapping[str, Sweep], axis: str) -> str:
-    """A choice holds down to the size at which another is surely faster."""
-    sizes = sorted({size for sweep in sweeps.values() for size in sweep}, reverse=True)
+    """A choice holds up to the size at which another is surely faster."""
+    sizes = sorted({size for sweep in sweeps.values() for size in sweep})
     ranges: list[tuple[list[str], float]] = []  # each with the size at which it starts
     for size in sizes:
         steady = {name: sweep[size] for name, sweep in sweeps.items() if size in sweep}
         best = [n for n in sorted(steady, key=lambda n: steady[n].value) if _level_with(steady, n)]
         if ranges and (kept := [name for name in ranges[-1][0] if name in best]):
-            ranges[-1] = kept, size
+            ranges[-1] = kept, ranges[-1][1]
         elif best:
             ranges.append((best, size))
-    (smallest, _), *larger = ((" or ".join(names[:2]), size) for names, size in reversed(ranges))
+    (smallest, _), *larger = ((" or ".join(names[:2]), size) for names, size in ranges)
     if not larger:
-        span = " to ".join(map(wording.size, dict.fromkeys((sizes[-1], sizes[0]))))
+        span = " to ".join(map(wording.size, dict.fromkeys((sizes[0], sizes[-1]))))
         return f"use {smallest} at every size measured ({axis} = {span})"
     later = [f"{names} from {axis} = {wording.size(size)}" for names, size in larger]
     return f"use {wording.listed([f'{smallest} for the smallest sizes', *later])}"

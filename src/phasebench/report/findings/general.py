@@ -102,7 +102,8 @@ def answer(results: WorkloadResults) -> Advice | None:
     sweeps: dict[str, dict[float, Estimate]] = {}
     curves: dict[str, Curve] = {}
     for axes in variants:
-        named = [str(v) if isinstance(v, str) else f"{a} = {v}" for a, v in axes if a != axis]
+        own = [(a, v) for a, v in axes if a != axis and len(results.values(a)) > 1]
+        named = [v if isinstance(v, str) else f"{a} = {v}" for a, v in own]
         suffix = f" ({', '.join(named)})" * bool(named)
         for backend, time in results.across("steady", axes).items():
             sweeps.setdefault(backend + suffix, {})[dict(axes)[axis] if axis else 1] = time

@@ -86,14 +86,10 @@ def answer(results: WorkloadResults) -> Advice | None:
     clauses, title = [advice.choice_by_size(sweeps, "count")], "Compiling one stack on the device"
     if curves:
         cliff = max(curves, key=lambda curve: (curve.x[-1], curve.y[-1]))
-        ends = (f"{quantity(cliff.y[n])} for {cliff.x[n]:,}" for n in sorted({0, len(cliff.x) - 1}))
-        axes = ("count", cliff.x[-1]), ("strategy", "device")
-        pays = advice.compiling(results, axes)
-        clauses.insert(
-            0,
-            f"to stack vectors on the device, {cliff.backend} compiles {' and '.join(ends)}",
-        )
-        clauses.append(f"at that size, {pays}" * bool(pays))
+        ends = (f"{quantity(cliff.y[n])} at {cliff.x[n]:,}" for n in sorted({0, len(cliff.x) - 1}))
+        pays = advice.compiling(results, (("count", cliff.x[-1]), ("strategy", "device")))
+        cost = f"makes {cliff.backend} compile for {' and '.join(ends)} vectors"
+        clauses[:0] = [f"stacking on the device {cost}", pays]
     else:
         curves, title = results.sweep_curves("steady", "count", strategy="device"), "One warm stack"
     return Advice(advice.joined(*clauses), Chart(title, "vectors", "seconds", curves))

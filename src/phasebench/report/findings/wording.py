@@ -15,9 +15,9 @@ WIDEST_RANGE = 4
 FEWEST_SIZES = 3
 
 
-def listed(words: Iterable[object]) -> str:
+def listed(words: Iterable[object], link: str = "and") -> str:
     *first, last = map(str, words)
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {link} {last}" if first else last
 
 
 def rounded(number: float, digits: int = 2) -> str:
