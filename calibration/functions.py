@@ -73,9 +73,9 @@ def _timeit_table() -> None:
 
 def _race_table() -> None:
     kinds = {"jitted": (_layers, jnp.ones(20_000)), "NumPy": (_numpy_layers, np.ones(2000))}
-    print("\n| contenders | the faster wins | the other wins | longest |\n|---|--:|--:|--:|")
+    print("\n| contenders | the first wins | the second wins | longest |\n|---|--:|--:|--:|")
     for kind, (make, x) in kinds.items():
-        for name, count in {"5% apart": 42, "identical": 40}.items():
+        for name, count in {"the second 5% slower": 42, "identical": 40}.items():
             winners, walls = [], []
             for _ in range(RACES):
                 started = monotonic()

@@ -1,5 +1,6 @@
 """Tells the user's own files from those of libraries."""
 
+import os
 import sys
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -11,6 +12,7 @@ from ..cell import Cell
 from ..evidence import Line
 
 NEVER_OWN = {"phasebench", "jaxlib", "max", *FRAMEWORKS}
+STANDARD_LIBRARY, INSTALLED = Path(os.__file__).parent, {"site-packages", "dist-packages"}
 
 
 class Sources:
@@ -27,9 +29,9 @@ class Sources:
         roots = [Path(r) for r in (*sys.path, str(self._benchmarks)) if path.is_relative_to(r)]
         relative = path.relative_to(max(roots, key=lambda r: len(r.parts), default=path.parent))
         top = relative.parts[0].removesuffix(".py")
-        installed = any(map(path.is_relative_to, (sys.prefix, sys.base_prefix)))
+        installed = path.is_relative_to(STANDARD_LIBRARY) or not INSTALLED.isdisjoint(path.parts)
         is_own = top not in NEVER_OWN and (top in self._own or not installed)
-        return relative.as_posix() if is_own and "site-packages" not in relative.parts else None
+        return relative.as_posix() if is_own else None
 
     def locate(self, frames: Iterable[tuple[str, int]]) -> Line | None:
         found = ((self.name_of(file), number) for file, number in frames)

@@ -116,8 +116,8 @@ function axis(chart, letter, title) {
     return { ...found, type: "category", ...order };
   }
   Object.assign(found, { type: log ? "log" : "linear", title: { text: asText(title), standoff: 6 } });
-  if (log) found.dtick = spread > 200 ? 1 : "D2";
-  if (log && spread < 3) found.dtick = null;
+  if (log) found.dtick = spread > (letter === "x" ? 15 : 200) ? 1 : "D2";
+  if (log && spread < 3) Object.assign(found, { dtick: null, nticks: letter === "x" ? 4 : 6 });
   if (chart.kind === "step" && !log) found.rangemode = "tozero";
   if (title === "seconds") {
     const ticks = log && found.dtick ? timeTicks(values, found.dtick === 1 ? [1] : [1, 2, 5]) : {};
