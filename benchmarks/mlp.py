@@ -5,12 +5,7 @@ from phasebench import benchmark
 from . import EVERY_MODE, NABLA25
 
 
-@benchmark(
-    workload="phasebench_suite.mlp_deep:DeepMLP",
-    backends=EVERY_MODE,
-    # It spends a minute on compiling the same graph as nabla-eager.
-    profile=lambda backend: "standard" if backend.name == "nabla-eager-graph" else "quick",
-)
+@benchmark(workload="phasebench_suite.mlp_deep:DeepMLP", backends=EVERY_MODE)
 class DeepMLP:
     version = "1"
 

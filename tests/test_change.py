@@ -10,7 +10,7 @@ from phasebench.project.discovery import load_declarations
 FILES = {
     str(path.relative_to(ROOT / SUITE)): path.read_bytes()
     for path in (ROOT / SUITE).rglob("*")
-    if path.suffix in (".py", ".txt")
+    if path.suffix in (".py", ".txt", ".pins")
 }
 CELLS = {
     (owner.source.__name__, cell.backend.framework): cell
@@ -35,10 +35,8 @@ def cells(classes=None, frameworks=None):
     return {(c, f) for c, f in CELLS if c in (classes or [c]) and f in (frameworks or [f])}
 
 
-def bumped(package, marker=""):
-    lines = FILES[PINS].decode().splitlines()
-    line = next(line for line in lines if line.startswith(f"{package}==") and marker in line)
-    return edited(PINS, line, line.replace("==", "==9", 1))
+def bumped(package, file=PINS):
+    return edited(file, f"\n{package}==", f"\n{package}==9")
 
 
 @pytest.mark.parametrize(
@@ -107,13 +105,15 @@ def test_a_removed_workload_is_affected():
 
 
 def test_a_pin_reaches_the_frameworks_that_load_it():
-    assert affected(bumped("jaxlib", ">=")) == cells(frameworks=["jax"])
-    assert affected(bumped("scipy", ">=")) == cells(frameworks=["jax", "scipy"])
-    assert affected(bumped("numpy", ">=")) == cells()
+    assert affected(bumped("jaxlib")) == cells(frameworks=["jax"])
+    assert affected(bumped("scipy")) == cells(frameworks=["jax", "scipy"])
+    assert affected(bumped("numpy")) == cells()
+    older = bumped("jaxlib", "pins/older-python.pins")
+    assert (affected(older), affected(older, python="3.11")) == (set(), cells(frameworks=["jax"]))
 
 
 def test_a_pin_for_another_python_names_the_python_needed():
-    change = Diff(FILES, bumped("jax", ">="))
+    change = Diff(FILES, bumped("jax"))
     change.require_pins_apply("3.13")
     with pytest.raises(UserError, match=r"jax changed, but not for Python 3.11.*python3\.12"):
         change.require_pins_apply("3.11")

@@ -123,8 +123,12 @@ def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(check
 
 
 def test_a_change_that_affects_no_selected_cell_passes_and_says_so(checkout):
-    checkout.edit(f"{SUITE}/mlp_wide.py", "g *= g", "g **= 2")
-    checkout.commit("Only a workload of the standard profile")
+    checkout.edit(
+        f"{SUITE}/mlp_wide.py",
+        "_training_step(nabla, perceptron.nabla_",
+        "_training_step(nabla.ops, perceptron.nabla_",
+    )
+    checkout.commit("Only a program of the standard profile")
     done, _ = compare(checkout)
     assert done.returncode == 0
     assert done.stdout.startswith("pass: the change affects no selected cell")

@@ -40,7 +40,7 @@ def test_a_machine_that_stays_busy_gives_a_figure_but_no_value(monkeypatch):
 
 def test_a_system_without_the_counters_says_so(monkeypatch, capsys):
     monkeypatch.setattr(tables, "can_watch", lambda: False)
-    tables.print_results([taken([0] * 4)])
+    tables.print_legend([taken([0] * 4)])
     assert "a busy machine would go unnoticed" in capsys.readouterr().err
 
 
@@ -57,7 +57,9 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
     assert row["reason"].startswith("other work took")
 
     assert checkout.phasebench("site").returncode == 0
-    assert "<strong>disturbed</strong>" in (checkout.path / ".asv/html/index.html").read_text()
+    html = checkout.path / ".asv/html"
+    assert "1 cell(s) ended without a figure to use" in (html / "index.html").read_text()
+    assert "<strong>disturbed</strong>" in next(html.glob("series/*/detail.html")).read_text()
     done = checkout.phasebench("run", *CELL, "--no-site", "--keep-disturbed")
     assert "a call" in done.stdout
     assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed"]

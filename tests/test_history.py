@@ -132,7 +132,8 @@ def test_releases_are_extended_in_between_and_a_failure_is_a_gap(checkout):
     html = checkout.path / ".asv/html"
     tags = json.loads((html / "asv-numpy/index.json").read_text())["tags"]
     assert sorted(tags, key=tags.get) == ["1.19.5", "2.2.5", "2.2.6"]
-    assert "<dd>numpy 2.2.5</dd>" in next(html.glob("series/numpy-*/2.2.5.html")).read_text()
+    assert "<dd>numpy 2.2.6</dd>" in next(html.glob("series/numpy-*/detail.html")).read_text()
+    assert '"versions":{"numpy":"2.2.5"}' in next(html.glob("series/numpy-*/0.js")).read_text()
 
     checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("Other workloads")

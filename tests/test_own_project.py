@@ -49,7 +49,9 @@ def test_a_new_user_follows_the_guide(tmp_path):
     done = project.phasebench("run", "-b", "Training.*32")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "against jax-eager, compiling jax-jit" in done.stdout
-    assert {row["status"] for row in exported(project)} == {"ok"}
+    others = [(r["backend"], r["phase"], r["status"]) for r in exported(project) if not r["value"]]
+    assert others == [("jax-eager", "program_memory", "skipped")]
+    assert {row["status"] for row in exported(project) if row["value"]} == {"ok"}
     assert project.git("status", "--porcelain") == ""
 
     workload, library = "benchmarks/training.py", "mylib/__init__.py"

@@ -57,7 +57,9 @@ def test_its_project_runs_and_compares_unchanged_and_under_plain_asv_too(project
 
     done = project.phasebench("run", "-b", r"(Nap|Softplus).*'numpy', 1(000)?\)")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(newest()) == 4
+    assert sorted(row["phase"] for row in newest()) == sorted(
+        ["setup", "steady", "peak_memory"] * 2
+    )
     names = {row["environment"].partition("-pip")[2] for row in exported(project)}
     assert names == {"+numpy"}
 
