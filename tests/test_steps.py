@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from support import ROOT
 
-from phasebench.analysis import steps
+from phasebench.analysis import detection, steps
 from phasebench.analysis.search import Search
 from phasebench.analysis.steps import Standing, Step, StepReport, Track, shifted
 from phasebench.project.discovery import load_declarations
@@ -138,7 +138,25 @@ def test_shards_divide_all_the_work_and_split_no_family(count):
 
 
 def test_a_long_history_is_searched_by_several_processes(monkeypatch):
-    monkeypatch.setattr(steps, "POINTS_WORTH_A_POOL", 1)
+    monkeypatch.setattr(detection, "POINTS_WORTH_A_POOL", 1)
     tracks = [Track(SUBJECT, "1", {n: 1.0 + (n >= at) for n in range(20)}) for at in (7, 12)]
     steps.propose(tracks, of_releases=False)
     assert [track.proposals for track in tracks] == [{(6, 7): 2}, {(11, 12): 2}]
+
+
+@pytest.mark.parametrize("place", [5, 199, 200, 205, 210, 220, 229, 230, 235, 240, 400, 436])
+def test_a_step_near_the_end_of_a_stretch_is_proposed_once(place):
+    scatter = random.Random(place)
+    values = [(1 + (n >= place) / 5) * scatter.lognormvariate(0, 0.02) for n in range(441)]
+    assert track_of(values).proposals == {(place - 1, place): pytest.approx(1.2, rel=0.04)}
+
+
+def test_a_new_commit_costs_only_the_last_stretch(monkeypatch):
+    track, searched = Track(SUBJECT, "1", {n: 1.0 + (n >= 300) for n in range(900)}), []
+    known, real = steps.propose([track], False), detection.detect_levels
+    monkeypatch.setattr(
+        detection, "detect_levels", lambda v, w: searched.append(len(v)) or real(v, w)
+    )
+    track.values[900] = 2.0
+    steps.propose([track], False, known)
+    assert (searched, track.proposals) == ([101], {(299, 300): 2})

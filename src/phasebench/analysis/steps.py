@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ..asv.internals import detect_levels
 from ..results.pairing import Pairing
 from ..results.result import Result, Subject, library_versions
+from .detection import Jumps, detect, stretches
 from .memory import SMALLEST_CHANGE, memory_shift
-from .pool import map_in_order
 from .verdict import DOUBT, Shift, Why
 
 # The phases that can be paired, and the smallest step worth reporting in each.
@@ -20,7 +18,6 @@ THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25} | dict.fromkeys(SM
 # Detection needs more points than a history of releases has, so there a jump of this factor
 # between neighbours is proposed too.
 RELEASE_JUMP = 1.5
-POINTS_WORTH_A_POOL = 20_000
 Span = tuple[int, int]  # two positions on the timeline
 
 
@@ -63,38 +60,46 @@ class Track:
         return [position for position in self.values if span[0] < position < span[1]]
 
 
-def _proposals(track: Track, of_releases: bool) -> dict[Span, float]:
-    phase, found = track.subject.phase, {}
-    limit = 1 + THRESHOLDS[phase]
-    # A change of method can move a figure, so only figures from one method are set side by side.
+def _comparable(track: Track) -> Iterable[list[int]]:
+    """A change of method can move a figure, so only one method's are set side by side."""
     by_method = defaultdict(list)
     for position in track.values:
         by_method[track.methods.get(position)].append(position)
-    for positions in by_method.values():
+    return by_method.values()
+
+
+def _between_neighbours(track: Track, positions: list[int], of_releases: bool) -> dict[Span, float]:
+    phase, values = track.subject.phase, track.values
+
+    def stands_out(before: float, after: float) -> bool:
+        # Memory is steady enough for any two neighbours to be set side by side.
         if phase in SMALLEST_CHANGE:
-            # Memory is steady enough for any two neighbours to be set side by side.
-            for a, b in pairwise(positions):
-                before, after = track.values[a], track.values[b]
-                if memory_shift(phase, before, after, THRESHOLDS[phase]) is not Shift.SAME:
-                    found[a, b] = after / before
-            continue
-        values = [track.values[position] for position in positions]
-        weights = [track.weights.get(position) for position in positions]
-        levels = detect_levels(values, weights) if len(values) > 2 else []
-        for (_, before), (start, after) in pairwise(levels):
-            if max(after / before, before / after) >= limit:
-                found[positions[start - 1], positions[start]] = after / before
-        for a, b in pairwise(positions) if of_releases else ():
-            if max(ratio := track.values[b] / track.values[a], 1 / ratio) >= RELEASE_JUMP:
-                found.setdefault((a, b), ratio)
+            return memory_shift(phase, before, after, THRESHOLDS[phase]) is not Shift.SAME
+        return of_releases and max(after / before, before / after) >= RELEASE_JUMP
+
+    spans = pairwise(positions)
+    return {(a, b): values[b] / values[a] for a, b in spans if stands_out(values[a], values[b])}
+
+
+def propose(
+    tracks: Sequence[Track], of_releases: bool, known: Mapping[bytes, Jumps] | None = None
+) -> dict[bytes, Jumps]:
+    """Returns what detection found, which a later call can be given as `known`."""
+    timed = []
+    for track in tracks:
+        track.proposals = {}
+        for positions in _comparable(track):
+            track.proposals |= _between_neighbours(track, positions, of_releases)
+            if track.subject.phase not in SMALLEST_CHANGE:
+                values = [track.values[position] for position in positions]
+                weights = [track.weights.get(position) for position in positions]
+                timed += [(track, positions, each) for each in stretches(values, weights)]
+    found = detect((stretch for *_, stretch in timed), known or {})
+    for track, positions, stretch in timed:
+        for index, ratio in found[stretch.key].items():
+            if max(ratio, 1 / ratio) >= 1 + THRESHOLDS[track.subject.phase]:
+                track.proposals[positions[index - 1], positions[index]] = ratio
     return found
-
-
-def propose(tracks: Sequence[Track], of_releases: bool) -> None:
-    long = sum(len(track.values) for track in tracks) >= POINTS_WORTH_A_POOL
-    found = map_in_order(partial(_proposals, of_releases=of_releases), tracks, long, 16)
-    for track, proposals in zip(tracks, found, strict=True):
-        track.proposals = proposals
 
 
 @dataclass(frozen=True)
@@ -182,8 +187,8 @@ class Tracks:
             own.weights |= track.weights
             own.methods |= track.methods
 
-    def propose(self) -> None:
-        propose(list(self.tracks.values()), self._of_releases)
+    def propose(self, known: Mapping[bytes, Jumps] | None = None) -> dict[bytes, Jumps]:
+        return propose(list(self.tracks.values()), self._of_releases, known)
 
     def judge(self, pairings: Iterable[Pairing]) -> None:
         positions = self._positions

@@ -39,7 +39,7 @@ def _read_series(series: SeriesPages, blocks: Blocks, pages: Pages, viewer: View
         for position, header in block.headers.items():
             machine = str(header["params"].get("machine"))
             viewer.add(series.files[position], header)
-    tracks.propose()
+    blocks.propose(tracks, series.folder)
     tracks.judge(history.store.pairings(series.name.machine))
     changes = [StepCard.of(step, history, machine) for step in tracks.steps()]
     series.changes = sorted(changes, key=lambda c: (list(Standing).index(c.standing), -c.position))

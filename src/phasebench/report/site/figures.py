@@ -81,10 +81,13 @@ class Blocks:
         self._folder, self._used = folder, set[Path]()
         self._code = [_stamp(path) for path in sorted(INSTRUMENT.rglob("*.py"))]
 
+    def _named(self, identity: object) -> Path:
+        return self._folder / sha256(repr((self._code, identity)).encode()).hexdigest()
+
     def _place(self, store: Store, files: Files) -> Path:
         stamps = [(n, _stamp(p), _stamp(p.with_suffix(DETAILS_SUFFIX))) for n, p in files.items()]
         names = {name: about["param_names"] for name, about in store.catalogue().items()}
-        return self._folder / sha256(repr((self._code, stamps, names)).encode()).hexdigest()
+        return self._named((stamps, names))
 
     def of(self, store: Store, files: Files) -> Iterator[Block]:
         """Oldest first."""
@@ -100,6 +103,12 @@ class Blocks:
             write_bytes(place, pickle.dumps(block))
         self._used.update(places)
         return (pickle.loads(place.read_bytes()) for place in places)
+
+    def propose(self, tracks: Tracks, series: str) -> None:
+        """Detection is the larger part of a build, so what it found is kept too."""
+        self._used.add(place := self._named(series))
+        known = pickle.loads(place.read_bytes()) if place.exists() else None
+        write_bytes(place, pickle.dumps(tracks.propose(known)))
 
     def forget_the_rest(self) -> None:
         for path in set(self._folder.glob("*")) - self._used:
