@@ -15,7 +15,7 @@ def _profile(backend: Backend, count: int, strategy: str) -> str:
             return "full"
         return "quick" if count == 100 and strategy in ("device", "host") else "standard"
     # The cliff needs the largest of these, and one backend that compiles is enough to show it.
-    counts = (100, 1000, 3000) if backend.name in ("numpy", "jax-jit") else (100, 1000)
+    counts = (100, 300, 1000, 3000) if backend.name in ("numpy", "jax-jit") else (100, 300)
     if count in counts and strategy in ("device", "host"):
         return "quick"
     return "full" if count > 1000 else "standard"

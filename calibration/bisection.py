@@ -23,6 +23,7 @@ COMMITS, SEARCHES = 64, 10
 def _bisect(git: Git, bench: str) -> str:
     report = git.root / ".git" / "report.json"
     command = [sys.executable, "-m", "phasebench", "bisect", "untouched", "HEAD"]
+    report.unlink(missing_ok=True)
     subprocess.run([*command, "-b", bench, f"--json={report}"], cwd=git.root, stdout=sys.stderr)
     return str(json.loads(report.read_text())["commit"])
 

@@ -164,6 +164,13 @@ def test_quick_shows_every_family_and_mode():
     assert labels >= {
         *(f"mlp.DeepMLP({mode})" for mode in modes),
         *(f"eigh.Eigh(jax-jit, {n}, float32, device)" for n in (10, 30, 100, 300, 1000)),
+        # Users' commands and histories depend on every cell that a release had in `quick`.
+        *(
+            f"stacking.Stack({mode}, {count}, {strategy})"
+            for mode in modes[:3]
+            for count in (100, 300)
+            for strategy in ("device", "host")
+        ),
         "stacking.Stack(nabla-compile, 100, device)",
         "loops.Mandelbrot(nabla-compile, 200x300, 50, rolled)",
         "loops.Recurrence(jax-jit, 20000, scan)",
