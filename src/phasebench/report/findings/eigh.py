@@ -115,8 +115,11 @@ def answer(results: WorkloadResults) -> Advice | None:
         if sweeps:
             largest = max(size for sweep in sweeps.values() for size in sweep)
             compiling = advice.compiling(results, (("n", largest), *fixed.items()))
+            choice = advice.choice_by_size(sweeps, "n")
+            if behind := [n for n in _contenders(results) if n in sweeps and n not in choice]:
+                choice = f"no size favours {wording.listed(behind, 'or')}, so {choice}"
             sentence = advice.joined(
-                f"in {dtype}, {advice.choice_by_size(sweeps, 'n')}",
+                f"in {dtype}, {choice}",
                 f"at n = {largest:,}, {compiling}" * bool(compiling),
             )
             curves = [
