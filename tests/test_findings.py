@@ -156,3 +156,14 @@ def test_quick_alone_answers_the_five_questions(tmp_path):
     }.items():
         assert words in answers[workload].sentence
         assert "use " in answers[workload].sentence.lower() and answers[workload].chart.curves
+
+
+def test_an_eigh_that_never_wins_is_said_not_to(tmp_path):
+    def slow_jax(_, cell, phase):
+        return 100 if cell.backend.framework == "jax" else 1
+
+    commits = make_repository(tmp_path / "p", ["Only"])
+    store = generate(tmp_path / "p", commits, slow_jax, profile="quick")
+    found = sections(store.read(store.files()[0]).current.values())
+    (answer,) = (each.answer for each in found if each.results.workload == "eigh.Eigh")
+    assert answer.sentence.startswith("In float32, no size favours jax-jit, so use numpy or scipy")
