@@ -137,10 +137,24 @@ def test_a_note_takes_in_its_cells_and_none_that_has_a_figure(fates):
         ((10, 1, 0.1), "use b for the smallest sizes and a from n = 1,000"),
         ((0.1, 0.1, 0.5), "use a at every size measured (n = 10 to 1,000)"),
         ((1, 1, 1), "use a or b at every size measured (n = 10 to 1,000)"),
+        ((0.1, 0.1), "use a at every size measured (n = 10 to 100)"),
     ],
 )
 def test_what_to_use_from_what_size(ours, expected):
     assert advice.choice_by_size({"a": sweep(*ours), "b": sweep(1, 1, 1)}, "n") == expected
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ((1, 1, 2), "at no size"),
+        ((0.5, 0.5), "at every size"),
+        ((1, 0.5, 0.5), "from n = 100"),
+        ((0.5, 1, 0.5), "only at n = 10 and 1,000"),
+    ],
+)
+def test_the_sizes_at_which_one_clearly_wins(ours, expected):
+    assert advice.sizes_won(sweep(*ours), sweep(1, 1, 1), "n") == expected
 
 
 def test_quick_alone_answers_the_five_questions(tmp_path):
@@ -158,12 +172,15 @@ def test_quick_alone_answers_the_five_questions(tmp_path):
         assert "use " in answers[workload].sentence.lower() and answers[workload].chart.curves
 
 
-def test_an_eigh_that_never_wins_is_said_not_to(tmp_path):
+def test_where_jax_never_wins_no_answer_recommends_it(tmp_path):
     def slow_jax(_, cell, phase):
-        return 100 if cell.backend.framework == "jax" else 1
+        return 100 if cell.backend.compiles else 1
 
-    commits = make_repository(tmp_path / "p", ["Only"])
-    store = generate(tmp_path / "p", commits, slow_jax, profile="quick")
+    store = generate(tmp_path / "p", make_repository(tmp_path / "p", ["Only"]), slow_jax)
     found = sections(store.read(store.files()[0]).current.values())
-    (answer,) = (each.answer for each in found if each.results.workload == "eigh.Eigh")
-    assert answer.sentence.startswith("In float32, no size favours jax-jit, so use numpy or scipy")
+    answers = {each.results.workload: each.answer.sentence for each in found if each.answer}
+    assert answers["eigh.Eigh"].startswith(
+        "In float32, jax-jit clearly beats numpy at no size, and scipy at no size; use numpy"
+    )
+    assert "eager" not in answers["eigh.Eigh"]
+    assert "use numpy at every size measured (count = 10 to 3,000)" in answers["stacking.Stack"]

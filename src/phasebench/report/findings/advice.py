@@ -1,6 +1,6 @@
 """The clauses of a family's one-sentence answer: what to use, and whether compiling pays."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from ...backends.catalogue import BACKENDS
 from ...units import quantity
@@ -26,15 +26,21 @@ def choice(steady: Mapping[str, Estimate], unit: str = "a call") -> str:
 
 def choice_by_size(sweeps: Mapping[str, Sweep], axis: str) -> str:
     """A choice holds up to the size at which another is surely faster."""
-    sizes = sorted({size for sweep in sweeps.values() for size in sweep})
     ranges: list[tuple[list[str], float]] = []  # each with the size at which it starts
-    for size in sizes:
+    sizes = []
+    for size in sorted({size for sweep in sweeps.values() for size in sweep}):
         steady = {name: sweep[size] for name, sweep in sweeps.items() if size in sweep}
         best = [n for n in sorted(steady, key=lambda n: steady[n].value) if _level_with(steady, n)]
-        if ranges and (kept := [name for name in ranges[-1][0] if name in best]):
+        chosen = ranges[-1][0] if ranges else []
+        if kept := [name for name in chosen if name in best]:
             ranges[-1] = kept, ranges[-1][1]
+        elif unmeasured := [name for name in chosen if name not in steady]:
+            # Nothing beats a choice at a size where it has no figure.
+            ranges[-1] = unmeasured, ranges[-1][1]
+            continue
         elif best:
             ranges.append((best, size))
+        sizes.append(size)
     (smallest, _), *larger = ((" or ".join(names[:2]), size) for names, size in ranges)
     if not larger:
         span = " to ".join(map(wording.size, dict.fromkeys((sizes[0], sizes[-1]))))
@@ -43,10 +49,23 @@ def choice_by_size(sweeps: Mapping[str, Sweep], axis: str) -> str:
     return f"use {wording.listed([f'{smallest} for the smallest sizes', *later])}"
 
 
-def compiling(results: WorkloadResults, axes: Axes = ()) -> str:
+def sizes_won(own: Sweep, other: Sweep, axis: str) -> str:
+    """Completes "it beats the other …"."""
+    shared = [size for size in own if size in other]
+    won = [size for size in shared if other[size].over(own[size]).side_of(1) > 0]
+    if not won:
+        return "at no size"
+    if won == shared:
+        return "at every size"
+    if won == shared[-len(won) :]:
+        return f"from {axis} = {wording.size(won[0])}"
+    return f"only at {axis} = {wording.listed(map(wording.size, won))}"
+
+
+def compiling(results: WorkloadResults, axes: Axes = (), among: Container[str] = BACKENDS) -> str:
     """For the fastest backend that compiles, against the fastest that does not."""
     steady = results.across("steady", axes)
-    ranked = sorted(steady, key=lambda name: steady[name].value)
+    ranked = sorted((name for name in steady if name in among), key=lambda n: steady[n].value)
     compiled = [
         n for n in ranked if BACKENDS[n].compiles_functions and results.get("compile", n, axes)
     ]

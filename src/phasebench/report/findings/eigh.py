@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from ...backends.catalogue import BACKENDS
 from ...units import quantity
 from . import advice, wording
+from .estimate import Sweep
 from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
+PEERS = ("numpy", "scipy")
 ONE_TIME = "compiling and loading"
 
 
@@ -31,7 +33,7 @@ def _crossovers(results: WorkloadResults) -> Iterator[Finding]:
                 if BACKENDS[curve.backend].transfers or curve.backend not in drawn:
                     curves.append(curve)
             for backend in _contenders(results):
-                for peer in ("numpy", "scipy"):
+                for peer in PEERS:
                     ours, theirs = (
                         results.sweep("steady", name, "n", dtype=dtype, data=data)
                         for name in (backend, peer)
@@ -105,6 +107,16 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _naive_timing(results)
 
 
+def _wins(sweeps: dict[str, Sweep], contenders: list[str]) -> Iterator[str]:
+    for name in filter(sweeps.__contains__, contenders):
+        if parts := [
+            f"{peer} {advice.sizes_won(sweeps[name], sweeps[peer], 'n')}"
+            for peer in PEERS
+            if sweeps[name].keys() & sweeps.get(peer, {})
+        ]:
+            yield f"{name} clearly beats {', and '.join(parts)}"
+
+
 def answer(results: WorkloadResults) -> Advice | None:
     for dtype, data in dict.fromkeys((dict(a)["dtype"], dict(a)["data"]) for a in results.variants):
         fixed = {"dtype": dtype, "data": data}
@@ -114,13 +126,10 @@ def answer(results: WorkloadResults) -> Advice | None:
         sweeps = {n: sweep for n in names if (sweep := results.sweep("steady", n, "n", **fixed))}
         if sweeps:
             largest = max(size for sweep in sweeps.values() for size in sweep)
-            compiling = advice.compiling(results, (("n", largest), *fixed.items()))
-            choice = advice.choice_by_size(sweeps, "n")
-            if behind := [n for n in _contenders(results) if n in sweeps and n not in choice]:
-                choice = f"no size favours {wording.listed(behind, 'or')}, so {choice}"
+            compiling = advice.compiling(results, (("n", largest), *fixed.items()), sweeps)
+            first, *rest = *_wins(sweeps, _contenders(results)), advice.choice_by_size(sweeps, "n")
             sentence = advice.joined(
-                f"in {dtype}, {choice}",
-                f"at n = {largest:,}, {compiling}" * bool(compiling),
+                f"in {dtype}, {first}", *rest, f"at n = {largest:,}, {compiling}" * bool(compiling)
             )
             curves = [
                 c for c in results.sweep_curves("steady", "n", **fixed) if c.backend in sweeps

@@ -74,12 +74,12 @@ def _steady_sweeps(results: WorkloadResults, strategy: str) -> dict[str, Sweep]:
 
 
 def answer(results: WorkloadResults) -> Advice | None:
-    sweeps = {
-        f"{backend} ({strategy})" if BACKENDS[backend].transfers else backend: sweep
-        for strategy in reversed(results.values("strategy"))
-        if strategy != "concatenate"
-        for backend, sweep in _steady_sweeps(results, strategy).items()
-    }
+    sweeps: dict[str, Sweep] = {}
+    # Without a device, the first two are one program, and it stands for the backend.
+    for strategy in ("device", "host", "chunked"):
+        for backend, sweep in _steady_sweeps(results, strategy).items():
+            name = f"{backend} ({strategy})" if BACKENDS[backend].transfers else backend
+            sweeps.setdefault(name, sweep)
     if not sweeps:
         return None
     curves = results.sweep_curves("compile", "count", strategy="device")
