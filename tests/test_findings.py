@@ -144,6 +144,11 @@ def test_what_to_use_from_what_size(ours, expected):
     assert advice.choice_by_size({"a": sweep(*ours), "b": sweep(1, 1, 1)}, "n") == expected
 
 
+def test_one_contender_is_no_recommendation():
+    found = advice.choice_by_size({"a": sweep(1, 2)}, "n")
+    assert found == "only a was measured, and it takes 2.00 s at n = 100"
+
+
 @pytest.mark.parametrize(
     ("ours", "expected"),
     [
@@ -170,6 +175,14 @@ def test_quick_alone_answers_the_five_questions(tmp_path):
     }.items():
         assert words in answers[workload].sentence
         assert "use " in answers[workload].sentence.lower() and answers[workload].chart.curves
+
+
+def test_no_two_curves_of_an_answer_look_alike(tmp_path):
+    store = generate(tmp_path / "p", make_repository(tmp_path / "p", ["Only"]))
+    found = sections(store.read(store.files()[0]).current.values())
+    charts = [each.answer.chart for each in found if each.answer]
+    looks = [[(c.backend, c.variant) for c in chart.curves] for chart in charts]
+    assert len(looks) == 6 and all(len(set(each)) == len(each) for each in looks)
 
 
 def test_where_jax_never_wins_no_answer_recommends_it(tmp_path):

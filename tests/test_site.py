@@ -167,6 +167,11 @@ def test_any_two_commits_stand_side_by_side(page, project, site):
     expect(page.locator(".facts dt")).to_contain_text(["Commit 0", "Commit 6"])
     expect(page.locator("td", has_text="1.5×")).to_have_count(2)
     expect(page.locator("td a")).to_have_text(["1.5×"])
+    page.get_by_label("Phase").select_option("steady")
+    expect(
+        page.locator("tbody th", has_text="compile").filter(has_not=page.locator("a"))
+    ).to_have_count(0)
+    expect(page.locator("td a")).to_have_text(["1.5×"])
     page.get_by_label("Series").select_option(label=MACHINE)
     lacking = project.git("rev-parse", "--short=8", "HEAD~1")
     expect(page.get_by_role("status")).to_contain_text(f"This series has not measured {lacking}")
@@ -180,6 +185,8 @@ def test_a_figure_opens_its_history_where_a_step_leads_to_its_explanation(page, 
     page.locator('[data-cell="mlp.DeepMLP(jax-jit)"] a').first.click()
     expect(page.get_by_label("Cell")).to_have_value("mlp.DeepMLP(jax-jit)")
     expect(page.locator(".legend").first).to_contain_text(re.compile("setup.*compile.*steady"))
+    ticks = page.locator(".history", has_text="Memory").locator(".ytick").all_text_contents()
+    assert ticks and all(tick.endswith("B") for tick in ticks)
     commit = f"https://github.com/own/repo/commit/{project.git('rev-parse', 'HEAD~3')}"
     expect(page.locator("#drawn li a").first).to_have_attribute("href", commit)
     ring = page.locator(".history").first.locator(".trace").last.locator(".point").bounding_box()

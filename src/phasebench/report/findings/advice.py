@@ -26,6 +26,10 @@ def choice(steady: Mapping[str, Estimate], unit: str = "a call") -> str:
 
 def choice_by_size(sweeps: Mapping[str, Sweep], axis: str) -> str:
     """A choice holds up to the size at which another is surely faster."""
+    if len(sweeps) == 1:
+        ((name, sweep),) = sweeps.items()
+        largest = f"{quantity(sweep[max(sweep)].value)} at {axis} = {wording.size(max(sweep))}"
+        return f"only {name} was measured, and it takes {largest}"
     ranges: list[tuple[list[str], float]] = []  # each with the size at which it starts
     sizes = []
     for size in sorted({size for sweep in sweeps.values() for size in sweep}):

@@ -1,6 +1,6 @@
 """From what size does JAX beat NumPy?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ...backends.catalogue import BACKENDS
 from ...units import quantity
@@ -107,7 +107,7 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _naive_timing(results)
 
 
-def _wins(sweeps: dict[str, Sweep], contenders: list[str]) -> Iterator[str]:
+def _wins(sweeps: Mapping[str, Sweep], contenders: list[str]) -> Iterator[str]:
     for name in filter(sweeps.__contains__, contenders):
         if parts := [
             f"{peer} {advice.sizes_won(sweeps[name], sweeps[peer], 'n')}"

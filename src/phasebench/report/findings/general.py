@@ -44,8 +44,9 @@ def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Findi
 
 def _size_axis(results: WorkloadResults) -> str | None:
     for axis, _ in results.variants[0]:
-        values = results.values(axis)
-        if len(values) > 1 and all(type(v) in (int, float) and v > 0 for v in values):
+        # Stored results may lack it, as after it was renamed.
+        values = {dict(axes).get(axis) for axes in results.variants}
+        if len(values) > 1 and all(v and type(v) in (int, float) and v > 0 for v in values):
             return axis
     return None
 
@@ -107,8 +108,9 @@ def answer(results: WorkloadResults) -> Advice | None:
         suffix = f" ({', '.join(named)})" * bool(named)
         for backend, time in results.across("steady", axes).items():
             sweeps.setdefault(backend + suffix, {})[dict(axes)[axis] if axis else 1] = time
-            curves[backend + suffix] = Curve(
-                backend + suffix, backend, [], [], variant=len(curves) // len(results.backends)
+            variant = sum(curve.backend == backend for curve in curves.values())
+            curves.setdefault(
+                backend + suffix, Curve(backend + suffix, backend, [], [], variant=variant)
             )
     compiling = advice.compiling(
         results, min(variants, key=lambda axes: _cost(results, axes, axis))

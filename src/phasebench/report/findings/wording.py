@@ -13,6 +13,7 @@ from .model import Axes, WorkloadResults
 WIDEST_RANGE = 4
 # A law can be drawn through any two points.
 FEWEST_SIZES = 3
+MISSING = "; a closer figure needs steadier samples, from a larger profile or a quieter machine"
 
 
 def listed(words: Iterable[object], link: str = "and") -> str:
@@ -117,10 +118,7 @@ def payback(
     if value == 1:
         return f"pays from the first call, or within {rounded(high)} calls at worst"
     if high > WIDEST_RANGE * low:
-        advice = (
-            "; a closer figure needs steadier samples, from a larger profile or a quieter machine"
-        )
-        return f"pays within {rounded(high)} calls" + advice * (not brief)
+        return f"pays within {rounded(high)} calls" + MISSING * (not brief)
     reach = f" ({rounded(low)} to {rounded(high)})"
     return f"pays after about {rounded(value)} calls" + reach * (not brief)
 
@@ -152,9 +150,10 @@ def break_even(results: WorkloadResults, backend: str, other: str, axes: Axes = 
     text = f"against {other}, compiling {backend} {cold}"
     if (cached := answer("cached")) is None:
         return text
-    return (
-        f"{text}, cold or cached" if cached == cold else f"{text}; from a disk cache, it {cached}"
-    )
+    missing = MISSING * (MISSING in cold + cached)
+    text, cold, cached = (each.removesuffix(MISSING) for each in (text, cold, cached))
+    ending = ", cold or cached" if cached == cold else f"; from a disk cache, it {cached}"
+    return text + ending + missing
 
 
 def sentence(text: str, context: str = "") -> str:

@@ -36,7 +36,7 @@ const PHASES = {
 const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
 const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
 const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y", history: "y" };
-const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+const TICK_UNITS = { seconds: [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]], bytes: [[2 ** 20, "MiB"]] };
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -74,16 +74,17 @@ function trace(chart, curve, index) {
   };
 }
 
-// Plotly would write a thousand seconds as "1ks".
-function timeTicks(values, multiples) {
-  const [least, most] = [Math.min(...values), Math.max(...values)].map(Math.log10);
+// Plotly would write a thousand seconds as "1ks", and leave the unit off some ticks.
+function logTicks(values, multiples, units) {
+  const [[base]] = units;
+  const [least, most] = [Math.min(...values), Math.max(...values)].map((value) => Math.log10(value / base));
   const tickvals = [];
   for (let power = Math.floor(least) - 1; power <= most + 1; power++) {
-    tickvals.push(...multiples.map((multiple) => Number(`${multiple}e${power}`)));
+    tickvals.push(...multiples.map((multiple) => Number(`${multiple}e${power}`) * base));
   }
-  const ticktext = tickvals.map((seconds) => {
-    const [scale, unit] = TIME_UNITS.find(([size]) => seconds >= size) ?? TIME_UNITS.at(-1);
-    return `${(seconds / scale).toLocaleString("en")} ${unit}`;
+  const ticktext = tickvals.map((value) => {
+    const [scale, unit] = units.find(([size]) => value >= size) ?? units.at(-1);
+    return `${(value / scale).toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit}`;
   });
   return { tickmode: "array", tickvals, ticktext };
 }
@@ -109,7 +110,9 @@ function rings({ marks }) {
 function axis(chart, letter, title) {
   const values = chart.curves.flatMap((curve) => curve[letter]).filter((value) => value !== null);
   const spread = Math.max(...values) / Math.min(...values);
-  const log = LOG_AXES[chart.kind]?.includes(letter) || (chart.kind === "step" && spread > 20);
+  const units = Object.hasOwn(TICK_UNITS, title) && TICK_UNITS[title];
+  // Amounts that lie close together are drawn from zero, so that noise does not look like a change.
+  const log = (LOG_AXES[chart.kind]?.includes(letter) && !(units && spread < 3)) || (chart.kind === "step" && spread > 20);
   const found = { gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true };
   if (typeof values[0] === "string") {
     const order = letter === "y" ? { autorange: "reversed" } : { nticks: 6, showgrid: false };
@@ -118,12 +121,11 @@ function axis(chart, letter, title) {
   Object.assign(found, { type: log ? "log" : "linear", title: { text: asText(title), standoff: 6 } });
   if (log) found.dtick = spread > (letter === "x" ? 15 : 200) ? 1 : "D2";
   if (log && spread < 3) Object.assign(found, { dtick: null, nticks: letter === "x" ? 4 : 6 });
-  if (chart.kind === "step" && !log) found.rangemode = "tozero";
-  if (title === "seconds") {
-    const ticks = log && found.dtick ? timeTicks(values, found.dtick === 1 ? [1] : [1, 2, 5]) : {};
-    return { ...found, ...ticks, title: {}, tickformat: ".3~s", ticksuffix: "s" };
+  if ((units || chart.kind === "step") && !log) found.rangemode = "tozero";
+  if (units) {
+    const ticks = log ? logTicks(values, found.dtick === 1 ? [1] : [1, 2, 5], units) : {};
+    return { ...found, ...ticks, title: {}, tickformat: ".3~s", ticksuffix: title === "bytes" ? "B" : "s" };
   }
-  if (title === "bytes") return { ...found, title: {}, tickformat: ".3~s", ticksuffix: "B" };
   if (chart.kind === "sweep") return { ...found, tickvals: [...new Set(values)], tickformat: ",~g" };
   return { ...found, tickformat: chart.kind === "totals" ? "~s" : ",~r" };
 }

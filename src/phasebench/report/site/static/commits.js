@@ -24,11 +24,11 @@ function ratio(series, [before, after], cell, phase) {
   return make("td", {}, step ? make("a", { href: `changes.html#${step.anchor}` }, text) : text);
 }
 
-function table(series, sides, cells) {
+function table(series, sides, cells, phases) {
   const headings = ["cell", "phase", ...sides.map((side) => side.commit.label), "ratio"];
   const head = headings.slice(0, sides.length > 1 ? 5 : 3).map((text) => make("th", { scope: "col" }, text));
   const rows = cells.flatMap((cell) =>
-    Object.keys(UNITS)
+    phases
       .filter((phase) => sides.some((side) => entry(side, cell, phase) !== null))
       .map((phase, index) => {
         const href = `history.html?${new URLSearchParams({ series: form.series.value, cell })}`;
@@ -69,10 +69,16 @@ follow(async (series, chosen) => {
     drawn.append(make("dl", { className: "facts" }, ...sides.map((side) => facts(series, side))));
     const cells = [...new Set(sides.flatMap((side) => Object.keys(side.block.cells)))];
     cells.sort(new Intl.Collator("en", { numeric: true }).compare);
+    const measured = Object.keys(UNITS).filter((phase) =>
+      sides.some((side) => cells.some((cell) => entry(side, cell, phase) !== null)),
+    );
+    const only = measured.includes(chosen.phase) ? chosen.phase : "";
+    fill(form.phase, [["", "All"], ...measured.map((phase) => [phase, phase.replaceAll("_", " ")])], only);
+    const phases = only ? [only] : measured;
     for (const workload of new Set(cells.map((cell) => cell.split("(")[0]))) {
-      const shown = table(series, sides, cells.filter((cell) => cell.startsWith(`${workload}(`)));
+      const shown = table(series, sides, cells.filter((cell) => cell.startsWith(`${workload}(`)), phases);
       if (shown.querySelector("td")) drawn.append(make("h2", {}, workload), shown);
     }
-    return { commit: commit.hash, against: chosen.against && (against?.hash ?? "none") };
+    return { phase: only, commit: commit.hash, against: chosen.against && (against?.hash ?? "none") };
   };
 });
