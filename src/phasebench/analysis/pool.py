@@ -42,9 +42,11 @@ def map_in_order(
             signal.signal(signal.SIGINT, handler)
         while futures:
             yield from futures.pop(0).result()
-    finally:
+    except BaseException:
         for process in active_children():
             process.kill()
+        raise
+    finally:
         pool.shutdown()
 
 

@@ -88,7 +88,7 @@ def read_tracks(context: Context, history: History, plans: Sequence[Plan]) -> li
     for files in history.series(context.series.name).values():
         found.append(tracks := Tracks(history.positions, context.project.of_releases))
         for position, path in files.items():
-            if stored := history.store.read(path):
+            if stored := history.store.read(path, skips=False):
                 tracks.add(position, stored.current.values(), names)
         tracks.propose()
         tracks.judge(context.store.pairings(context.series.name))

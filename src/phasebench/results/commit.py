@@ -118,9 +118,14 @@ class CommitResults:
     superseded: list[Result] = field(default_factory=list)
 
     @classmethod
-    def of(cls, file: ResultFile, details: Details, catalogue: Catalogue) -> "CommitResults":
+    def of(
+        cls, file: ResultFile, details: Details, catalogue: Catalogue, skips: bool = True
+    ) -> "CommitResults":
+        entries = details.entries
+        if not skips:
+            entries = {name: e for name, e in entries.items() if e["status"] != Status.SKIPPED}
         shared = {method: row.shared for method, row in file.rows.items()}
-        current = {r.subject.name: r for r in _join(file, details.entries, catalogue)}
+        current = {r.subject.name: r for r in _join(file, entries, catalogue)}
         return cls(file.header, details.about, shared, current, details.superseded)
 
     @property

@@ -74,11 +74,12 @@ class Store:
         found = (file for folder in folders for file in folder.glob(f"{commit[:8]}*-*.json"))
         return sorted(found)
 
-    def read(self, path: Path) -> CommitResults | None:
+    def read(self, path: Path, skips: bool = True) -> CommitResults | None:
+        """Skips are most of a file's entries, so a reader of many files may leave them out."""
         if (file := self._load(path, ResultFile.read)) is None:
             return None
         catalogue, commit = self.catalogue(), file.header["commit_hash"]
-        joined = partial(CommitResults.of, file, catalogue=catalogue)
+        joined = partial(CommitResults.of, file, catalogue=catalogue, skips=skips)
         details, noted = path.with_suffix(DETAILS_SUFFIX), journal.path_of(self.root, commit)
         return (
             self._load(details, lambda found: joined(Details.read(found, catalogue)))

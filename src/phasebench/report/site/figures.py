@@ -14,7 +14,6 @@ from typing import Any
 
 from ...analysis.pool import map_in_order
 from ...analysis.steps import Tracks
-from ...errors import Status
 from ...project.layout import INSTRUMENT
 from ...results.commit import DETAILS_SUFFIX
 from ...results.files import write_bytes
@@ -54,9 +53,9 @@ def _read_block(store: Store, files: Files) -> Block:
     # By cell and phase, an entry for each commit: a figure, nothing, or minus an ending's number.
     cells: dict[str, dict[str, list[float | None]]] = {}
     for index, (position, path) in enumerate(files.items()):
-        if (stored := store.read(path)) is None:
+        if (stored := store.read(path, skips=False)) is None:
             continue
-        ran = [each for each in stored.current.values() if each.status is not Status.SKIPPED]
+        ran = stored.current.values()
         block.headers[position] = stored.header
         block.tracks.add(position, ran)
         facts[position] = {"profile": profile_of(ran), "versions": library_versions(ran)}
