@@ -150,10 +150,9 @@ def break_even(results: WorkloadResults, backend: str, other: str, axes: Axes = 
     text = f"against {other}, compiling {backend} {cold}"
     if (cached := answer("cached")) is None:
         return text
-    missing = MISSING * (MISSING in cold + cached)
-    text, cold, cached = (each.removesuffix(MISSING) for each in (text, cold, cached))
-    ending = ", cold or cached" if cached == cold else f"; from a disk cache, it {cached}"
-    return text + ending + missing
+    text += ", cold or cached" if cached == cold else f"; from a disk cache, it {cached}"
+    # What is missing is said once, at the end.
+    return text.replace(MISSING, "") + MISSING * (MISSING in text)
 
 
 def sentence(text: str, context: str = "") -> str:

@@ -36,7 +36,7 @@ const PHASES = {
 const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
 const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
 const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y", history: "y" };
-const TICK_UNITS = { seconds: [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]], bytes: [[2 ** 20, "MiB"]] };
+const TICK_UNITS = { seconds: TIME_UNITS, bytes: [[2 ** 20, "MiB"]] };
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -82,11 +82,7 @@ function logTicks(values, multiples, units) {
   for (let power = Math.floor(least) - 1; power <= most + 1; power++) {
     tickvals.push(...multiples.map((multiple) => Number(`${multiple}e${power}`) * base));
   }
-  const ticktext = tickvals.map((value) => {
-    const [scale, unit] = units.find(([size]) => value >= size) ?? units.at(-1);
-    return `${(value / scale).toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit}`;
-  });
-  return { tickmode: "array", tickvals, ticktext };
+  return { tickmode: "array", tickvals, ticktext: tickvals.map((value) => scaled(value, units)) };
 }
 
 // As many as fit, counted from the marked commit, or else from the latest.

@@ -46,11 +46,7 @@ function commitLink(series, commit) {
 
 function quantity(value, unit) {
   if (unit === "error") return value.toExponential(1);
-  const scales = unit === "bytes"
-    ? [[2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]]
-    : [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
-  const [scale, name] = scales.find(([size]) => value >= size) ?? scales.at(-1);
-  return `${(value / scale).toLocaleString("en", { maximumSignificantDigits: 3 })} ${name}`;
+  return scaled(value, unit === "bytes" ? [[2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]] : TIME_UNITS);
 }
 
 // `prepare` loads what it needs, and returns what shows it. Only the latest choice is ever shown,

@@ -1,5 +1,13 @@
-// The series picker, the filters, and the links from figures to their history.
+// The series picker, the filters, the links from figures to their history, and how amounts are written.
 "use strict";
+
+const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+
+// In the largest of the units that it fills.
+function scaled(value, units) {
+  const [scale, name] = units.find(([size]) => value >= size) ?? units.at(-1);
+  return `${(value / scale).toLocaleString("en", { maximumSignificantDigits: 3 })} ${name}`;
+}
 
 for (const picker of document.querySelectorAll("select[data-navigate]")) {
   const current = picker.querySelector("[selected]").value;
