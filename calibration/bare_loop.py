@@ -15,8 +15,8 @@ from typing import Any
 from phasebench.backends.catalogue import BACKENDS, FRAMEWORKS
 from phasebench.engine.isolation import worker_environment
 from phasebench.engine.turns import calibrate
-from phasebench.host import usable_cores
-from phasebench.units import quantity
+from phasebench.model.machine import usable_cores
+from phasebench.model.units import quantity
 from phasebench.worker.samples import Sampler
 from phasebench.workload import Workload
 from phasebench_suite.eigh import Eigh

@@ -9,8 +9,9 @@ from typing import Any
 
 from phasebench.asv.internals import Matrix, describe_methods, result_header
 from phasebench.asv.methods import asv_class
-from phasebench.cell import Cell
-from phasebench.phases import Phase
+from phasebench.model.cell import Cell
+from phasebench.model.phases import Phase
+from phasebench.model.settings import PROFILES
 from phasebench.project.discovery import load_declarations
 from phasebench.project.git import Git
 from phasebench.project.selection import Selection
@@ -19,7 +20,6 @@ from phasebench.results.files import file_name
 from phasebench.results.result import Result
 from phasebench.results.series import Series
 from phasebench.results.store import Store
-from phasebench.settings import PROFILES
 
 ROOT = Path(__file__).resolve().parents[1]
 SERIES = Series("Generated CPU", "", 2, "3.11", "")

@@ -3,7 +3,7 @@ import os
 import pytest
 from support import Checkout
 
-from phasebench import host
+from phasebench.model import machine
 
 # The tests build many environments, and compiling every module is most of an install.
 os.environ["PIP_COMPILE"] = "0"
@@ -13,7 +13,7 @@ for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
     del os.environ[name]
 # The tests run beside each other. Those about disturbance take this away again.
 os.environ["PHASEBENCH_KEEP_DISTURBED"] = "1"
-CORES = host.usable_cores()
+CORES = machine.usable_cores()
 LONG = ("test_own_project.py", "test_suite.py", "test_upstream.py")
 
 
@@ -35,7 +35,7 @@ def own_cores(request):
     index = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     count = min(int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), len(CORES))
     threaded = request.node.get_closest_marker("all_cores")
-    host.confine(CORES if threaded else CORES[index % count :: count])
+    machine.confine(CORES if threaded else CORES[index % count :: count])
 
 
 @pytest.fixture(scope="session")

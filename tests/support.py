@@ -13,11 +13,11 @@ from pathlib import Path
 
 import yaml
 
-from phasebench.cell import Cell
 from phasebench.engine.measure import Measurer
-from phasebench.engine.target import Target
+from phasebench.model.cell import Cell
+from phasebench.model.settings import Settings
+from phasebench.model.target import Target
 from phasebench.results.files import ResultFile
-from phasebench.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = "src/phasebench_suite"

@@ -6,10 +6,11 @@ import pytest
 from support import make_cell, measure, measure_all
 
 import phasebench
-from phasebench import Inputs, Workload, benchmark, phases
+from phasebench import Inputs, Workload, benchmark
 from phasebench.errors import CellError, UserError
+from phasebench.model import phases
+from phasebench.model.settings import PROFILES
 from phasebench.project.selection import Selection
-from phasebench.settings import PROFILES
 
 
 def steady(folder, name, backend, **axes):

@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 from support import ROOT, SUITE, exported, make_cell, measurer, repository, run
 
-from phasebench import Inputs, Workload, benchmark, cgroups, host, phases
+from phasebench import Inputs, Workload, benchmark
 from phasebench.backends.catalogue import BACKENDS
-from phasebench.engine.installer import install
+from phasebench.model import cgroups, machine, phases
+from phasebench.model.settings import PROFILES
 from phasebench.project.diff import Diff
-from phasebench.project.interpreter import Interpreter
 from phasebench.project.selection import Selection, cells_of
-from phasebench.project.targets import steps_to_add
-from phasebench.settings import PROFILES
+from phasebench.targets.installer import install
+from phasebench.targets.interpreter import Interpreter
+from phasebench.targets.recipe import steps_to_add
 
 BREAKING = """
 import numpy as np
@@ -104,7 +105,8 @@ def test_the_older_nabla_runs_in_its_own_environment(checkout):
 
 
 def test_a_framework_that_does_not_install_costs_only_its_own_cells(checkout):
-    checkout.edit(f"{SUITE}/pins/requirements.txt", "jaxlib==", "jaxlib==99.")
+    for name in ("requirements.txt", "older-python.pins"):
+        checkout.edit(f"{SUITE}/pins/{name}", "jaxlib==", "jaxlib==99.")
     checkout.commit("No such wheel")
     done = checkout.phasebench("run", "-b", "Recurrence.time_steady.*fori", "--no-site")
     found = statuses(exported(checkout))
@@ -215,7 +217,11 @@ def test_a_containers_limits_count(tmp_path, monkeypatch, membership, files):
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(cgroups, "ROOT", tmp_path)
     monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
-    assert (cgroups.cpu_quota(), len(host.usable_cores()), host.available_memory()) == (1.5, 1, 400)
+    assert (cgroups.cpu_quota(), len(machine.usable_cores()), machine.available_memory()) == (
+        1.5,
+        1,
+        400,
+    )
 
 
 def test_windows_is_told_to_use_wsl(tmp_path):

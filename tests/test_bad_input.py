@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, Checkout, run
 
 from phasebench.errors import UserError
+from phasebench.model.settings import SUPPORTED_PYTHONS
 from phasebench.project import pins
-from phasebench.project.interpreter import SUPPORTED
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_damaged_config_is_named(checkout):
     assert "asv.conf.json is not JSON" in done.stderr
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_pins_read_the_same_however_they_are_saved(encoding):
     text = '# Pins\r\n\r\nJAX == 1.0 ; python_version < "3.12"  # old\r\n'
     text += 'jax==2.0; python_version>="3.12"'
@@ -81,13 +81,18 @@ def test_pins_read_the_same_however_they_are_saved(encoding):
     ]
 
 
+def test_pins_in_utf_16_are_refused_by_name():
+    with pytest.raises(UserError, match="pins is not UTF-8 text"):
+        pins.parse("jax==1".encode("utf-16"), "pins")
+
+
 @pytest.mark.parametrize("line", ["jax", "jax>=1", "jax==1.*", "--index-url x", "jax @ file:///x"])
 def test_an_inexact_pin_is_refused(line):
     with pytest.raises(UserError, match=r"line 2: .* is not an exact pin"):
         pins.parse(f"numpy==2\n{line}".encode(), "pins")
 
 
-@pytest.mark.parametrize("python", SUPPORTED)
+@pytest.mark.parametrize("python", SUPPORTED_PYTHONS)
 def test_the_projects_pins_cover_each_python(python, monkeypatch):
     monkeypatch.setenv("PHASEBENCH_GPU", "1")
     steps = {n: pins.install_step(ROOT, own, python) for n, own in pins.by_environment().items()}

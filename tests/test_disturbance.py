@@ -3,10 +3,10 @@
 from support import exported, make_cell
 
 from calibration.load import busy_loops
-from phasebench import host, phases
 from phasebench.engine import sampling
 from phasebench.engine.sampling import Samples
 from phasebench.errors import Status
+from phasebench.model import machine, phases
 from phasebench.report import tables
 from phasebench.worker.requests import Sample
 
@@ -47,7 +47,7 @@ def test_a_system_without_the_counters_says_so(monkeypatch, capsys):
 def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monkeypatch):
     assert checkout.phasebench("check", "-b", "Recurrence.*numpy").returncode == 0
     monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
-    with busy_loops(3 * len(host.usable_cores())):
+    with busy_loops(3 * len(machine.usable_cores())):
         done = checkout.phasebench("run", *CELL, "--no-site")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 result(s), marked !, are disturbed" in done.stderr
@@ -69,7 +69,7 @@ def test_plain_asv_is_given_the_figure_and_a_warning(checkout, monkeypatch):
     assert checkout.asv("machine", "--yes").returncode == 0
     assert checkout.asv("run", "HEAD^!", "-b", "just-discover").returncode == 0
     monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
-    with busy_loops(3 * len(host.usable_cores())):
+    with busy_loops(3 * len(machine.usable_cores())):
         done = checkout.asv("run", "HEAD^!", *CELL, "--attribute=rounds=1")
     assert done.returncode == 0, done.stdout
     assert "'fori_loop') is disturbed: other work took" in done.stderr

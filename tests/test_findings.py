@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import make_cell
 
 from calibration.generated import generate, make_repository
-from phasebench import phases
 from phasebench.errors import Status
+from phasebench.model import phases
 from phasebench.report.findings import advice, sections, wording
 from phasebench.report.findings.estimate import NOTHING, Estimate, growth
 from phasebench.report.site import places

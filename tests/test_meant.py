@@ -5,10 +5,10 @@ import re
 import pytest
 from support import make_cell, measure, measurer, repository
 
-from phasebench import phases
 from phasebench.engine.isolation import compiler_flags, overridden
 from phasebench.engine.measure import UNCHECKED
 from phasebench.errors import CellError
+from phasebench.model import phases
 
 
 def steady(folder, name, backend="jax-jit", **axes):
@@ -143,4 +143,4 @@ def test_a_run_says_what_it_overrode_ignored_and_left_unchecked(tmp_path):
     assert re.search("kept from the benchmarks: .*OMP_NUM_THREADS", done.stderr)
     assert "The method jaxx of" in done.stderr and "helper" not in done.stderr
     assert "\nlone.AWorkloadWithAVeryLongNameForItsNarrowTable\n " in done.stdout
-    assert UNCHECKED in done.stdout and "only backend" not in done.stdout
+    assert UNCHECKED in done.stdout

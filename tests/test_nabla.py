@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 from support import HERE, make_cell, measure, measure_all, measurer
 
-from phasebench import host, phases
 from phasebench.backends.nabla import max_has_a_build
 from phasebench.engine.turns import Group
 from phasebench.errors import CellError
-from phasebench.settings import Settings
+from phasebench.model import machine, phases
+from phasebench.model.settings import Settings
 from phasebench.worker.requests import Compile, Load, Take
 
 pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build for this platform")
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build 
 def worker_with(cache, cell):
     with Group(Settings.read()) as group:
         (worker := group.add(HERE, cell, cache)).start()
-        worker.ask(Load(host.available_memory(), str(cache / "witness"), "nabla"))
+        worker.ask(Load(machine.available_memory(), str(cache / "witness"), "nabla"))
         yield worker
 
 

@@ -162,7 +162,7 @@ def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
     assert "track_answer" in done.stdout and "Softplus" not in done.stdout
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_config_reads_the_same_however_it_is_saved(tmp_path, encoding):
     text = '// Ours\r\n{"project": "café", /* where */ "repo": "https://a//b",}\r\n'
     (tmp_path / "asv.conf.json").write_bytes(text.encode(encoding))
@@ -173,6 +173,9 @@ def test_a_config_reads_the_same_however_it_is_saved(tmp_path, encoding):
     ("files", "command", "cause"),
     [
         ({"asv.conf.json": '{"project": "café"}'.encode("cp1252")}, "init", "Save it as UTF-8"),
+        ({"asv.conf.json": "{}".encode("utf-16")}, "init", "Save it as UTF-8"),
+        ({"asv.conf.json": '{"matrix": {"req": ["jax"]}}'}, "run", '"req" in the "matrix"'),
+        ({"asv.conf.json": '{"matrix": {"env": "A=1"}}'}, "run", '"env" in the "matrix"'),
         ({"asv.conf.json": '{"benchmark_dir": 3}'}, "init", '"benchmark_dir" in'),
         ({"asv.conf.json": '{"install_timeout": "600"}'}, "init", "Make it a number"),
         ({"asv.conf.json": '{"install_timeout": NaN}'}, "init", "must be from 1 to"),

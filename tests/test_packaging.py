@@ -95,12 +95,12 @@ def test_a_uv_lock_decides_the_versions(tmp_path):
     assert versions_measured(project) == ["2.2.6"] * 2
 
 
-def test_the_commands_that_init_writes_are_known_again():
+def test_the_packaging_that_init_records_holds_until_its_commands_are_edited():
     for *flags, extras, groups in product(*[(False, True)] * 3, [(), ("a", "b")], [(), ("c",)]):
         listed, package, locked = flags
         if package or locked or not extras:
             written = Packaging(listed, package, not package, locked, extras, groups)
-            config = {"build_command": [], "install_command": written.commands}
+            config = json.loads(json.dumps(written.to_config()))
             assert Packaging.in_config(config) == written
             config["install_command"] = [*written.commands, "python -m pip install more"]
             assert Packaging.in_config(config) is None

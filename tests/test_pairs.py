@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from support import HERE, make_cell
 
-from phasebench import phases
 from phasebench.analysis.verdict import Shift
 from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
-from phasebench.settings import Settings
+from phasebench.model import phases
+from phasebench.model.settings import Settings
 
 
 def paired_cell(folder, phase, fault, backend="numpy"):

@@ -3,9 +3,9 @@
 import pytest
 from support import make_cell, measure, measure_all, measurer
 
-from phasebench import phases
 from phasebench.errors import CellError, Status
-from phasebench.settings import PROFILES
+from phasebench.model import phases
+from phasebench.model.settings import PROFILES
 
 
 def doubling(backend, **axes):

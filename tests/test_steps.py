@@ -9,12 +9,12 @@ from support import ROOT
 from phasebench.analysis import detection, steps
 from phasebench.analysis.search import Search
 from phasebench.analysis.steps import Standing, Step, StepReport, Track, shifted
+from phasebench.model.settings import PROFILES
 from phasebench.project.discovery import load_declarations
 from phasebench.project.pending import Shard
 from phasebench.project.selection import Selection
 from phasebench.report.steps import print_steps
 from phasebench.results.result import Subject
-from phasebench.settings import PROFILES
 
 SUBJECT = Subject("a.B.time_steady", ("'numpy'",), "a.B", "steady", "numpy", (), "seconds")
 
@@ -89,12 +89,6 @@ def test_a_history_does_not_say_none_found_when_it_cannot_know(capsys):
     said = capsys.readouterr().out
     assert "1 pairing(s) could not tell" in said and "not known" in said
     assert "none found" not in said and "1,433" not in said
-
-
-def test_one_sample_that_an_earlier_release_called_the_same_dismisses_nothing():
-    track = Track(SUBJECT, "1", proposals={(0, 1): 1.94})
-    track.judgements[0, 1] = {"change": "same", "low": 0.97, "high": 3.9, "pairs": 1}
-    assert Step(track, (0, 1), {}).standing is Standing.UNSURE
 
 
 def test_an_unsure_step_is_paired_again_on_request():

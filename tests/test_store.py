@@ -78,8 +78,8 @@ def test_a_new_version_keeps_the_old_ones_results(tmp_path):
 
 def test_a_number_that_format_1_voided_does_not_come_back_by_merging(tmp_path):
     good = record(10, 1.0)
-    voided = replace(record(10, None), status=Status.FAILED, extra={"voided": 1.0})
-    store = save(tmp_path / "a", good, voided)
+    failed = replace(record(10, None), status=Status.FAILED, method_version=1)
+    store = save(tmp_path / "a", replace(failed, extra={"voided": 1.0}))
     merge(store, save(tmp_path / "b", good))
     assert values(store) == ({10: None}, [])
 

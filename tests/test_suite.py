@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from support import ROOT, make_cell, measure, measure_all
 
-from phasebench import phases
 from phasebench.errors import CellError
+from phasebench.model import phases
+from phasebench.model.settings import PROFILES
 from phasebench.project.discovery import load_declarations
 from phasebench.project.selection import Selection
-from phasebench.settings import PROFILES
 from phasebench.worker.validation import Reference
 from phasebench.workload import Trace, leaves
 from phasebench_suite.eigh import Eigh

@@ -8,8 +8,8 @@ import pytest
 from browser import served
 from support import ROOT, Checkout, exported, repository, run
 
-from phasebench.engine.environments import KEPT, Environments
 from phasebench.project import pins
+from phasebench.targets.environments import KEPT, Environments
 
 WORKLOAD = """
 import numpy as np
@@ -64,6 +64,20 @@ def test_a_copied_or_renamed_project_measures_its_own_code(tmp_path):
     assert done.stdout.startswith("regression: 1 slower"), done.stdout + done.stderr
 
 
+def test_plain_asv_finds_phasebench_in_a_fresh_clone_and_refuses_a_copied_environment(tmp_path):
+    slow_down(project := project_with(tmp_path / "p"))
+    shutil.rmtree(project.path / ".asv/instrument")
+    assert project.asv("machine", "--yes").returncode == 0
+    done = project.asv("continuous", "HEAD~1", "HEAD", *STEADY)
+    assert (done.returncode, "| + " in done.stdout) == (1, True), done.stdout
+
+    # Plain asv's environment holds absolute paths, so in a copy it leads to the original.
+    copy = Checkout(shutil.copytree(project.path, tmp_path / "copy", symlinks=True))
+    (status,) = copy.path.glob(".asv/env/*/asv-install-status.json")
+    done = copy.asv("run", f"{json.loads(status.read_text())['commit_hash']}^!", *STEADY, "-e")
+    assert (done.returncode, "and not from the commit" in done.stdout) == (2, True), done.stdout
+
+
 def test_commits_share_an_environment_which_is_rebuilt_only_when_it_has_lost_something(tmp_path):
     slow_down(project := project_with(tmp_path / "p"))
     assert project.phasebench(*COMPARE).returncode == 1
@@ -84,6 +98,28 @@ def test_code_from_outside_the_commit_is_refused(tmp_path):
     done = project.phasebench(*RUN)
     assert done.returncode == 2
     assert f"helper was imported from {project.path}/helper.py, and not from the" in done.stdout
+
+
+def test_requirements_that_powershell_wrote_in_utf_16_are_installed(tmp_path):
+    listed = "iniconfig\r\n".encode("utf-16")
+    files = {"requirements.txt": listed, "helper.py": f"import iniconfig\n{HELPER}"}
+    done = project_with(tmp_path / "p", files).phasebench(*RUN)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_commits_of_a_package_share_an_environment_until_its_dependencies_change(tmp_path):
+    pyproject = '[project]\nname = "helper"\nversion = "1"\ndependencies = []\n'
+    pyproject += '[tool.setuptools]\npy-modules = ["helper"]\n'
+    slow_down(project := project_with(tmp_path / "p", {"pyproject.toml": pyproject}))
+    assert project.phasebench(*COMPARE).returncode == 1
+    (environment,) = environments(project)
+    assert not list(environment.glob("lib/*/site-packages/helper*"))
+
+    project.edit("pyproject.toml", "[]", '["iniconfig"]')
+    project.edit("helper.py", "import time", "import time, iniconfig")
+    project.commit("Another dependency")
+    assert project.phasebench(*RUN).returncode == 0
+    assert len(environments(project)) == 2
 
 
 def write_wheel(folder, version):

@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 from support import HERE, ROOT, make_cell
 
-from phasebench import phases
 from phasebench.analysis import why
 from phasebench.analysis.memory import MemoryTest
 from phasebench.analysis.verdict import Shift
@@ -16,9 +15,10 @@ from phasebench.analysis.why.edits import Edits
 from phasebench.engine.gathering import gather
 from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
-from phasebench.evidence import WHOLE_LOOP, Evidence, Line, Part
+from phasebench.model import phases
+from phasebench.model.evidence import WHOLE_LOOP, Evidence, Line, Part
+from phasebench.model.settings import Settings
 from phasebench.report.why import evidence_files
-from phasebench.settings import Settings
 
 SOURCE = (ROOT / "tests/planted_workloads.py").read_text().splitlines()
 MIB = 2**20

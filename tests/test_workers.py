@@ -9,11 +9,11 @@ import psutil
 import pytest
 from support import HERE, ROOT, make_cell, measure, measure_all, measurer, run
 
-from phasebench import host, phases
 from phasebench.engine.turns import Group
 from phasebench.engine.worker import KEPT_OUTPUT
 from phasebench.errors import CellError, Status
-from phasebench.settings import Settings
+from phasebench.model import machine, phases
+from phasebench.model.settings import Settings
 from phasebench.worker.requests import Load, Validate
 
 
@@ -53,7 +53,7 @@ def test_a_talkative_hang_meets_its_deadline_and_leaves_no_process(tmp_path):
 def test_a_worker_dies_with_a_parent_that_is_killed(tmp_path):
     note = tmp_path / "pids"
     script = (
-        "import sys, pathlib, support; from phasebench.phases import STEADY;"
+        "import sys, pathlib, support; from phasebench.model.phases import STEADY;"
         "cell = support.make_cell('sabotage:Doubling', 'numpy', fault='hang', note=sys.argv[2]);"
         "support.measure(pathlib.Path(sys.argv[1]), cell, STEADY)"
     )
@@ -124,7 +124,7 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
 
     cell, wanted = make_cell("sabotage:Doubling", "jax-jit"), [*phases.MAIN, phases.CACHED]
     recorded = measure_all(tmp_path, cell, wanted, threads=2)[phases.STEADY].environment
-    assert recorded["blas_threads"] == [recorded["threads"]] == [len(host.usable_cores()[:2])]
+    assert recorded["blas_threads"] == [recorded["threads"]] == [len(machine.usable_cores()[:2])]
     assert recorded["flags"]["XLA_FLAGS"] == "--xla_cpu_enable_fast_math=false"
     assert {"jax", "jaxlib", "numpy"} <= recorded["versions"].keys()
     assert {path: path.stat().st_mtime_ns for path in user_cache.iterdir()} == filled
@@ -164,7 +164,7 @@ def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, m
         alive = [child for child in psutil.Process().children() if "-I" in child.cmdline()]
         return 2**61 if len(alive) < 2 else 2**40
 
-    monkeypatch.setattr(host, "available_memory", less_with_each_worker)
+    monkeypatch.setattr(machine, "available_memory", less_with_each_worker)
     cells = [make_cell("sabotage:Doubling", "numpy", fault=fault) for fault in ("", "huge")]
     measured = measurer(tmp_path).measure({cell: [phases.STEADY] for cell in cells})
     assert [result.status for (result,) in measured] == [Status.OK] * 2

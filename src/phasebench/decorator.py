@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from . import phases
 from .asv.methods import asv_class
 from .backends.catalogue import BACKENDS, FRAMEWORKS
-from .cell import Value
-from .declaration import Declaration
 from .errors import UserError
+from .model import phases
+from .model.cell import Value
+from .model.declaration import Declaration
 from .workload import Workload
 
 # Under plain asv each costs a process per phase, measured or not.

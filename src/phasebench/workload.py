@@ -1,7 +1,4 @@
-"""What a workload is: seeded inputs, a float64 reference, and a program per framework.
-
-The suite of every past commit imports this module from the working tree, so it may only grow.
-"""
+"""What a workload is: seeded inputs, a float64 reference, and a program per framework."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from .errors import Unsupported
-from .trees import Array, Tree, is_numeric, leaves, map_leaves, named_leaves
+from .model.trees import Array, Tree, is_numeric, leaves, map_leaves, named_leaves
 
 __all__ = [
     "Array",
@@ -88,13 +85,12 @@ class Mode(Protocol):
         self,
         function: Callable[..., Tree],
         *,
-        donate_state: bool = False,
         static: Sequence[int | str] = (),
         donate: Sequence[int | str] = (),
     ) -> Any:
         """The function, compiled if this mode compiles, and unchanged if it is eager.
 
-        `static` and `donate` list arguments by name or position. `donate_state` is `donate=[0]`.
+        `static` and `donate` list arguments by name or position.
         """
 
     def to_device(self, tree: Tree) -> Tree: ...

@@ -153,7 +153,7 @@ class WideMLP(Workload):
         import jax.numpy as jnp
 
         step = _training_step(jnp, perceptron.jax_loss_and_gradients())
-        return Program(mode.compile(step, donate_state=True))
+        return Program(mode.compile(step, donate=[0]))
 
     def nabla(self, mode: Mode) -> Program:
         import nabla

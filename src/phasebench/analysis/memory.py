@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median
 
-from ..phases import PEAK_MEMORY, PROGRAM_MEMORY
+from ..model.phases import PEAK_MEMORY, PROGRAM_MEMORY
 from .statistics import Interval
 from .verdict import Shift
 

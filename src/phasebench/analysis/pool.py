@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import active_children, get_context, parent_process
 from typing import TypeVar
 
-from ..host import usable_cores
+from ..model.machine import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

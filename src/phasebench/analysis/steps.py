@@ -126,9 +126,7 @@ class Step:
         proposed, low, high = self.track.proposals[self.span], judgement["low"], judgement["high"]
         # An interval that leaves out even half of the proposed step dismisses it.
         excluded = low is not None and not min(low, 1) <= proposed**0.5 <= max(high, 1)
-        # An earlier release called a compile the same from one sample.
-        once = self.track.subject.unit == "seconds" and judgement.get("pairs") == 1
-        same = judgement["change"] == Shift.SAME and not once
+        same = judgement["change"] == Shift.SAME
         return Standing.DISMISSED if same or excluded else Standing.UNSURE
 
     @property

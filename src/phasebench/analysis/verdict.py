@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
-from ..cell import with_params
-from ..phases import BY_NAME
+from ..model.cell import with_params
+from ..model.phases import BY_NAME
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.

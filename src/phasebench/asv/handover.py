@@ -14,16 +14,16 @@ from pathlib import Path
 
 import psutil
 
-from .. import phases
-from ..cell import Cell
 from ..engine import scratch
 from ..engine.measure import Measurer
-from ..engine.target import Target, modules_in
 from ..errors import Status
-from ..phases import Phase
+from ..model import phases
+from ..model.cell import Cell
+from ..model.phases import Phase
+from ..model.settings import Settings
+from ..model.target import Target, modules_in
 from ..results import journal
 from ..results.result import Result, Subject, now
-from ..settings import Settings
 
 # The install command leaves it in asv's environment, where the commit's own is elsewhere.
 TARGET_FILE = Path(sys.prefix, "phasebench-target.json")

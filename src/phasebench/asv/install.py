@@ -11,12 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..backends.catalogue import BACKENDS, FRAMEWORKS
-from ..engine.environments import Environments
-from ..engine.installer import install
-from ..project import pins, targets
+from ..model.settings import opted_in
+from ..project import pins
 from ..project.git import Git
 from ..project.instrument import link_instrument
-from ..settings import opted_in
+from ..targets.environments import Environments
+from ..targets.framework import FrameworkBuilder
+from ..targets.installer import install
+from ..targets.recipe import site_packages
+from ..targets.suite import SuiteBuilder
 from .handover import TARGET_FILE
 
 
@@ -32,17 +35,17 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
     environments = Environments(prefix / "targets", Path(sys.executable), version)
     if framework_tree:
         commit = Git(framework_tree).commit("HEAD")
-        target = targets.of_upstream(environments, checkout, framework_tree, commit)
+        target = FrameworkBuilder(environments, checkout).of_tree(framework_tree, commit)
     else:
-        target = targets.of_suite(environments, checkout, _frameworks())
+        target = SuiteBuilder(environments).of_checkout(checkout, _frameworks())
     # asv imports the benchmark files itself, and they import NumPy and perhaps the project.
-    folders = [*target.path, *targets.site_packages(target)]
+    folders = [*target.path, *site_packages(target)]
     (site / "phasebench.pth").write_text("\n".join(os.path.relpath(f, site) for f in folders))
     replace(target, path=(link_instrument(prefix / "instrument"), *target.path)).write(TARGET_FILE)
 
 
 def install_pins(checkout: Path) -> None:
-    """Into the running environment, for development."""
+    """Install the pins into the running environment, for development."""
     install(
         Path(sys.executable), pins.install_step(checkout, pins.by_environment()[""], None), checkout
     )

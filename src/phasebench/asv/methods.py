@@ -11,12 +11,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .. import phases
-from ..cell import Value
-from ..declaration import Declaration
 from ..errors import Status, UserError
-from ..phases import Phase
-from ..settings import Settings
+from ..model import phases
+from ..model.cell import Value
+from ..model.declaration import Declaration
+from ..model.phases import Phase
+from ..model.settings import Settings
 from . import internals
 
 # asv's own timeout only has to catch what the cell's deadline cannot.
@@ -68,7 +68,7 @@ class Replay:
             print(result.error, file=sys.stderr, flush=True)
             # asv would bury the reason under a traceback of its own code.
             os._exit(1)
-        self.samples = list((result.extra | result.columns).get("samples", [result.value]))
+        self.samples = result.samples
 
     def next_value(self) -> float:
         # It runs out when asv is told to repeat more often than the profile does.

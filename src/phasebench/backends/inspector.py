@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ..evidence import Locate, Part, Programs
+from ..model.evidence import Locate, Part, Programs
 
 
 class Profiled(NamedTuple):

@@ -15,7 +15,7 @@ from time import perf_counter
 from typing import Any
 
 from ..errors import Lacking, ProofFailed
-from ..trees import Array, Tree, arrays, leaves, map_arrays
+from ..model.trees import Array, Tree, arrays, leaves, map_arrays
 from .backend import Backend
 from .framework import Framework, Package
 from .inspector import Inspector

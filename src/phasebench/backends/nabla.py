@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Blame, Lacking, ProofFailed
-from ..evidence import Listing, Locate, Operation, Programs
-from ..trees import Array, Tree, arrays, map_arrays, map_leaves
+from ..model.evidence import Listing, Locate, Operation, Programs
+from ..model.trees import Array, Tree, arrays, map_arrays, map_leaves
 from .backend import Backend
 from .framework import Framework, Package
 from .inspector import Inspector

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Blame, Lacking
-from ..trees import Array, Tree, arrays, map_arrays
+from ..model.trees import Array, Tree, arrays, map_arrays
 from .backend import Backend
 from .framework import Framework
 from .inspector import Inspector

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..trees import Array, Tree
+from ..model.trees import Array, Tree
 from .backend import Backend
 from .framework import Framework, Package
 from .runtime import Runtime, require, require_waitable

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import Blame, Lacking, ProofFailed, Unsupported
-from ..trees import Array, Tree
+from ..model.trees import Array, Tree
 from .backend import Backend
 from .inspector import Inspector
 

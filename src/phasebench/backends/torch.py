@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..trees import Array, Tree, map_arrays
+from ..model.trees import Array, Tree, map_arrays
 from .backend import Backend
 from .framework import Framework
 from .runtime import Counts, Positions, Runtime, require

@@ -7,16 +7,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from .. import cli, phases
+from .. import cli
 from ..errors import UserError
+from ..model import phases
+from ..model.settings import Settings
 from ..project.config import find_config
 from ..project.diff import Diff
 from ..project.discovery import load_declarations
-from ..project.interpreter import Interpreter
 from ..project.layout import Project
 from ..project.selection import Selection, cells_of
 from ..report.comparison import MARKDOWN_LIMIT, fenced
-from ..settings import Settings
+from ..targets.interpreter import Interpreter
 from .runner import PAIRED_JSON, REPORTS, add_to_summary, event
 
 # GitHub checks out the pull request merged into its base, which is the first parent.

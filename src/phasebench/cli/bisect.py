@@ -9,22 +9,22 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from .. import phases
 from ..analysis.bisection import Bisection, Ending
 from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, Shift
-from ..cell import Cell
 from ..engine.measure import Cells
 from ..engine.schedule import default_budget
 from ..errors import UserError
+from ..model import phases
+from ..model.cell import Cell
 from ..project.selection import cells_of
-from ..project.side import Side
-from ..project.upstream import Upstream
 from ..report.bisection import BisectReport, print_bisection
 from ..report.terminal import err, say, warn
 from ..results.pairing import Pairing
 from ..results.result import now
 from ..results.store import Store
+from ..targets.side import Side
+from ..targets.upstream import Upstream
 from .context import Context, Uninstallable
 from .options import add_budget, add_cell_options, add_json, add_thresholds, read_thresholds
 from .pairing import Keep, pair

@@ -3,13 +3,13 @@
 from argparse import Namespace
 from collections import Counter
 
-from .. import phases
 from ..errors import Status
+from ..model import phases
 from ..project.selection import cells_of
-from ..project.side import Side
 from ..report.tables import print_legend
 from ..report.terminal import say
 from ..results.result import Result
+from ..targets.side import Side
 from .context import Context
 from .options import add_cell_options
 

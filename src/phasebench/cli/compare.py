@@ -8,23 +8,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from .. import phases
 from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, Comparison, Shift
-from ..cell import Cell
 from ..engine.measure import Cells
 from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
 from ..errors import UserError
+from ..model import phases
+from ..model.cell import Cell
 from ..project.diff import Diff
 from ..project.git import Git
 from ..project.layout import Kind, Project
 from ..project.pins import SUITE
 from ..project.selection import cells_of, check_patterns
-from ..project.side import Side
-from ..project.upstream import Upstream, open_repository
 from ..report.comparison import markdown, print_comparison
 from ..report.terminal import err, say
+from ..targets.side import Side
+from ..targets.upstream import Upstream, open_repository
 from .context import Context
 from .options import (
     add_budget,

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from ..analysis.search import Search
 from ..analysis.steps import THRESHOLDS, Span, Track, Tracks
-from ..cell import Cell
 from ..engine.measure import Cells
 from ..errors import UserError
-from ..phases import BY_NAME, Phase
+from ..model.cell import Cell
+from ..model.phases import BY_NAME, Phase
 from ..project.diff import Diff
 from ..project.history import History
 from ..project.selection import Plan, cells_of
-from ..project.side import Side
 from ..report.terminal import err, say, warn
 from ..report.why import archive
 from ..results.pairing import Pairing
 from ..results.result import now
+from ..targets.side import Side
 from .context import Context
 from .pairing import pair
 

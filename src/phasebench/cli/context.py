@@ -12,31 +12,30 @@ from functools import cached_property
 from pathlib import Path
 
 from ..backends.catalogue import REFUSED
-from ..cell import Cell
-from ..declaration import Declaration
-from ..engine.environments import Environments
 from ..engine.isolation import compiler_flags, overridden
 from ..engine.measure import Measurer
-from ..engine.target import Target
 from ..errors import Status, UserError
-from ..phases import Phase
-from ..project import targets
+from ..model.cell import Cell
+from ..model.declaration import Declaration
+from ..model.phases import Phase
+from ..model.settings import Settings, parse_seconds
+from ..model.target import Target
 from ..project.discovery import load_declarations
 from ..project.git import Git
 from ..project.instrument import link_instrument
-from ..project.interpreter import Interpreter
 from ..project.layout import PROSE, Kind, Project
 from ..project.pins import SUITE
 from ..project.selection import Plan, Selection, cells_of
-from ..project.side import Side
-from ..project.upstream import Upstream
 from ..report.progress import CellProgress
 from ..report.tables import print_tables
 from ..report.terminal import err, say, warn
 from ..results.result import Result
 from ..results.series import Series
 from ..results.store import Store
-from ..settings import Settings, parse_seconds
+from ..targets.interpreter import Interpreter
+from ..targets.kinds import builder_for
+from ..targets.side import Side
+from ..targets.upstream import Upstream
 
 # With less than this free, a failure is the disk's and not the program's.
 FULL_DISK = 2**24
@@ -80,7 +79,7 @@ class Context:
     ) -> tuple["Context", list[str]]:
         """With a commit for each release, oldest first."""
         # Here, because its libraries are slow to import.
-        from ..project.releases import Index, commit_releases
+        from ..targets.releases import Index, commit_releases
 
         index, earlier = Index(upstream.package, versions), upstream.existing(self.project)
         # The Python of the earlier releases, if it can be, so that these continue their series.
@@ -154,28 +153,15 @@ class Context:
         sources = [] if self.project.managed else self.project.sources
         return self._complete(Target(self.interpreter.path, tuple(sources)))
 
-    def _build(self, side: Side, frameworks: Iterable[str]) -> Target:
-        project, python, commit = self.project, self.interpreter, side.commit
-        environments = Environments(project.shared_state / "targets", python.path, python.version)
-        if project.kind is Kind.PACKAGE:
-            config, folder = project.config, project.state.parent
-            return targets.of_package(
-                environments, project.git, commit, config, folder, project.matrix, side.packages
-            )
-        checkout = targets.checkout_of(environments, project.git, commit)
-        if project.kind is Kind.SUITE:
-            return targets.of_suite(environments, checkout, frameworks, side.packages)
-        return targets.of_upstream(
-            environments, project.state / "suite", checkout, commit, side.packages
-        )
-
     def target(self, side: Side, cells: Iterable[Cell]) -> Target:
         """With what these cells need."""
         added = f" with {', '.join(side.packages)}" * bool(side.packages)
         say(f"Installing {self.project.git.describe(side.commit)}{added}", console=err)
         try:
             with err.status("Packages that are new to this machine are downloaded first."):
-                built = self._build(side, {cell.backend.framework for cell in cells})
+                built = builder_for(self.project, self.interpreter).build(
+                    self.project.git, side, {cell.backend.framework for cell in cells}
+                )
         except UserError as error:
             advice = f"\nCheck that this exists for Python {self.interpreter.version}." * bool(
                 added

@@ -9,16 +9,16 @@ from timeit import repeat
 
 import psutil
 
-from .. import host
 from ..backends.catalogue import BACKENDS, FRAMEWORKS
-from ..cell import Cell
 from ..engine.isolation import overridden
 from ..engine.turns import Group
 from ..errors import CellError, UserError
-from ..project.interpreter import SUPPORTED, Interpreter
-from ..project.side import Side
+from ..model import machine
+from ..model.cell import Cell
+from ..model.settings import SUPPORTED_PYTHONS, opted_in
 from ..report.terminal import say
-from ..settings import opted_in
+from ..targets.interpreter import Interpreter
+from ..targets.side import Side
 from .context import Context
 from .options import add_machine_options
 
@@ -33,7 +33,7 @@ QUIET_SPREAD, IDLE_PERCENT = 0.05, 15
 
 def _interpreters(context: Context) -> Iterator[Diagnosis]:
     yield "ok", f"Python {context.interpreter.version}: {context.interpreter.path}"
-    for version in SUPPORTED:
+    for version in SUPPORTED_PYTHONS:
         if shutil.which(f"python{version}"):
             try:
                 Interpreter.find(f"python{version}")
@@ -48,7 +48,7 @@ def _machine(context: Context) -> Iterator[Diagnosis]:
         yield "note", f"{context.series.flags} makes this a series of its own. Unset it to leave."
     if ignored := overridden():
         yield "ok", f"Set here, and kept from the benchmarks: {', '.join(ignored)}"
-    if (memory := host.available_memory()) < NEEDED_MEMORY:
+    if (memory := machine.available_memory()) < NEEDED_MEMORY:
         yield "note", f"Only {memory / 2**30:.1f} GiB of memory. Free 4 GiB, or cells may skip."
     if (disk := shutil.disk_usage(context.project.state.parent).free) < NEEDED_DISK:
         yield "note", f"Only {disk / 2**30:.1f} GiB of disk. Each environment needs 1.3 GiB."
@@ -67,7 +67,7 @@ def _noise() -> Iterator[Diagnosis]:
 
 
 def _frameworks(context: Context, folder: Path) -> Iterator[Diagnosis]:
-    devices = ["cpu", "gpu"] if host.may_have_gpu() else ["cpu"]
+    devices = ["cpu", "gpu"] if machine.may_have_gpu() else ["cpu"]
     if "gpu" not in devices:
         yield "ok", "No GPU driver, so the GPU backends will skip."
     wanted = (

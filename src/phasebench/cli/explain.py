@@ -5,17 +5,17 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from .. import phases
 from ..analysis.why.breakdown import break_down
-from ..cell import Cell
 from ..engine.gathering import gather
 from ..engine.pairs import HEAD, Sides
 from ..errors import UserError
+from ..model import phases
+from ..model.cell import Cell
 from ..project.selection import cells_of
-from ..project.side import Side
 from ..report.breakdown import print_breakdown
 from ..report.terminal import err, say
 from ..report.why import evidence_files
+from ..targets.side import Side
 from .context import Context
 from .options import add_cell_options, add_json
 from .reports import EvidenceFolder, require_writable, write_json

@@ -8,10 +8,10 @@ from packaging.utils import canonicalize_name
 from ..errors import Status, UserError
 from ..project.history import History
 from ..project.pending import Shard, commits_in
-from ..project.targets import PACKAGES
-from ..project.upstream import Upstream, open_repository
 from ..report.steps import print_gaps, print_steps
 from ..report.terminal import say
+from ..targets.recipe import PACKAGES
+from ..targets.upstream import Upstream, open_repository
 from .context import Context
 from .options import add_history_options, add_upstream_options
 from .recording import Recording

@@ -54,18 +54,21 @@ def _extend_config(path: Path, arguments: Namespace) -> None:
         return say(f"kept   {os.path.relpath(path)}")
     project = Project.find(path.parent)
     if (old := Packaging.in_config(project.config)) is None or not old.commands:
-        raise UserError(f'{path} has its own "install_command". Add the dependencies to that.')
+        raise UserError(
+            f'{path} has its own "install_command". Add the dependencies to that, '
+            "or delete the file and run `init` again."
+        )
     extras = tuple(dict.fromkeys([*old.extras, *arguments.extra]))
     groups = tuple(dict.fromkeys([*old.groups, *arguments.group]))
-    commands = Packaging.of(project.sources[-1], extras, groups).commands
+    changed = Packaging.of(project.sources[-1], extras, groups).to_config()
     try:
         settings = json.loads(path.read_bytes())
     except ValueError:
         raise UserError(
-            f'{path} has comments, which would be lost. Set "build_command" to [] there, and '
-            f'"install_command" to:\n{json.dumps(commands, indent=4)}'
+            f"{path} has comments, which would be lost. Set these there yourself:\n"
+            f"{json.dumps(changed, indent=4)}"
         ) from None
-    settings |= {"build_command": [], "install_command": commands}
+    settings |= changed
     write_bytes(path, f"{json.dumps(settings, indent=4)}\n".encode())
     return say(f"edited {os.path.relpath(path)}")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..backends.catalogue import BACKENDS
 from ..errors import UserError
-from ..settings import PROFILES
+from ..model.settings import PROFILES
 
 THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
 THRESHOLDS |= {"program_memory": 0.10, "peak_memory": 0.10}

@@ -8,20 +8,20 @@ from pathlib import Path
 from ..analysis import why
 from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, PinChange
-from ..cell import Cell
 from ..engine.gathering import gather
 from ..engine.measure import Cells
 from ..engine.paired_cell import PairedCell, describe_failure
 from ..engine.pairs import BASE, HEAD, SIDES, Sides
 from ..engine.schedule import settle
 from ..errors import UserError
-from ..phases import BY_NAME, MAIN, STEADY
+from ..model.cell import Cell
+from ..model.phases import BY_NAME, MAIN, STEADY
 from ..project.diff import Diff, pin_changes
 from ..project.layout import Kind
-from ..project.side import Side
-from ..project.targets import installed_packages
 from ..report.progress import status_line
 from ..report.why import evidence_files
+from ..targets.recipe import installed_packages
+from ..targets.side import Side
 from .context import Context
 
 # Most of the error rate goes to steady time, where the changes looked for are smallest.

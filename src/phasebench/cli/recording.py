@@ -13,10 +13,10 @@ from ..errors import Status, UserError
 from ..project.history import History
 from ..project.pending import Shard, remainder
 from ..project.selection import Plan, cells_of
-from ..project.side import Side
 from ..report.tables import print_accounts, print_legend, print_tables
 from ..report.terminal import err, say, warn
 from ..results.result import Result
+from ..targets.side import Side
 from . import confirming
 from .context import Context
 

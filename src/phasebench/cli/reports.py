@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..cell import Cell
 from ..errors import UserError
+from ..model.cell import Cell
 from ..project.layout import Project
 from ..report.why import folder_name
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from statistics import median
 from time import monotonic
 
-from .. import phases as catalogue
-from ..cell import Cell
 from ..errors import CellError
-from ..evidence import Evidence
-from ..phases import Phase
+from ..model import phases as catalogue
+from ..model.cell import Cell
+from ..model.evidence import Evidence
+from ..model.phases import Phase
 from ..worker.requests import Apportion, Compile, Describe, Take, Validate
 from .pairs import BASE, HEAD, PACES, Pair, SideFailed, Sides, log_ratios
 from .turns import batch_for

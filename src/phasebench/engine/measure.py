@@ -16,15 +16,15 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from .. import host, phases
-from ..cell import Cell
 from ..errors import Blame, CellError, Status, Unsupported
-from ..phases import Phase, Sampling
+from ..model import machine, phases
+from ..model.cell import Cell
+from ..model.phases import Phase, Sampling
+from ..model.settings import Settings
+from ..model.target import Target
 from ..results.result import Result
-from ..settings import Settings
 from ..worker.requests import Compile, Load, Sample, Take, Validate, Validated
 from .sampling import Samples, sample_count
-from .target import Target
 from .turns import Group, batch_for, take_turn
 from .worker import Worker
 
@@ -158,15 +158,15 @@ class Measurer:
 
     def _load(self, worker: Worker) -> None:
         stem = str(self.folder / worker.cell.task_key)
-        worker.ask(Load(host.available_memory(), stem, worker.cell.contender))
+        worker.ask(Load(machine.available_memory(), stem, worker.cell.contender))
 
     def _measure_group(self, runs: list[CellRun]) -> list[CellRun]:
         """Returns those for which there was no room."""
         with Group(self.settings) as group:
             self._start(group, runs)
-            reserve, admitted = host.available_memory() / 2, 0
+            reserve, admitted = machine.available_memory() / 2, 0
             for run in runs:
-                if admitted and host.available_memory() < reserve:
+                if admitted and machine.available_memory() < reserve:
                     break
                 admitted += 1
                 if not run.error:
@@ -259,7 +259,7 @@ class Measurer:
         samples = self._samples(profile.samples if phase is phases.IMPORT else profile.processes)
         while samples.missing:
             # Importing is most of what these cost, so they do it together, unless it is timed.
-            fitting = host.available_memory() // (2 * run.worker.peak_memory + 1)
+            fitting = machine.available_memory() // (2 * run.worker.peak_memory + 1)
             together = 1 if phase is phases.IMPORT else max(1, min(samples.missing, fitting))
             with Group(self.settings) as group:
                 caches = [self.cache(run.cell)] * together

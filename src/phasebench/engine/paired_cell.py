@@ -6,13 +6,13 @@ from functools import partial
 from statistics import median
 from time import monotonic
 
-from .. import phases as catalogue
 from ..analysis.memory import MemoryTest
 from ..analysis.statistics import SequentialTest
 from ..analysis.verdict import CellVerdict, Shift, says_something
-from ..cell import Cell
 from ..errors import Blame, CellError, Status
-from ..phases import Phase
+from ..model import phases as catalogue
+from ..model.cell import Cell
+from ..model.phases import Phase
 from ..worker.requests import Compile, Take, Validate
 from .measure import Measurer
 from .pairs import BASE, HEAD, PACES, SIDES, Pair, SideFailed, Sides, log_ratios

@@ -10,15 +10,15 @@ from statistics import median
 from time import monotonic
 from typing import NamedTuple
 
-from .. import host
-from .. import phases as catalogue
 from ..analysis.statistics import PROCESS_BOUND
-from ..cell import Cell
 from ..errors import CellError
-from ..phases import Phase
-from ..settings import Settings
+from ..model import machine
+from ..model import phases as catalogue
+from ..model.cell import Cell
+from ..model.phases import Phase
+from ..model.settings import Settings
+from ..model.target import Target
 from ..worker.requests import Answer, Load, Request, Take
-from .target import Target
 from .turns import Group, attempt, batch_for, take_turn
 from .worker import Worker
 
@@ -125,7 +125,7 @@ class Sides:
                 side: group.add(self.targets[side], cell, self.folder / side / cell.key, KEEP_HEAP)
                 for side in random.sample(list(self.targets), len(self.targets))
             }
-            stem, memory = str(self.folder / cell.key), host.available_memory()
+            stem, memory = str(self.folder / cell.key), machine.available_memory()
             names = {worker: f"the {side}" for side, worker in workers.items()}
             pair = Pair(group, workers)
             started = pair.at_once(lambda worker: worker.start(inspected=inspected))

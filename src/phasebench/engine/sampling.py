@@ -6,9 +6,9 @@ from statistics import fmean, median
 from time import monotonic
 from typing import Any
 
-from ..cell import Cell
 from ..errors import Blame, Status
-from ..phases import Phase
+from ..model.cell import Cell
+from ..model.phases import Phase
 from ..results.result import Result, no_number
 from ..worker.requests import Sample
 

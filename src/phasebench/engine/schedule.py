@@ -6,10 +6,10 @@ from enum import IntEnum, auto
 from statistics import fmean
 from time import monotonic
 
-from .. import phases
 from ..analysis.statistics import LOOKS, PROCESS_BOUND, SequentialTest
 from ..analysis.verdict import DOUBT
-from ..phases import Phase
+from ..model import phases
+from ..model.phases import Phase
 from .paired_cell import PairedCell
 
 SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60

@@ -10,13 +10,13 @@ from math import ceil
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ..cell import Cell
 from ..errors import CellError
-from ..host import usable_cores
-from ..phases import Phase
-from ..settings import Settings
+from ..model.cell import Cell
+from ..model.machine import usable_cores
+from ..model.phases import Phase
+from ..model.settings import Settings
+from ..model.target import Target
 from ..worker.requests import Answer, Sample, Started, Take
-from .target import Target
 from .worker import Worker
 
 # A batch that is shorter than this is timed twice before its length is believed.

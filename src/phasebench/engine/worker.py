@@ -12,12 +12,12 @@ from pathlib import Path
 from time import monotonic
 from typing import cast
 
-from .. import host
-from ..cell import Cell
 from ..errors import Blame, CellError, Status
+from ..model import machine
+from ..model.cell import Cell
+from ..model.target import Target
 from ..worker.requests import Answer, Reply, Request, Start, Started
 from .isolation import with_declared, worker_environment
-from .target import Target
 
 # Reads until its pipe closes, which happens however the parent ends, then kills its own group.
 # The system hangs up on a group that is orphaned while one of its members is stopped.
@@ -124,7 +124,7 @@ class Worker:
 
     def confine(self, cores: list[int]) -> None:
         if self._process.poll() is None:
-            host.confine(cores, self._process.pid)
+            machine.confine(cores, self._process.pid)
 
     def _crash(self) -> CellError:
         with suppress(subprocess.TimeoutExpired):

@@ -14,7 +14,7 @@ from ..backends.numpy import BorrowedHost
 from ..engine.sampling import Samples
 from ..engine.turns import calibrate
 from ..errors import ProofFailed
-from ..trees import Array, arrays, map_arrays
+from ..model.trees import Array, arrays, map_arrays
 from ..worker import proofs, recompiles
 from ..worker.calls import BoundProgram
 from ..worker.disturbance import watched

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from ..analysis.race import SMALLEST_LEAD, Standings
-from ..units import factor, quantity, times
+from ..model.units import factor, quantity, times
 
 Rows = Sequence[Sequence[str]]
 

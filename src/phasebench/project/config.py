@@ -1,6 +1,5 @@
-"""Finds and reads an asv config, however it was saved."""
+"""Finds and reads an asv config."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import json5
 
 from ..asv.internals import Matrix
 from ..errors import UserError
-from ..settings import LONGEST_DEADLINE
+from ..model.settings import LONGEST_DEADLINE
 
 CONFIG = "asv.conf.json"
 # asv would install its newest runner, and the runner's versions time differently.
@@ -21,7 +20,7 @@ KINDS = (
     ("text", (str,), TEXTS),
     ("a list of commands", (list, str), COMMANDS),
     ("a number, without quotes", (int, float), ("version", "install_timeout", "build_cache_size")),
-    ("an object", (dict,), ("matrix",)),
+    ("an object", (dict,), ("matrix", "phasebench")),
 )
 
 
@@ -30,7 +29,7 @@ def config_in(folder: Path) -> Path | None:
 
 
 def find_config(start: Path) -> Path | None:
-    """In this folder or above. Many projects keep it a level below their root, so also there."""
+    """Look in this folder and above, and a level below the root, where many projects keep it."""
     for folder in (start, *start.parents):
         if found := config_in(folder):
             return found
@@ -40,10 +39,15 @@ def find_config(start: Path) -> Path | None:
     return None
 
 
+def _matrix_sections(config: dict[str, Any]) -> dict[str, Any]:
+    """asv also takes a matrix that lists requirements directly."""
+    matrix: dict[str, Any] = config.get("matrix", {})
+    return matrix if matrix.keys() <= set(Matrix._fields) else {"req": matrix}
+
+
 def read_config(path: Path) -> dict[str, Any]:
-    content = path.read_bytes()
     try:
-        config = json5.loads(content.decode(json.detect_encoding(content)))
+        config = json5.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
     except ValueError as error:
@@ -56,6 +60,12 @@ def read_config(path: Path) -> dict[str, Any]:
         for key in keys:
             if key in config and not isinstance(config[key], kind):
                 raise UserError(f'"{key}" in {path} is {config[key]!r}. Make it {words}.')
+    for name, section in _matrix_sections(config).items():
+        if not isinstance(section, dict):
+            raise UserError(
+                f'"{name}" in the "matrix" of {path} is {section!r}. Make it an object, as in '
+                '{"jax": []}.'
+            )
     if not 0 < config.get("install_timeout", 1) <= LONGEST_DEADLINE:
         raise UserError(
             f'"install_timeout" in {path} must be from 1 to {LONGEST_DEADLINE} seconds.'
@@ -69,10 +79,8 @@ def _first_values(section: dict[str, Any]) -> dict[str, str]:
 
 
 def first_environment(config: dict[str, Any], with_numpy: bool) -> Matrix:
-    """The first value of each entry in the config's matrix."""
-    matrix = config.get("matrix", {})
-    if not matrix.keys() <= set(Matrix._fields):
-        matrix = {"req": matrix}
+    """Return the first value of each entry in the config's matrix."""
+    matrix = _matrix_sections(config)
     found = Matrix(*(_first_values(matrix.get(name, {})) for name in Matrix._fields))
     named = {name.removeprefix("pip+").lower().replace("-", "_"): name for name in found.req}
     # Only asv's own processes need its runner.
@@ -83,5 +91,5 @@ def first_environment(config: dict[str, Any], with_numpy: bool) -> Matrix:
 
 
 def quoted(path: Path) -> str:
-    """As a word of one of asv's commands, which it splits like a shell and then formats."""
+    """Return the path as a word of a command that asv splits like a shell and then formats."""
     return shlex.quote(str(path)).replace("{", "{{").replace("}", "}}")

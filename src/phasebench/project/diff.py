@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from ..analysis.verdict import PinChange
 from ..backends.catalogue import FRAMEWORKS
-from ..cell import Cell
 from ..errors import UserError
+from ..model.cell import Cell
+from ..model.settings import SUPPORTED_PYTHONS
 from . import pins
-from .interpreter import SUPPORTED
 from .layout import PROSE, Kind, Project
 from .reach import InDoubt, reachable_code
 from .selection import Plan
@@ -60,12 +60,16 @@ class Diff:
         return [plan for plan in narrowed if plan.cells]
 
     def _hidden_packages(self, python: str) -> list[str]:
-        everywhere = {pin.package for other in SUPPORTED for pin in self.changed_pins(other)}
+        everywhere = {
+            pin.package for other in SUPPORTED_PYTHONS for pin in self.changed_pins(other)
+        }
         return sorted(everywhere - {pin.package for pin in self.changed_pins(python)})
 
     def best_python(self, preferred: str) -> str:
         """The version under which the most changed pins apply."""
-        return min((preferred, *SUPPORTED), key=lambda python: len(self._hidden_packages(python)))
+        return min(
+            (preferred, *SUPPORTED_PYTHONS), key=lambda python: len(self._hidden_packages(python))
+        )
 
     def require_pins_apply(self, python: str) -> None:
         if hidden := self._hidden_packages(python):

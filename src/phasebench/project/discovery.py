@@ -9,8 +9,8 @@ from importlib import import_module, util
 from pathlib import Path
 
 from ..backends.catalogue import FRAMEWORKS
-from ..declaration import Declaration
 from ..errors import UserError
+from ..model.declaration import Declaration
 
 
 def _names_in(node: ast.AST) -> set[str]:

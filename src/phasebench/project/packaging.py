@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from packaging.utils import canonicalize_name
 from ..errors import UserError
 
 LOCK = "uv.lock"
-# Projects hold these very words, and phasebench knows them again, so they must not change.
+# The key of a config under which `init` records the packaging. asv ignores it.
+SETTING = "phasebench"
 REQUIREMENTS = "in-dir={build_dir} python -m pip install --requirement requirements.txt"
 PIP = "in-dir={env_dir} python -m pip install"
 # For code that is not a package: the checkout itself goes on the environment's path.
@@ -32,7 +33,7 @@ def read_pyproject(folder: Path) -> dict[str, Any]:
 
 
 def package_name(folder: Path) -> str | None:
-    """None if pip cannot install this folder."""
+    """Return None if pip cannot install this folder."""
     settings = read_pyproject(folder)
     if not ({"project", "build-system"} & settings.keys() or (folder / "setup.py").exists()):
         return None
@@ -41,7 +42,7 @@ def package_name(folder: Path) -> str | None:
 
 
 def lock_folder(source: Path) -> Path | None:
-    """Where its `uv.lock` is. A member of a workspace shares one further up."""
+    """Return where its `uv.lock` is. A member of a workspace shares one further up."""
     for folder in (source, *source.parents):
         in_workspace = "workspace" in read_pyproject(folder).get("tool", {}).get("uv", {})
         if (folder / LOCK).exists() and (folder == source or in_workspace):
@@ -90,27 +91,26 @@ class Packaging:
 
     @classmethod
     def in_config(cls, config: dict[str, Any]) -> "Packaging | None":
-        """None for a project with commands of its own."""
+        """Return None for a project with commands of its own."""
         build, install = config.get("build_command"), config.get("install_command")
         if build is None and install is None:
             return cls(package=True)
-        if build != [] or not isinstance(install, list):
+        if SETTING not in config:
             return None
-        text = " ".join(install)
-        extras = re.findall(r"--extra=([\w.-]+)", text) or [
-            name
-            for listed in re.findall(r"\{build_dir\}\[(.*?)\]", text)
-            for name in listed.split(",")
-        ]
-        found = cls(
-            REQUIREMENTS in install,
-            any(re.match(rf"{re.escape(PIP)} (--no-deps )?\{{build_dir\}}", c) for c in install),
-            ADD_TO_PATH in install,
-            EXPORT in text,
-            tuple(extras),
-            tuple(re.findall(r"--group=([\w.-]+)", text)),
-        )
-        return found if found.commands == install else None
+        try:
+            found = cls(**config[SETTING])
+            found = replace(found, extras=tuple(found.extras), groups=tuple(found.groups))
+            is_edited = build != [] or install != found.commands
+        except TypeError:
+            raise UserError(
+                f'"{SETTING}" in the asv config is not as `phasebench init` wrote it. '
+                "Restore it from git, or delete it."
+            ) from None
+        return None if is_edited else found
+
+    def to_config(self) -> dict[str, Any]:
+        """Plain asv runs the commands, and phasebench reads the data."""
+        return {"build_command": [], "install_command": self.commands, SETTING: asdict(self)}
 
     @property
     def selection(self) -> list[str]:
@@ -118,14 +118,21 @@ class Packaging:
 
     @property
     def commands(self) -> list[str]:
-        here, commands = "in-dir={build_dir} python -m", [REQUIREMENTS] * self.requirements
+        here = "in-dir={build_dir} python -m"
+        commands = []
+        if self.requirements:
+            commands.append(REQUIREMENTS)
         if self.locked:
             export = [here, "uv", EXPORT, *self.selection, "--output-file={env_dir}/locked.txt"]
             commands += [f"{PIP} uv", " ".join(export)]
             commands.append(f"{here} pip install --no-deps --requirement {{env_dir}}/locked.txt")
-            commands += [f"{PIP} --no-deps {{build_dir}}"] * self.package
+            if self.package:
+                commands.append(f"{PIP} --no-deps {{build_dir}}")
         else:
             commands += [f"{here} pip install --group={name}" for name in self.groups]
-            extras = f"[{','.join(self.extras)}]" * bool(self.extras)
-            commands += [f"{PIP} {{build_dir}}{extras}"] * self.package
-        return commands + [ADD_TO_PATH] * self.on_path
+            if self.package:
+                extras = f"[{','.join(self.extras)}]" if self.extras else ""
+                commands.append(f"{PIP} {{build_dir}}{extras}")
+        if self.on_path:
+            commands.append(ADD_TO_PATH)
+        return commands

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cell import Cell
 from ..errors import Blame, Status, UserError
-from ..phases import METHOD_VERSION
+from ..model.cell import Cell
+from ..model.phases import METHOD_VERSION
 from ..results.result import Result
 from ..results.store import Store
 from .layout import Project

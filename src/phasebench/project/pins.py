@@ -1,6 +1,5 @@
 """Reads the exact framework pins that belong to a commit."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from packaging.utils import canonicalize_name
 from ..backends.catalogue import FRAMEWORKS
 from ..backends.framework import BASE_PINS
 from ..errors import UserError
-from ..host import wants_gpu
+from ..model.machine import wants_gpu
 
 SUITE = "src/phasebench_suite"
 PINS = f"{SUITE}/pins"
@@ -25,29 +24,34 @@ def frameworks_loading(package: str) -> set[str]:
 
 
 def by_environment(frameworks: Iterable[str] = FRAMEWORKS) -> dict[str, list[str]]:
-    """Those that can be installed here. Each is its own key, or else shares the key ""."""
+    """Group the frameworks that can be installed here. Those that share have the key ""."""
     found: dict[str, list[str]] = {"": []}
     for name in sorted(name for name in frameworks if not FRAMEWORKS[name].obstacle()):
-        found.setdefault(name * FRAMEWORKS[name].own_environment, []).append(name)
+        key = name if FRAMEWORKS[name].own_environment else ""
+        found.setdefault(key, []).append(name)
     return found
 
 
 def files_to_install(frameworks: Iterable[str]) -> list[str]:
-    """For frameworks that share one environment."""
+    """Return the pin files of frameworks that share one environment."""
     chosen = [FRAMEWORKS[name] for name in frameworks]
     names = [framework.pin_file for framework in chosen]
     names += [each.gpu_pin_file for each in chosen if each.gpu_pin_file and wants_gpu()]
-    shared = not any(framework.own_environment for framework in chosen)
-    return list(dict.fromkeys([BASE_PINS] * shared + sorted(names)))
+    names.sort()
+    if not any(framework.own_environment for framework in chosen):
+        names.insert(0, BASE_PINS)
+    return list(dict.fromkeys(names))
 
 
 def lines_of(content: bytes) -> list[str]:
-    """Without comments. Windows PowerShell redirects output as UTF-16, and pip accepts that."""
-    text = content.decode(json.detect_encoding(content), "replace")
+    """Return the lines without their comments."""
+    text = content.decode("utf-8-sig", "replace")
     return [line.partition("#")[0].strip() for line in text.splitlines()]
 
 
 def parse(content: bytes, source: str) -> list[Requirement]:
+    if b"\0" in content:
+        raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.")
     requirements = []
     for number, text in enumerate(lines_of(content), 1):
         if not text:
@@ -67,7 +71,7 @@ def parse(content: bytes, source: str) -> list[Requirement]:
 
 
 def applicable(requirements: Iterable[Requirement], python: str | None = None) -> dict[str, str]:
-    """Each package's version on this platform, for a Python such as "3.12" or the running one."""
+    """Return each package's version here, for a Python such as "3.12" or the running one."""
     markers = {"python_version": python, "python_full_version": f"{python}.0"} if python else None
     found: dict[str, str] = {}
     for requirement in requirements:
@@ -85,7 +89,7 @@ def applicable(requirements: Iterable[Requirement], python: str | None = None) -
 def versions(
     files: Mapping[str, bytes], frameworks: Iterable[str], python: str | None
 ) -> dict[str, str]:
-    """Of one environment's packages. `files` are by name."""
+    """Return the versions of one environment's packages. `files` are by name."""
 
     def read(*names: str) -> dict[str, str]:
         return applicable((pin for n in names for pin in parse(files.get(n, b""), n)), python)
@@ -98,7 +102,7 @@ def versions(
 def install_step(
     checkout: Path, frameworks: Sequence[str], python: str | None, alone: bool = False
 ) -> list[str]:
-    """Without dependencies: the pins are complete, and nabla's own cannot be had from PyPI.
+    """No dependencies are installed: the pins are complete, and PyPI lacks nabla's own.
 
     `alone` leaves out the pins that these frameworks do not load.
     """

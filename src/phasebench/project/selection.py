@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..backends.catalogue import BACKENDS, FRAMEWORKS
-from ..cell import Cell
-from ..declaration import Declaration
 from ..errors import Lacking, UserError
-from ..phases import WHOLE_RUN, Phase
+from ..model.cell import Cell
+from ..model.declaration import Declaration
+from ..model.phases import WHOLE_RUN, Phase
+from ..model.settings import PROFILES, Profile
 from ..results.result import Result
-from ..settings import PROFILES, Profile
 
 # What a workload is taken to cost besides, if it is large enough to declare a whole run.
 LARGE_SECONDS = 40

@@ -8,8 +8,8 @@ from typing import Any
 from ..analysis.bisection import Ending
 from ..analysis.verdict import CellVerdict, Shift
 from ..errors import UserError
+from ..model.units import factor, times
 from ..project.layout import Project
-from ..units import factor, times
 from .comparison import print_verdicts
 from .terminal import say
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.table import Table
 
 from ..analysis.why.breakdown import Breakdown, Portion
-from ..phases import BY_NAME, COMPILE, PEAK_MEMORY, STEADY
-from ..units import quantity
+from ..model.phases import BY_NAME, COMPILE, PEAK_MEMORY, STEADY
+from ..model.units import quantity
 from .terminal import out, plain, say
 from .why import COUNTS
 

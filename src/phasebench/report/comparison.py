@@ -8,8 +8,8 @@ from rich import box
 from rich.table import Table
 
 from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict, Why
-from ..phases import BY_NAME
-from ..units import factor, quantity
+from ..model.phases import BY_NAME
+from ..model.units import factor, quantity
 from .terminal import out, plain, say
 from .why import explanation
 

@@ -8,9 +8,9 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from ..model.units import duration
 from ..project.selection import Plan, cells_of, expected_seconds
 from ..results.result import Result
-from ..units import duration
 from .terminal import err, plain, say
 
 # How many seconds of guesses the observed pace must outweigh.

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from ..analysis.steps import Standing, Step, StepReport
 from ..analysis.verdict import DOUBT, says_something
+from ..model.units import factor, times
 from ..project.history import History
 from ..results.result import Result
-from ..units import factor, times
 from .terminal import say
 from .why import explanation
 

@@ -6,11 +6,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from .. import phases
 from ..backends.catalogue import BACKENDS
 from ..errors import Status
+from ..model import phases
+from ..model.units import duration, quantity
 from ..results.result import Result, library_versions
-from ..units import duration, quantity
 from ..worker.disturbance import can_watch
 from .terminal import out, plain, say, warn
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from difflib import unified_diff
 
 from ..analysis.verdict import Why
-from ..evidence import Evidence, Listing
-from ..units import quantity
+from ..model.evidence import Evidence, Listing
+from ..model.units import quantity
 
 SUFFIXES = {"traced": "mlir", "optimised": "hlo"}
 COUNTS = {

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .files import LaterFormat, read_json
+from .migration import migrated_judgement
 
 PAIRING_FORMAT = 1
 PAIRING_SUFFIX = ".pairing"
@@ -31,4 +32,7 @@ class Pairing:
         content = read_json(path)
         if content.pop("format") > PAIRING_FORMAT:
             raise LaterFormat
-        return cls(**{name: content.pop(name) for name in FIELDS}, unknown=content)
+        known = {name: content.pop(name) for name in FIELDS}
+        judgements = known["cells"].items()
+        known["cells"] = {name: migrated_judgement(name, each) for name, each in judgements}
+        return cls(**known, unknown=content)

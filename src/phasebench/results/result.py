@@ -10,11 +10,12 @@ from statistics import median
 from typing import Any, get_origin
 
 from ..backends.catalogue import BACKENDS
-from ..cell import Cell, with_params
 from ..errors import Blame, CellError, Status
-from ..phases import BY_METHOD, METHOD_VERSION, Phase
-from ..settings import PROFILES
+from ..model.cell import Cell, with_params
+from ..model.phases import BY_METHOD, METHOD_VERSION, Phase
+from ..model.settings import PROFILES
 from .files import Columns, LaterFormat, Params
+from .migration import migrated_entry
 
 Catalogue = Mapping[str, Any]  # asv's description of each method
 
@@ -53,8 +54,8 @@ class Subject:
 
     @cached_property
     def cell(self) -> str:
-        values = [self.backend, *(str(value) for _, value in self.axes)]
-        return with_params(self.workload, filter(None, values))
+        values = [value for _, value in self.axes]
+        return with_params(self.workload, [self.backend, *values] if self.backend else values)
 
 
 def _literal(text: str) -> Any:
@@ -97,7 +98,7 @@ class Result:
     reason: str = ""
     blame: Blame = Blame.UNKNOWN
     version: str = ""  # of the workload
-    method_version: int = 1  # results from before it was recorded have the first
+    method_version: int = METHOD_VERSION
     measured_at: int = 0
     number: int = 1  # calls per sample
     extra: dict[str, Any] = field(default_factory=dict)
@@ -137,6 +138,7 @@ class Result:
 
     @classmethod
     def from_entry(cls, subject: Subject, columns: Columns, entry: Mapping[str, Any]) -> "Result":
+        entry = migrated_entry(entry)
         known = {name: value for name, value in entry.items() if name in ENTRY_FIELDS}
         for name, value in known.items():
             if not isinstance(value, ENTRY_FIELDS[name]):
@@ -170,13 +172,21 @@ class Result:
     def figure(self) -> float | None:
         """The value, or else that of a disturbed result, which may be shown but not used."""
         if self.status is Status.DISTURBED:
-            return float(median(self.extra["samples"]))
+            return float(median(self.samples))
         return self.value
 
     @property
     def interval(self) -> tuple[float | None, float | None]:
         """asv's 99% interval for the median, from the samples of one run."""
         return self._finite("stats_ci_99_a"), self._finite("stats_ci_99_b")
+
+    @property
+    def samples(self) -> list[float]:
+        """The samples behind the figure, those of a disturbed result included."""
+        samples = self.columns.get("samples") or self.extra.get("samples")
+        if samples:
+            return list(samples)
+        return [] if self.value is None else [self.value]
 
     @property
     def sample_count(self) -> int:
@@ -195,8 +205,7 @@ class Result:
     @property
     def disproves(self) -> bool:
         """Whether it shows that the cell's earlier numbers were not to be believed."""
-        # Format 1 recorded no blame, and kept a number that it disbelieved as `voided`.
-        return self.blame is Blame.PROGRAM or self.status is Status.WRONG or "voided" in self.extra
+        return self.blame is Blame.PROGRAM
 
     @property
     def precedence(self) -> tuple[int, int, bool]:

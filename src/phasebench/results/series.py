@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 
-from .. import host
+from ..model import machine
 
 
 def _slug(text: str) -> str:
@@ -26,7 +26,7 @@ class Series:
     @classmethod
     def of_this_machine(cls, threads: int, python: str, flags: Mapping[str, str]) -> "Series":
         listed = "; ".join(f"{name}={value}" for name, value in flags.items())
-        return cls(host.cpu_model(), host.gpu_model(), threads, python, listed)
+        return cls(machine.cpu_model(), machine.gpu_model(), threads, python, listed)
 
     @property
     def name(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed
-from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
+from ..model.trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
 from ..workload import Array, Distance, Inputs, Program, Trace, Tree, Workload
 
 

@@ -11,9 +11,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from .. import phases
 from ..backends.catalogue import FRAMEWORKS
-from ..evidence import Evidence, Part, Programs, Shares
+from ..model import phases
+from ..model.evidence import Evidence, Part, Programs, Shares
 from .lines import time_by_line
 from .samples import Sampler
 from .sources import Sources

@@ -13,8 +13,8 @@ from time import perf_counter
 from types import CodeType, FrameType
 from typing import Any
 
-from .. import host
-from ..evidence import OUTSIDE, Line, Part
+from ..model import machine
+from ..model.evidence import OUTSIDE, Line, Part
 
 Place = tuple[CodeType, int] | None
 
@@ -102,7 +102,7 @@ def peak_memory_reader() -> Callable[[], float]:
     def read() -> float:
         nonlocal faults, peak
         if (now := resource.getrusage(resource.RUSAGE_SELF).ru_minflt) != faults:
-            faults, peak = now, host.peak_memory()
+            faults, peak = now, machine.peak_memory()
         return peak
 
     return read

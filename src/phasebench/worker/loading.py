@@ -8,8 +8,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from ..cell import Cell
 from ..errors import Blame, CellError, Status, Unsupported
+from ..model.cell import Cell
 
 # What the engine gave this process, before a benchmark file or a .pth file could add to it.
 OWN_FOLDERS = [sys.prefix, str(Path(os.__file__).parent), *sys.argv[2:]]

@@ -39,14 +39,13 @@ class RuntimeMode:
         self,
         function: Callable[..., Tree],
         *,
-        donate_state: bool = False,
         static: Sequence[int | str] = (),
         donate: Sequence[int | str] = (),
     ) -> Any:
         self.asked_to_compile = True
         if not self._runtime.backend.compiles_functions:
             return function
-        donated = {*_positions(function, donate), *[0] * donate_state}
+        donated = set(_positions(function, donate))
         return self._runtime.compile(function, _positions(function, static), tuple(donated))
 
     def to_device(self, tree: Tree) -> Tree:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..trees import is_array, named_leaves
+from ..model.trees import is_array, named_leaves
 from .calls import BoundProgram
 from .mode import parameter_names
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..cell import Cell
 from ..errors import Blame, Status
-from ..evidence import Evidence, Shares
+from ..model.cell import Cell
+from ..model.evidence import Evidence, Shares
 
 Answer = TypeVar("Answer")
 

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .. import host
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed, Unsupported, WrongResult
+from ..model import machine
 from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
@@ -55,7 +55,7 @@ class Sampler:
                 self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
             self._validated = True
             del trace
-            host.release_memory()
+            machine.release_memory()
 
     @property
     def validated(self) -> Validated:
@@ -118,8 +118,8 @@ class Sampler:
 
     def take_peak_memory(self, _: int) -> float:
         self.bound.trace(self._workload.checked_calls)
-        peak = host.peak_memory()
-        host.release_memory()
+        peak = machine.peak_memory()
+        machine.release_memory()
         return peak
 
     def take_program_memory(self, _: int) -> Sample:

@@ -14,9 +14,9 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from .. import host, phases
 from ..backends.catalogue import FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
+from ..model import machine, phases
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
 from .loading import find_workload, prove_origin
@@ -45,7 +45,7 @@ WARMED_BATCH = 4
 class Server:
     def _start(self, request: Start) -> Started:
         self._request, cell = request, request.cell
-        host.confine(request.cores)
+        machine.confine(request.cores)
         self._sources = Sources(cell, request.modules)
         self._peak_meter = LineMeter(self._sources.name_of, peak_memory_reader())
         if phases.PEAK_MEMORY.name in request.inspected:
@@ -187,7 +187,9 @@ def main() -> None:
     while True:
         request = channel.recv()
         try:
-            channel.send(Reply(server.answer(request), None, host.peak_memory()))
+            channel.send(Reply(server.answer(request), None, machine.peak_memory()))
         except Exception as raised:
             error = server.as_cell_error(raised)
-            channel.send(Reply(None, (error.status, error.reason, error.blame), host.peak_memory()))
+            channel.send(
+                Reply(None, (error.status, error.reason, error.blame), machine.peak_memory())
+            )

@@ -8,8 +8,8 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from ..backends.catalogue import FRAMEWORKS
-from ..cell import Cell
-from ..evidence import Line
+from ..model.cell import Cell
+from ..model.evidence import Line
 
 NEVER_OWN = {"phasebench", "jaxlib", "max", *FRAMEWORKS}
 STANDARD_LIBRARY, INSTALLED = Path(os.__file__).parent, {"site-packages", "dist-packages"}

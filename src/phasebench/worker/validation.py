@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import WrongResult
-from ..trees import arrays, is_array, is_numeric, leaves, map_arrays, map_leaves, named_leaves
+from ..model.trees import arrays, is_array, is_numeric, leaves, map_arrays, map_leaves, named_leaves
 from ..workload import Array, Distance, Trace, Tree, Workload
 
 

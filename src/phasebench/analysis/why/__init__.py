@@ -2,7 +2,7 @@
 
 import math
 
-from ... import phases
+from ...model import phases
 from ..verdict import Cause, Moved, Why
 from . import causes
 from .causes import Account

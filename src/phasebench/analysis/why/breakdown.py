@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from ...evidence import Evidence, Part, Shares
-from ...phases import PEAK_MEMORY
+from ...model.evidence import Evidence, Part, Shares
+from ...model.phases import PEAK_MEMORY
 
 SMALLEST_SHARE, MOST_PARTS = 0.01, 8
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from ...evidence import OUTSIDE, Part, Shares
+from ...model.evidence import OUTSIDE, Part, Shares
 from ..verdict import Cause
 from .change import Change, Mover, agree, placed
 from .traced import difference, traces_alike

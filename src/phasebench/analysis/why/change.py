@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from ...evidence import WHOLE_LOOP, Evidence, Line, Part
-from ...phases import Phase
-from ...units import quantity
+from ...model.evidence import WHOLE_LOOP, Evidence, Line, Part
+from ...model.phases import Phase
+from ...model.units import quantity
 from .edits import Edits
 
 # A part is named if it moved by this share of the change, in this share of the looks.

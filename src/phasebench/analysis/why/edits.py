@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 
-from ...evidence import Line
+from ...model.evidence import Line
 
 
 def _is_code(text: str) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...evidence import Line, Listing, Operation
+from ...model.evidence import Line, Listing, Operation
 from .change import Change, Mover, placed
 
 # These compute nothing, and releases of a framework differ in how many of them they trace.

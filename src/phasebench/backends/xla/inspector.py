@@ -6,7 +6,7 @@ from pathlib import Path
 from time import thread_time
 from typing import Any
 
-from ...evidence import Buffers, Listing, Locate, Part, Programs
+from ...model.evidence import Buffers, Listing, Locate, Part, Programs
 from ..inspector import Inspector, Profiled
 from . import stablehlo
 from .hlo import Module

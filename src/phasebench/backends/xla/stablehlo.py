@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ...evidence import Line, Listing, Locate, Operation
+from ...model.evidence import Line, Listing, Locate, Operation
 
 FRAME = re.compile(r'"([^"]+)":(\d+):\d+')
 TENSOR = re.compile(r"tensor<((?:\d+x)*)(complex<\w+>|\w+)")

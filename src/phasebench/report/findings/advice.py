@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping
 
 from ...backends.catalogue import BACKENDS
-from ...units import quantity
+from ...model.units import quantity
 from . import wording
 from .estimate import Estimate, Sweep
 from .model import Axes, WorkloadResults

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...backends.catalogue import BACKENDS
-from ...units import quantity
+from ...model.units import quantity
 from . import advice, wording
 from .estimate import Sweep
 from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...units import quantity
+from ...model.units import quantity
 from . import advice, wording
 from .estimate import Sweep
 from .model import Advice, Chart, Finding, WorkloadResults

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ...backends.catalogue import BACKENDS
-from ...units import quantity
+from ...model.units import quantity
 from . import advice, general, wording
 from .estimate import Estimate
 from .model import Advice, Chart, Curve, Finding, WorkloadResults, ranking

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from ...backends.catalogue import BACKENDS
-from ...units import quantity, times
+from ...model.units import quantity, times
 from .estimate import NOTHING, Estimate, Sweep, crossing, growth
 from .model import Axes, WorkloadResults
 

@@ -14,12 +14,12 @@ from typing import Any
 
 from ...analysis.pool import map_in_order
 from ...analysis.steps import Tracks
+from ...model.units import quantity
 from ...project.layout import INSTRUMENT
 from ...results.commit import DETAILS_SUFFIX
 from ...results.files import write_bytes
 from ...results.result import Result, library_versions, profile_of
 from ...results.store import Store
-from ...units import quantity
 
 BLOCK = 50  # positions
 Files = Mapping[int, Path]

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...analysis.steps import Standing
-from ...phases import BY_NAME, STEADY
+from ...model.phases import BY_NAME, STEADY
 from ...project.history import History, SeriesName
 from ...results.commit import CommitResults
 from ...results.result import library_versions, profile_of

@@ -7,9 +7,9 @@ from itertools import product
 
 from ...backends.catalogue import BACKENDS
 from ...errors import Status
-from ...phases import BY_NAME, STEADY
+from ...model.phases import BY_NAME, STEADY
+from ...model.units import quantity
 from ...results.result import Catalogue, Result, Subject
-from ...units import quantity
 from ..findings.model import WorkloadResults, axes_order
 from .figures import cell_name
 from .places import describe

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from .backends import Backend
+from ..backends import Backend
 
 # Raise it when a change to phasebench could move a figure. No step is proposed across versions.
 METHOD_VERSION = 2

@@ -27,7 +27,7 @@ class Target:
         return replace(self, python=python, gap=self.gaps.get(framework, self.gap))
 
     def write(self, file: Path) -> None:
-        """With relative paths, so that a copy of the folder around it is a target of its own."""
+        """The paths are relative, so that a copy of the folder around the file works too."""
         python, *path = (os.path.relpath(each, file.parent) for each in (self.python, *self.path))
         own = {name: os.path.relpath(each, file.parent) for name, each in self.interpreters.items()}
         file.write_text(json.dumps([python, path, sorted(self.modules), self.gap, own, self.gaps]))
@@ -37,11 +37,15 @@ class Target:
         def place(relative: str) -> Path:
             return Path(os.path.normpath(file.parent / relative))
 
-        # An environment that an earlier release installed into lacks the last two.
-        python, path, modules, gap, *later = json.loads(file.read_text())
-        own, gaps = later or ({}, {})
-        found = cls(place(python), tuple(map(place, path)), frozenset(modules), gap=gap, gaps=gaps)
-        return replace(found, interpreters={name: place(each) for name, each in own.items()})
+        python, path, modules, gap, own, gaps = json.loads(file.read_text())
+        return cls(
+            place(python),
+            tuple(map(place, path)),
+            frozenset(modules),
+            gap=gap,
+            interpreters={name: place(each) for name, each in own.items()},
+            gaps=gaps,
+        )
 
 
 def modules_in(*folders: Path) -> frozenset[str]:

@@ -11,7 +11,7 @@ from ..backends.catalogue import FRAMEWORKS
 from ..backends.numpy import NUMPY
 from ..engine.isolation import is_reserved
 from ..errors import UserError
-from .pins import frameworks_loading
+from ..project.pins import frameworks_loading
 
 
 def parse_requirement(text: str, option: str) -> Requirement:

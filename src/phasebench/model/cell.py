@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
-from .backends import Backend
-from .backends.catalogue import BACKENDS
+from ..backends import Backend
+from ..backends.catalogue import BACKENDS
 from .phases import Phase
 
 Value = int | float | str

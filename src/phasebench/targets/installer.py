@@ -56,7 +56,7 @@ def run_install_step(
 
 @cache
 def pip_settings() -> dict[str, str]:
-    """What `pip install` would be configured with, from its files and its variables."""
+    """Return what `pip install` would be configured with, from its files and its variables."""
     listed = subprocess.run([*PIP, "config", "list"], capture_output=True, text=True).stdout
     found = dict(line.split("=", 1) for line in listed.splitlines())
     return {
@@ -73,7 +73,8 @@ def _install_with_uv(python: Path, arguments: Sequence[str], folder: Path) -> No
     settings = pip_settings()
     options = [f"--{name}={word}" for name in OPTIONS for word in settings.get(name, "").split()]
     # The project's own uv settings are the working tree's, and pip looks at every index alike.
-    options += ["--no-config", "--index-strategy=unsafe-best-match", f"--python={python}"]
+    options += ["--no-config", "--no-sources", "--index-strategy=unsafe-best-match"]
+    options.append(f"--python={python}")
     variables = {VARIABLES[name]: settings[name] for name in VARIABLES.keys() & settings.keys()}
     run_install_step([find_uv_bin(), "pip", "install", *options, *arguments], folder, variables)
 

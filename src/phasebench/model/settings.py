@@ -4,9 +4,9 @@ import math
 import os
 from dataclasses import dataclass
 
-from .backends.catalogue import BACKENDS, FRAMEWORKS
-from .errors import UserError
-from .host import usable_cores
+from ..backends.catalogue import BACKENDS, FRAMEWORKS
+from ..errors import UserError
+from .machine import usable_cores
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ PROFILES = {
     )
 }
 LONGEST_DEADLINE = 7 * 24 * 3600
+# These are searched for. A later one may be named, and runs whatever installs on it.
+SUPPORTED_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 
 
 @dataclass(frozen=True)

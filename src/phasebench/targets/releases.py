@@ -11,11 +11,13 @@ from unearth.auth import MultiDomainBasicAuth
 from unearth.evaluator import Evaluator, FormatControl
 from unearth.fetchers import Fetcher, PyPIClient
 
-from ..engine.installer import pip_settings
 from ..errors import UserError
-from .git import Git
-from .interpreter import SUPPORTED, Interpreter
-from .targets import PACKAGES, RELEASE_FILE
+from ..model.settings import SUPPORTED_PYTHONS
+from ..project.git import Git
+from .framework import RELEASE_FILE
+from .installer import pip_settings
+from .interpreter import Interpreter
+from .recipe import PACKAGES
 
 MOST_RELEASES = 100
 # Fixed, so that a release gets the same hash on every machine, and results can be merged.
@@ -27,7 +29,7 @@ STAMP = {
 
 
 def _finder() -> PackageFinder:
-    """On the indexes that the user's pip would ask."""
+    """Return a finder on the indexes that the user's pip would ask."""
     settings = {name: value.split() for name, value in pip_settings().items()}
     indexes = settings.get("index-url", ["https://pypi.org/simple/"])
     indexes = indexes + settings.get("extra-index-url", [])
@@ -73,12 +75,12 @@ class Index:
         self._named = {Version(str(file.version)) for file in files}
         current = {Version(str(file.version)) for file in files if not file.link.is_yanked}
         self._all = sorted(version for version in current if not version.is_prerelease)
-        self._wheels = {python: _with_wheels(files, python) for python in SUPPORTED}
+        self._wheels = {python: _with_wheels(files, python) for python in SUPPORTED_PYTHONS}
         # A pure Python wheel suits every Python, and the compiled package beside it may not.
         for companion in PACKAGES[package][1].companions:
             theirs = list(_finder().find_all_packages(companion, allow_yanked=True))
             released = {Version(str(file.version)) for file in theirs}
-            for python in SUPPORTED if theirs else ():
+            for python in SUPPORTED_PYTHONS if theirs else ():
                 self._wheels[python] -= released - _with_wheels(theirs, python)
         self.chosen = sorted({version for span in spans for version in self._within(span)})
         if len(self.chosen) > MOST_RELEASES:
@@ -100,9 +102,11 @@ class Index:
         )
 
     def interpreter(self, given: str | None, preferred: Sequence[str]) -> Interpreter:
-        """One for all the releases. A release that no Python supports is left to become a gap."""
-        supports = {v: [p for p in SUPPORTED if v in self._wheels[p]] for v in self.chosen}
-        common = [p for p in SUPPORTED if all(p in each for each in supports.values() if each)]
+        """Return one Python for all the releases. One that no Python supports becomes a gap."""
+        supports = {v: [p for p in SUPPORTED_PYTHONS if v in self._wheels[p]] for v in self.chosen}
+        common = [
+            p for p in SUPPORTED_PYTHONS if all(p in each for each in supports.values() if each)
+        ]
         needs = "; ".join(f"{v} has wheels for {', '.join(p)}" for v, p in supports.items() if p)
         if not common:
             raise UserError(f"No one Python runs them all: {needs}. Measure them in parts.")

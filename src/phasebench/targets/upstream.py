@@ -22,13 +22,14 @@ from packaging.utils import canonicalize_name
 from ..backends.catalogue import FRAMEWORKS
 from ..backends.framework import BASE_PINS, Framework, Package
 from ..errors import UserError
+from ..project import pins
+from ..project.config import CONFIG, RUNNER_PIN, quoted
+from ..project.git import Git
+from ..project.layout import INSTALL_SCRIPT, PROSE, Kind, Project
 from ..results.files import write_json
-from . import pins
-from .config import CONFIG, RUNNER_PIN, quoted
-from .git import Git
-from .layout import INSTALL_SCRIPT, PROSE, Kind, Project
+from .framework import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST
+from .recipe import PACKAGES
 from .side import parse_requirement
-from .targets import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST, PACKAGES
 
 # Those that are pure Python, and the folder that shows a repository to be theirs.
 MODULES = {name: package.module for name, (_, package) in PACKAGES.items() if package.module}
@@ -51,7 +52,7 @@ class Upstream:
 
     @classmethod
     def in_repository(cls, git: Git, repo: str, extras: Sequence[str]) -> "Upstream":
-        """Whichever one the repository holds, in a folder apart from its history."""
+        """Return whichever one the repository holds, in a folder apart from its history."""
         folders = git("ls-tree", "--name-only", "HEAD").split()
         for package, module in MODULES.items():
             if module in folders:
@@ -68,7 +69,7 @@ class Upstream:
 
     @property
     def _name(self) -> str:
-        parts = [self.package, *["commits"] * bool(self.repo)]
+        parts = [self.package, "commits"] if self.repo else [self.package]
         if self.extras:
             digest = sha256(repr(sorted(self.extras)).encode()).hexdigest()[:6]
             parts += ["with", re.sub(r"[^\w.]+", "-", self.extras[0])[:30], digest]
@@ -87,7 +88,7 @@ class Upstream:
         return not (name in replaced or any(name.startswith(each.pins) for each in moving))
 
     def _workloads(self, project: Project, *left_out: str) -> dict[str, bytes]:
-        """HEAD's files that the history depends on, by path."""
+        """Return HEAD's files that the history depends on, by path."""
         git = project.git
         paths = [pins.SUITE] if project.kind is Kind.SUITE else [".", *left_out]
         archive = io.BytesIO(git.raw("archive", git.commit("HEAD"), *paths))
@@ -162,7 +163,7 @@ class Upstream:
         return Project.of_framework(folder) if (folder / CONFIG).exists() else None
 
     def newest(self, project: Project, git: Git, commit: str) -> str:
-        """The history's tip once it holds this commit too."""
+        """Return the history's tip once it holds this commit too."""
         earlier = self.existing(project)
         return earlier.tip if earlier and git.is_ancestor(commit, earlier.tip) else commit
 

@@ -69,7 +69,7 @@ class Environments:
         return folder
 
     def create(self, folder: Path, steps: Steps, source: Path | None = None) -> Path:
-        """A new virtual environment, and its interpreter. The steps run in `source`."""
+        """Make a virtual environment, and return its interpreter. The steps run in `source`."""
         run_install_step([self.interpreter, "-I", "-m", "venv", "--without-pip", folder], folder)
         return self.fill(folder, steps, source)
 
@@ -83,19 +83,19 @@ class Environments:
         return python
 
     def with_packages(
-        self, steps: Steps, source: Path | None = None, identity: str = "", owner: str = ""
+        self, steps: Steps, source: Path | None, identities: Sequence[str], owner: str
     ) -> Path:
-        """The interpreter of an environment that these steps have filled.
+        """Return the interpreter of an environment that these steps have filled.
 
-        Steps that read files run in `source`, and `identity` stands for what it holds. `owner` is
-        the framework that has it to itself, whose environments do not crowd out the others.
+        The steps run in `source`, and `identities` stand for what they read there. `owner` is the
+        framework that has the environment to itself, so that it does not crowd out the others.
         """
-        recipe = [list(step) for step in steps], source, identity
+        recipe = [list(step) for step in steps], list(identities)
         folder = self.provide(f"{owner}env", recipe, lambda new: self.create(new, steps, source))
         return folder / "bin/python"
 
     def built(self, source: Path, identity: str) -> Path:
-        """A folder that holds the package in `source`, without its dependencies."""
+        """Return a folder that holds the package in `source`, without its dependencies."""
 
         def build(folder: Path) -> None:
             install(self.interpreter, ["--no-deps", f"--target={folder}", str(source)], folder)

@@ -10,10 +10,10 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from .backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS
+from ..errors import UserError
 from .cell import Cell, Value
-from .errors import UserError
-from .host import may_have_gpu
+from .machine import may_have_gpu
 from .phases import Phase
 from .settings import PROFILES, Profile, opted_in
 

@@ -1,0 +1,1 @@
+"""The nouns that every other package shares: cell, phase, target, settings, evidence."""

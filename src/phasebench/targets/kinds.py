@@ -1,0 +1,21 @@
+"""Chooses the class that makes a project's targets."""
+
+from ..project.layout import Kind, Project
+from .environments import Environments
+from .framework import FrameworkBuilder
+from .interpreter import Interpreter
+from .package import PackageBuilder
+from .recipe import Builder
+from .suite import SuiteBuilder
+
+
+def builder_for(project: Project, python: Interpreter) -> Builder:
+    environments = Environments(project.shared_state / "targets", python.path, python.version)
+    match project.kind:
+        case Kind.SUITE:
+            return SuiteBuilder(environments)
+        case Kind.PACKAGE:
+            config_folder = project.state.parent
+            return PackageBuilder(environments, project.config, config_folder, project.matrix)
+        case Kind.FRAMEWORK:
+            return FrameworkBuilder(environments, project.state / "suite")

@@ -1,6 +1,0 @@
-import time
-
-
-def nap(x):
-    time.sleep(0.0001)
-    return x
