@@ -1,32 +1,36 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PINS := $(wildcard src/phasebench_suite/pins/*)
 
-.PHONY: run test lint
+.PHONY: run test test-fast lint
 
 # Options go in ARGS, as in: make run ARGS="--profile standard"
-run: .venv/installed
+run: $(VENV)/installed
 	$(BIN)/phasebench run $(ARGS)
 
-test: .venv/dev-installed
+test: $(VENV)/dev-installed
 	$(BIN)/python tests/get_browser.py
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: .venv/dev-installed
+test-fast: $(VENV)/dev-installed
+	$(BIN)/pytest -m fast $(ARGS)
+
+lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-.venv/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"phasebench needs Python 3.11 or later. Name one: make PYTHON=/path/to/python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	@touch $@
 
 # The tests import the real frameworks, at this commit's pins.
-.venv/dev-installed: .venv/installed $(PINS)
+$(VENV)/dev-installed: $(VENV)/installed $(PINS)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	$(BIN)/python -I src/phasebench/install.py . --pins-only
 	@touch $@

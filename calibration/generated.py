@@ -7,13 +7,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from phasebench.asv.internals import Matrix, describe_methods, result_header
-from phasebench.asv.methods import asv_class
+from phasebench.asv.internals import Matrix, result_header
 from phasebench.model.cell import Cell
 from phasebench.model.phases import Phase
 from phasebench.model.settings import PROFILES
-from phasebench.project.discovery import load_declarations
 from phasebench.project.git import Git
+from phasebench.project.listing import load_declarations
 from phasebench.project.selection import Selection
 from phasebench.results.commit import CommitResults
 from phasebench.results.files import file_name
@@ -83,11 +82,11 @@ def generate(
     noise: float = 0,
 ) -> Store:
     store, machine = Store(folder / ".asv/results", print), machine or SERIES.machine()
-    declarations, name = load_declarations(ROOT / "benchmarks"), machine["machine"]
+    declarations, name = load_declarations(ROOT / "benchmarks", [], print), machine["machine"]
     plans, scatter = Selection(PROFILES[profile]).plans(declarations), random.Random(0)
     store.describe_machine(name, machine)
     for declaration in declarations:
-        store.add_to_catalogue(describe_methods(asv_class(declaration)))
+        store.add_to_catalogue(declaration.catalogue())
     for number, commit in enumerate(commits):
         results = [skip for plan in plans for skip in plan.skips] + [
             _result(

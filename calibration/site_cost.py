@@ -18,9 +18,10 @@ OURS = """
 from pathlib import Path
 from phasebench.project.layout import Project
 from phasebench.report.site.build import write_pages
+from phasebench.session.reporter import Reporter
 project = Project.find(Path.cwd())
 with project.claim() as scratch:
-    write_pages(project, Path("ours"), scratch)
+    write_pages(project, Path("ours"), scratch, Reporter())
 """
 
 

@@ -3,6 +3,7 @@ import os
 import pytest
 from support import Checkout
 
+from phasebench.engine.worker import Worker
 from phasebench.model import machine
 
 # The tests build many environments, and compiling every module is most of an install.
@@ -11,7 +12,7 @@ os.environ["PIP_COMPILE"] = "0"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
     del os.environ[name]
-# The tests run beside each other. Those about disturbance take this away again.
+# The tests run beside each other. The fixture `default_mode` takes this away again.
 os.environ["PHASEBENCH_KEEP_DISTURBED"] = "1"
 CORES = machine.usable_cores()
 LONG = ("test_own_project.py", "test_suite.py", "test_upstream.py")
@@ -36,6 +37,18 @@ def own_cores(request):
     count = min(int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), len(CORES))
     threaded = request.node.get_closest_marker("all_cores")
     machine.confine(CORES if threaded else CORES[index % count :: count])
+
+
+@pytest.fixture(autouse=True)
+def fast_tier_starts_no_worker(request, monkeypatch):
+    if request.node.get_closest_marker("fast"):
+        monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("a worker was started"))
+
+
+@pytest.fixture
+def default_mode(monkeypatch):
+    """The disturbance guard is on, as it is for users."""
+    monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
 
 
 @pytest.fixture(scope="session")

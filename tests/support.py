@@ -13,6 +13,8 @@ from pathlib import Path
 
 import yaml
 
+from phasebench.cli.process import OUR_FAULT
+from phasebench.engine.group import Engine
 from phasebench.engine.measure import Measurer
 from phasebench.model.cell import Cell
 from phasebench.model.settings import Settings
@@ -34,8 +36,12 @@ def make_cell(workload, backend, version="1", **axes):
     return Cell("test.Cell", workload, version, backend, tuple(axes.items()), str(ROOT / "tests"))
 
 
+def engine(**settings):
+    return Engine(replace(Settings.read(), **settings))
+
+
 def measurer(folder, **settings):
-    return Measurer(HERE, replace(Settings.read(), **settings), folder)
+    return Measurer(HERE, engine(**settings), folder)
 
 
 def measure_all(folder, cell, wanted, **settings):
@@ -64,7 +70,7 @@ def run(*command, cwd, **variables):
 
 def phasebench(*arguments, cwd, **variables):
     done = run(sys.executable, "-m", "phasebench", *arguments, cwd=cwd, **variables)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and OUR_FAULT not in done.stderr, done.stderr
     return done
 
 
@@ -97,7 +103,7 @@ def run_step(name, job, folder, event=None, position=0, **variables):
             GITHUB_STEP_SUMMARY=str(summary),
             **variables,
         )
-        assert "Traceback" not in done.stderr, done.stderr
+        assert "Traceback" not in done.stderr and OUR_FAULT not in done.stderr, done.stderr
         return done, summary.read_text()
 
 

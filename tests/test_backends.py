@@ -104,6 +104,7 @@ def test_the_older_nabla_runs_in_its_own_environment(checkout):
     assert {("nabla25-jit", "compile"), ("nabla25-eager", "steady"), ("numpy", "steady")} < found
 
 
+@pytest.mark.every_python
 def test_a_framework_that_does_not_install_costs_only_its_own_cells(checkout):
     for name in ("requirements.txt", "older-python.pins"):
         checkout.edit(f"{SUITE}/pins/{name}", "jaxlib==", "jaxlib==99.")

@@ -5,7 +5,9 @@ from support import ROOT, SUITE
 
 from phasebench.errors import UserError
 from phasebench.project.diff import Diff
-from phasebench.project.discovery import load_declarations
+from phasebench.project.listing import load_declarations
+
+pytestmark = pytest.mark.fast
 
 FILES = {
     str(path.relative_to(ROOT / SUITE)): path.read_bytes()
@@ -13,8 +15,8 @@ FILES = {
     if path.suffix in (".py", ".txt", ".pins")
 }
 CELLS = {
-    (owner.source.__name__, cell.backend.framework): cell
-    for owner in load_declarations(ROOT / "benchmarks")
+    (owner.name.rpartition(".")[2], cell.backend.framework): cell
+    for owner in load_declarations(ROOT / "benchmarks", [], print)
     for cell in owner.cells()
     if owner.workload
 }

@@ -166,19 +166,20 @@ def test_a_commit_that_holds_more_memory_fails_and_is_explained(checkout):
     assert compare(checkout, *options, "--accept=peakmem")[0].returncode == 0
 
 
-def test_sides_may_differ_by_a_variable_alone(checkout):
+def test_sides_may_differ_by_a_variable_alone(checkout, default_mode):
     slower = f"{SLOWER[1]} if __import__('os').environ.get('SLOW') else {SLOWER[0]}"
     checkout.edit(RECURRENCE, SLOWER[0], slower)
     options = ("--head-env", "SLOW=a b", "-b", "Recurrence.time_steady..numpy., 20000", *COARSE)
     done, report = compare(checkout, *options, commits=["--here"])
     (cell,) = report["cells"]
-    assert (done.returncode, cell["change"], cell["why"]["cause"]) == (1, "slower", "python")
+    assert (done.returncode, cell["change"]) == (1, "slower")
     assert report["base"] == report["head"] and report["settings"] == {"head": ["SLOW=a b"]}
     assert "The head has SLOW=a b" in done.stdout
     assert shlex.split(report["command"])[2:4] == ["--here", "--head-env=SLOW=a b"]
     assert (checkout.path / cell["why"]["files"] / "head-steady.prof").exists()
 
 
+@pytest.mark.every_python
 def test_sides_may_differ_by_a_package_alone(checkout):
     checkout.pin_numpy_alone()
     options = ("--base-with=numpy==2.3.5", "-b", "Recurrence.peakmem_process..numpy., 20000")

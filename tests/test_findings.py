@@ -18,6 +18,8 @@ from phasebench.report.site import places
 from phasebench.report.site.tables import Tables
 from phasebench.results.result import Result
 
+pytestmark = pytest.mark.fast
+
 
 def near(value):
     return Estimate(value, value / 1.1, value * 1.1)

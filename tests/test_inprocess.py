@@ -8,7 +8,7 @@ import textwrap
 import pytest
 from support import run
 
-from phasebench.analysis.race import Standings
+from phasebench.analysis.ranking import Standings
 
 PRELUDE = """
 import time, jax, jax.numpy as jnp, numpy as np, pytest
@@ -97,6 +97,7 @@ def test_a_race_has_a_winner_and_names_stay_text(tmp_path):
         assert "&lt;b&gt;slow" in result._repr_html_() and "<b>slow" not in result._repr_html_()
         assert race({"a": slow, "b": lambda a: a}, np.ones(8), tolerance=None).winner == "b"
         assert "jax" not in sys.modules
+        assert min(result.timings["<b>slow"].samples) >= 0.002
         print(result)
         """,
         prelude="import sys, time, numpy as np\nfrom phasebench import race\n",
@@ -109,7 +110,7 @@ def test_the_standings_hold_their_error_rates(lead, fewest, most):
     noise, winners = random.Random(0), 0
     for _ in range(200):
         turns = {
-            name: [time * math.exp(noise.gauss(0, 0.1)) for _ in range(800)]
+            name: {turn: time * math.exp(noise.gauss(0, 0.1)) for turn in range(800)}
             for name, time in (("a", lead), ("b", 1))
         }
         winners += Standings.of(turns, looks=4).winner is not None

@@ -1,7 +1,10 @@
 import ast
 from collections import Counter
 
+import pytest
 from support import ROOT
+
+pytestmark = pytest.mark.fast
 
 
 def test_no_two_classes_share_a_name():

@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from support import HERE, make_cell, measure, measure_all, measurer
+from support import HERE, engine, make_cell, measure, measure_all, measurer
 
 from phasebench.backends.nabla import max_has_a_build
-from phasebench.engine.turns import Group
+from phasebench.engine.group import Group
 from phasebench.errors import CellError
 from phasebench.model import machine, phases
-from phasebench.model.settings import Settings
 from phasebench.worker.requests import Compile, Load, Take
 
 pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build for this platform")
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build 
 
 @contextmanager
 def worker_with(cache, cell):
-    with Group(Settings.read()) as group:
+    with Group(engine()) as group:
         (worker := group.add(HERE, cell, cache)).start()
         worker.ask(Load(machine.available_memory(), str(cache / "witness"), "nabla"))
         yield worker
@@ -33,7 +32,7 @@ def doubling(backend="nabla-compile", **axes):
 def compiled(tmp_path_factory):
     """The results of one compile, and the cache that it filled."""
     folder = tmp_path_factory.mktemp("nabla")
-    results = measure_all(folder, doubling(), [*phases.MAIN, phases.CACHED])
+    results = measure_all(folder, doubling(), [*phases.BY_TURNS, phases.CACHED])
     return SimpleNamespace(results=results, cache=measurer(folder).cache(doubling()))
 
 

@@ -106,6 +106,14 @@ def test_the_packaging_that_init_records_holds_until_its_commands_are_edited():
             assert Packaging.in_config(config) is None
 
 
+def test_a_deleted_config_is_written_again_for_the_same_workloads(tmp_path):
+    project = repository(tmp_path, PACKAGE)
+    adopt(project, "benchmarks", "--extra=all")
+    (tmp_path / "asv.conf.json").unlink()
+    assert project.phasebench("init", "--extra=all").returncode == 0
+    assert project.git("status", "--porcelain") == ""
+
+
 @pytest.mark.parametrize(
     ("files", "options", "remedy"),
     [

@@ -3,19 +3,18 @@
 from dataclasses import replace
 
 import pytest
-from support import HERE, make_cell
+from support import HERE, engine, make_cell
 
 from phasebench.analysis.verdict import Shift
 from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
 from phasebench.model import phases
-from phasebench.model.settings import Settings
 
 
 def paired_cell(folder, phase, fault, backend="numpy"):
     targets = {side: replace(HERE, variables={"SIDE": side}) for side in ("base", "head")}
     cell = make_cell("sabotage:Doubling", backend, fault=fault, note=str(folder / "note"))
-    sides = Sides(targets, Settings.read(), folder)
+    sides = Sides(targets, engine(), folder)
     paired = PairedCell(sides, cell, [phase], {phase.name: 0.02}, {phase: 0.01})
     paired.run_first_pair()
     return paired

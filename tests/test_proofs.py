@@ -14,7 +14,7 @@ def doubling(backend, **axes):
 
 @pytest.mark.parametrize("backend", ["jax-jit", "jax-eager"])
 def test_a_sound_program_passes_every_proof(tmp_path, backend):
-    wanted = [*phases.MAIN, phases.CACHED, phases.PEAK_MEMORY, phases.FIRST_CALL]
+    wanted = [*phases.BY_TURNS, phases.CACHED, phases.PEAK_MEMORY, phases.FIRST_CALL]
     results = measure_all(tmp_path, doubling(backend, dtype="float64"), [*wanted, phases.ERROR])
     assert all(results[phase].value > 0 for phase in wanted)
     assert results[phases.COMPILE].sample_count == 8

@@ -20,15 +20,17 @@ import psutil
 import pytest
 from browser import chromium, see_every_chart, served, watched_page
 from playwright.sync_api import expect
-from support import RECURRENCE, Checkout, exported, phasebench
+from support import RECURRENCE, ROOT, Checkout, exported, phasebench, run
 
 from calibration.generated import SERIES, generate, make_repository
 from calibration.site_cost import front_page_bytes
 from phasebench.analysis.verdict import Why
 from phasebench.errors import Status
+from phasebench.project import blocks
 from phasebench.project.layout import Project
-from phasebench.report.site import build, figures
+from phasebench.report.site import build
 from phasebench.results.pairing import Pairing
+from phasebench.session.reporter import Reporter
 
 pytestmark = pytest.mark.xdist_group("site")
 HTML = "<img src=x onerror=\"alert(1)\"> & 'co'"
@@ -276,15 +278,15 @@ def test_several_processes_write_the_same_figures_and_a_new_commit_costs_one_blo
     folder = tmp_path / "p"
     commits = make_repository(folder, ["A commit"] * 201)
     generate(folder, commits[:200:50], profile="quick")
-    found, read, real = Project.find(folder), [], figures._read_block
-    build.write_pages(found, tmp_path / "pooled", tmp_path)
+    found, read, real = Project.find(folder), [], blocks._read_block
+    build.write_pages(found, tmp_path / "pooled", tmp_path, Reporter())
     shutil.rmtree(found.state / "site-blocks")
-    monkeypatch.setattr(figures, "map_in_order", lambda function, items, _: map(function, items))
-    monkeypatch.setattr(figures, "_read_block", lambda *given: read.append(1) or real(*given))
-    build.write_pages(found, tmp_path / "alone", tmp_path)
+    monkeypatch.setattr(blocks, "map_in_order", lambda function, items, **_: map(function, items))
+    monkeypatch.setattr(blocks, "_read_block", lambda *given: read.append(1) or real(*given))
+    build.write_pages(found, tmp_path / "alone", tmp_path, Reporter())
     assert subprocess.call(["diff", "-r", tmp_path / "alone", tmp_path / "pooled"]) == 0
     generate(folder, commits[200:], profile="quick")
-    build.write_pages(found, tmp_path / "alone", tmp_path)
+    build.write_pages(found, tmp_path / "alone", tmp_path, Reporter())
     assert len(read) == 4 + 1
 
 
@@ -364,6 +366,28 @@ def test_no_results_give_a_page_and_serve_listens_on_loopback(page, tmp_path):
         assert "Traceback" not in server.stderr.read()
 
 
+def test_no_written_file_depends_on_the_hash_seed(tmp_path):
+    script = """
+import pathlib, sys
+from calibration.generated import generate
+from phasebench.project.layout import Project
+from phasebench.report.site.build import write_pages
+from phasebench.session.reporter import Reporter
+folder = pathlib.Path(sys.argv[1])
+generate(folder, sys.argv[2:], profile="quick")
+write_pages(Project.find(folder), folder / "pages", folder / "scratch", Reporter())
+"""
+    commits = make_repository(tmp_path / "p", ["A commit"] * 2)
+    for seed in "123":
+        folder = shutil.copytree(tmp_path / "p", tmp_path / seed / "p")
+        (folder / "scratch").mkdir()
+        frozen = f"import time; time.time_ns = lambda: 10**18\n{script}"
+        done = run(sys.executable, "-c", frozen, folder, *commits, cwd=ROOT, PYTHONHASHSEED=seed)
+        assert done.returncode == 0, done.stderr
+        for part in ("pages", ".asv/results"):
+            assert subprocess.call(["diff", "-rq", tmp_path / "1/p" / part, folder / part]) == 0
+
+
 def test_one_commit_without_npm_and_then_a_failed_build(page, tmp_path):
     folder = tmp_path / "p"
     store = generate(folder, make_repository(folder, ["Only"]), profile="quick")
@@ -377,8 +401,12 @@ def test_one_commit_without_npm_and_then_a_failed_build(page, tmp_path):
 
     before = shutil.copytree(html, tmp_path / "before")
     # asv refuses a benchmark with fewer names than parameters.
-    name, about = next(iter(store.catalogue().items()))
-    store.add_to_catalogue({name: about | {"param_names": []}})
+    for name in (
+        "eigh.Eigh.time_steady",
+        "loops.Mandelbrot.time_compile",
+        "stacking.Stack.time_setup",
+    ):
+        store.add_to_catalogue({name: store.catalogue()[name] | {"param_names": []}})
     with served(tmp_path) as nothing_there:
         done = phasebench("site", cwd=folder, npm_config_registry=nothing_there)
     assert done.returncode == 2 and "asv could not build its pages" in done.stderr

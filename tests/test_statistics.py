@@ -8,19 +8,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from phasebench.analysis.ranking import Standings, ratio_by_turns
 from phasebench.analysis.statistics import (
     ERROR_RATE,
     LOOKS,
     PROCESS_BOUND,
-    RUN_SPREAD,
     SAME_ERROR_RATE,
     TURN_SHARE,
     SequentialTest,
     interval,
     median_bounds,
-    ratio_by_turns,
 )
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift, Verdict
+
+pytestmark = pytest.mark.fast
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 log_ratios = st.lists(st.floats(-5, 5), min_size=3, max_size=80)
@@ -165,9 +166,19 @@ def test_turns_raise_no_false_alarm_from_processes_that_differ_by_the_bound():
 @pytest.mark.parametrize("turns", [8, 20, 50])
 def test_the_range_of_a_ratio_by_turns_holds_the_truth(turns):
     random, trials = np.random.default_rng(7), 1000
-    runs = random.normal(0, RUN_SPREAD, (trials, 1)) + 0.03 * random.standard_t(3, (trials, turns))
-    misses = sum(not (found := ratio_by_turns(list(run))).low <= 1 <= found.high for run in runs)
+    runs = random.normal(0, 0.02, (trials, 1)) + 0.03 * random.standard_t(3, (trials, turns))
+    level = dict.fromkeys(range(turns), 1.0)
+    ranges = [ratio_by_turns(dict(enumerate(np.exp(run))), level) for run in runs]
+    misses = sum(not found.low <= 1 <= found.high for found in ranges)
     assert stats.binomtest(misses, trials, 0.05, "greater").pvalue > 0.05
+
+
+@pytest.mark.parametrize(("lead", "is_clear"), [(1.03, True), (1.015, False)])
+def test_a_race_and_a_run_agree_on_whether_a_quiet_lead_is_clear(lead, is_clear):
+    noise = np.exp(np.random.default_rng(3).normal(0, 0.003, (2, 20)))
+    slow, fast = dict(enumerate(lead * noise[0])), dict(enumerate(noise[1]))
+    assert (ratio_by_turns(slow, fast).low > 1) == is_clear
+    assert (Standings.of({"slow": slow, "fast": fast}, looks=4).winner == "fast") == is_clear
 
 
 def finding(change, phase="steady", **fields):

@@ -10,11 +10,13 @@ from phasebench.analysis import detection, steps
 from phasebench.analysis.search import Search
 from phasebench.analysis.steps import Standing, Step, StepReport, Track, shifted
 from phasebench.model.settings import PROFILES
-from phasebench.project.discovery import load_declarations
+from phasebench.project.listing import load_declarations
 from phasebench.project.pending import Shard
 from phasebench.project.selection import Selection
 from phasebench.report.steps import print_steps
 from phasebench.results.result import Subject
+
+pytestmark = pytest.mark.fast
 
 SUBJECT = Subject("a.B.time_steady", ("'numpy'",), "a.B", "steady", "numpy", (), "seconds")
 
@@ -117,7 +119,7 @@ def test_a_proposal_stands_as_its_pairing_says(change, low, high, standing):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 9])
 def test_shards_divide_all_the_work_and_split_no_family(count):
-    plans = Selection(PROFILES["standard"]).plans(load_declarations(ROOT / "benchmarks"))
+    plans = Selection(PROFILES["standard"]).plans(load_declarations(ROOT / "benchmarks", [], print))
     busy = set()
     for commit in (f"{number:040x}" for number in range(12)):
         shares = [Shard(number, count).share(plans, commit) for number in range(1, count + 1)]

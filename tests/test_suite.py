@@ -9,7 +9,7 @@ from support import ROOT, make_cell, measure, measure_all
 from phasebench.errors import CellError
 from phasebench.model import phases
 from phasebench.model.settings import PROFILES
-from phasebench.project.discovery import load_declarations
+from phasebench.project.listing import load_declarations
 from phasebench.project.selection import Selection
 from phasebench.worker.validation import Reference
 from phasebench.workload import Trace, leaves
@@ -20,8 +20,8 @@ from phasebench_suite.mlp_wide import WideMLP
 from phasebench_suite.stacking import Stack
 
 CLASSES = {
-    owner.source.__name__: owner
-    for owner in load_declarations(ROOT / "benchmarks")
+    owner.name.rpartition(".")[2]: owner
+    for owner in load_declarations(ROOT / "benchmarks", [], print)
     if owner.workload
 }
 

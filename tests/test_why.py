@@ -6,7 +6,7 @@ import pstats
 from dataclasses import replace
 
 import pytest
-from support import HERE, ROOT, make_cell
+from support import HERE, ROOT, engine, make_cell
 
 from phasebench.analysis import why
 from phasebench.analysis.memory import MemoryTest
@@ -17,8 +17,7 @@ from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
 from phasebench.model import phases
 from phasebench.model.evidence import WHOLE_LOOP, Evidence, Line, Part
-from phasebench.model.settings import Settings
-from phasebench.report.why import evidence_files
+from phasebench.results.evidence_files import evidence_files
 
 SOURCE = (ROOT / "tests/planted_workloads.py").read_text().splitlines()
 MIB = 2**20
@@ -33,7 +32,7 @@ def paired(folder, change, backend, **head):
     targets = {side: replace(HERE, variables={"SIDE": side}) for side in ("base", "head")}
     targets["head"] = replace(targets["head"], overrides=head)
     cell = make_cell("planted_workloads:Planted", backend, change=change)
-    return Sides(targets, Settings.read(threads="1"), folder), cell
+    return Sides(targets, engine(threads=1), folder), cell
 
 
 def explained(folder, change, backend, phase, **head):
@@ -147,7 +146,7 @@ def test_memory_is_judged(tmp_path, change, backend, phase, shift):
     ],
 )
 def test_a_change_of_memory_must_be_large_and_show_in_every_pair(phase, pairs, shift):
-    assert MemoryTest(phase, 0.1, pairs).shift is shift
+    assert MemoryTest(phases.BY_NAME[phase], 0.1, pairs).shift is shift
 
 
 def test_a_loop_that_one_side_runs_whole_is_set_against_its_parts():

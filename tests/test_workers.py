@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import psutil
 import pytest
-from support import HERE, ROOT, make_cell, measure, measure_all, measurer, run
+from support import HERE, ROOT, engine, make_cell, measure, measure_all, measurer, run
 
-from phasebench.engine.turns import Group
+from phasebench.engine.group import Group
 from phasebench.engine.worker import KEPT_OUTPUT
 from phasebench.errors import CellError, Status
 from phasebench.model import machine, phases
-from phasebench.model.settings import Settings
 from phasebench.worker.requests import Load, Validate
 
 
@@ -122,7 +121,7 @@ def test_inherited_variables_and_a_filled_cache_change_nothing(tmp_path, monkeyp
         "XLA_FLAGS", "--xla_gpu_kernel_cache_file=x --xla_cpu_enable_fast_math=false"
     )
 
-    cell, wanted = make_cell("sabotage:Doubling", "jax-jit"), [*phases.MAIN, phases.CACHED]
+    cell, wanted = make_cell("sabotage:Doubling", "jax-jit"), [*phases.BY_TURNS, phases.CACHED]
     recorded = measure_all(tmp_path, cell, wanted, threads=2)[phases.STEADY].environment
     assert recorded["blas_threads"] == [recorded["threads"]] == [len(machine.usable_cores()[:2])]
     assert recorded["flags"]["XLA_FLAGS"] == "--xla_cpu_enable_fast_math=false"
@@ -142,21 +141,48 @@ def test_what_a_workload_prints_is_not_taken_for_a_reply(tmp_path):
 
 
 def test_only_the_end_of_a_flood_of_output_is_kept(tmp_path):
-    with Group(replace(Settings.read(), deadline=4)) as group:
+    with Group(engine(deadline=4)) as group:
         worker = group.add(HERE, make_cell("sabotage:Doubling", "numpy", fault="floods"), tmp_path)
         worker.start()
         worker.ask(Load(2**40, "", ""))
         with pytest.raises(CellError, match="deadline"):
             worker.ask(Validate())
-    assert len(worker.output) == KEPT_OUTPUT
+    assert len(worker.process.output) == KEPT_OUTPUT
     assert not list(tmp_path.iterdir())
 
 
+FORKING = """
+import pathlib, subprocess, sys
+from phasebench import Inputs, Workload
+
+class Forking(Workload):
+    def inputs(self):
+        return Inputs()
+
+    def numpy(self, mode):
+        child = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+        pathlib.Path("child").write_text(str(child.pid))
+        return lambda: 1.0
+"""
+
+
 def test_a_waiting_worker_does_not_run(tmp_path):
-    with Group(Settings.read()) as group:
+    with Group(engine()) as group:
         group.add(HERE, make_cell("sabotage:Doubling", "numpy"), tmp_path).start()
         children = psutil.Process().children
         assert eventually(lambda: psutil.STATUS_STOPPED in [c.status() for c in children()])
+
+
+def test_a_waiting_workers_children_do_not_run_either(tmp_path):
+    (tmp_path / "forking.py").write_text(FORKING)
+    target = replace(HERE, path=(tmp_path,))
+    with Group(engine()) as group:
+        life = group.add(target, make_cell("forking:Forking", "numpy"), tmp_path)
+        life.start()
+        life.load(tmp_path / "witness", "")
+        child = psutil.Process(int((tmp_path / "child").read_text()))
+        assert eventually(lambda: child.status() == psutil.STATUS_STOPPED)
+    assert eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, monkeypatch):

@@ -8,34 +8,42 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = [
-    "Backend",
-    "Distance",
-    "Inputs",
-    "Mode",
-    "Program",
-    "ProofFailed",
-    "Trace",
-    "Unsupported",
-    "Workload",
-    "benchmark",
-    "race",
-    "timeit",
-]
-
 if TYPE_CHECKING:
-    from .backends import Backend
-    from .decorator import benchmark
-    from .errors import ProofFailed
-    from .inprocess import race, timeit
-    from .workload import Distance, Inputs, Mode, Program, Trace, Unsupported, Workload
+    from .api import compare as compare
+    from .api import load as load
+    from .api import run as run
+    from .backends import Backend as Backend
+    from .decorator import benchmark as benchmark
+    from .errors import ProofFailed as ProofFailed
+    from .errors import UserError as UserError
+    from .inprocess import race as race
+    from .inprocess import timeit as timeit
+    from .workload import Distance as Distance
+    from .workload import Inputs as Inputs
+    from .workload import Mode as Mode
+    from .workload import Program as Program
+    from .workload import Trace as Trace
+    from .workload import Unsupported as Unsupported
+    from .workload import Workload as Workload
 else:
+    _HOMES = {
+        "api": ("compare", "load", "run"),
+        "backends": ("Backend",),
+        "decorator": ("benchmark",),
+        "errors": ("ProofFailed", "UserError"),
+        "inprocess": ("race", "timeit"),
+        "workload": ("Distance", "Inputs", "Mode", "Program", "Trace", "Unsupported", "Workload"),
+    }
+    # A benchmark file that imports `*` runs in workers, which have only NumPy and its framework.
+    __all__ = [name for home, names in _HOMES.items() for name in names if home != "api"]
+
+    def __dir__() -> list[str]:
+        return [name for names in _HOMES.values() for name in names]
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        home = next((home for home, names in _HOMES.items() if name in names), None)
+        if home is None:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if sys.platform == "win32":
             raise ImportError(import_module(".errors", __name__).ON_WINDOWS)
-        homes = {"Backend": ".backends", "ProofFailed": ".errors", "benchmark": ".decorator"}
-        module = (homes | dict.fromkeys(("race", "timeit"), ".inprocess")).get(name, ".workload")
-        return getattr(import_module(module, __name__), name)
+        return getattr(import_module(f".{home}", __name__), name)

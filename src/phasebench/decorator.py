@@ -1,9 +1,13 @@
 """`@benchmark`, which turns a workload in a benchmark file into an asv class."""
 
+import inspect
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from .asv.methods import asv_class
 from .backends.catalogue import BACKENDS, FRAMEWORKS
@@ -16,6 +20,14 @@ from .workload import Workload
 # Under plain asv each costs a process per phase, measured or not.
 MOST_CELLS = 1000
 EXTRA_PHASES = {phase.name: phase for phase in phases.EXTRA}
+OPTIONS = ("profile", "exclude", "extra_phases", "agree", "env", "workload")
+# It marks a keyword as an axis, whatever its name.
+AXIS = "axis:"
+Decorator = TypeVar("Decorator", bound=Callable[..., Any])
+
+
+def _excludes_nothing(**cell: object) -> None:
+    return None
 
 
 def _backends(definition: type, own: bool, asked: Sequence[str] | None) -> list[str]:
@@ -60,12 +72,12 @@ def _declare(
     definition: type,
     axes: dict[str, Any],
     backends: Sequence[str] | None,
-    workload: str = "",
-    profile: str | Callable[..., str] = "quick",
-    exclude: Callable[..., str | None] = lambda **cell: None,
-    extra_phases: Sequence[str] = (),
-    env: Mapping[str, str] | None = None,
-    agree: str | Sequence[str] = (),
+    workload: str,
+    profile: str | Callable[..., str],
+    exclude: Callable[..., str | None],
+    extra_phases: Sequence[str],
+    env: Mapping[str, str] | None,
+    agree: str | Sequence[str],
 ) -> Declaration:
     name, measured = definition.__name__, _extra_phases(definition.__name__, extra_phases)
     own = not workload and isinstance(definition, type) and issubclass(definition, Workload)
@@ -98,39 +110,76 @@ def _declare(
     if (own and backends) or optional == set(chosen):
         optional = frozenset()
     smallest = profile if callable(profile) else lambda **cell: profile
-    measured = [*phases.COMMON * bool(workload), *measured]
+    if workload:
+        measured = [*phases.COMMON, *measured]
+    package, *modules = definition.__module__.split(".")
     return Declaration(
-        definition,
-        workload,
-        version,
-        chosen,
-        axes,
-        measured,
-        smallest,
-        exclude,
-        env,
-        agree,
-        optional,
+        name=".".join([*modules, name]),
+        folder=str(Path(inspect.getfile(sys.modules[package])).parent),
+        workload=workload,
+        version=version,
+        declared_backends=chosen,
+        axes={axis: list(values) for axis, values in axes.items()},
+        phases=measured,
+        profile=smallest,
+        exclude=exclude,
+        env=dict(env),
+        agree=list(agree),
+        optional=optional,
     )
 
 
-def _is_option(keyword: str, value: Any, keywords: Mapping[str, Any]) -> bool:
-    """Any name can be an axis, so an option is known by a value that no axis could have."""
-    is_list = isinstance(value, list | tuple | range)
-    if keyword == "agree":
-        return not is_list or any(str(each) in keywords for each in value)
-    if keyword == "extra_phases":
-        return not is_list or all(isinstance(each, str) for each in value)
-    return keyword in ("workload", "profile", "exclude", "env") and not is_list
+def _is_axis(option: str, value: Any, axes: Collection[str]) -> bool:
+    """An axis may have the name of an option, and is known by a value that no option could have."""
+    if not isinstance(value, list | tuple | range):
+        return False
+    if option == "agree":
+        return not any(str(each) in axes for each in value)
+    if option == "extra_phases":
+        return not all(isinstance(each, str) for each in value)
+    return True
 
 
+def _in_the_order_given(declared: Decorator) -> Decorator:
+    """Give the body of `benchmark` its keywords as they were written.
+
+    Their order is that of the axes, and so of every stored name. An ordinary call would lose the
+    place of an axis that has the name of an option.
+    """
+
+    @wraps(declared)
+    def sorted_out(*bare: object, **keywords: Any) -> Any:
+        options = {
+            name: value
+            for name, value in keywords.items()
+            if name == "backends" or (name in OPTIONS and not _is_axis(name, value, keywords))
+        }
+        axes = {AXIS + name: value for name, value in keywords.items() if name not in options}
+        return declared(*bare, **options, **axes)
+
+    return cast(Decorator, sorted_out)
+
+
+@_in_the_order_given
 def benchmark(
-    *bare: object, backends: Sequence[str] | None = None, **keywords: Any
+    *bare: object,
+    backends: Sequence[str] | None = None,
+    profile: str | Callable[..., str] = "quick",
+    exclude: Callable[..., str | None] | None = None,
+    extra_phases: Sequence[str] = (),
+    agree: str | Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    workload: str = "",
+    **axes: Sequence[Value],
 ) -> Callable[[type], type]:
-    """Each keyword is an axis: a list of values, one of which the workload sees as `self.NAME`.
+    """Turn a `Workload` into a benchmark, with a cell for each backend and each value of each axis.
 
-    These are options instead:
+    Any other keyword is an axis: a list of values, one of which the workload sees as `self.NAME`.
 
+        @benchmark(size=[10, 1000], backends=["numpy", "jax-jit"])
+        class Softplus(Workload): ...
+
+    - `backends`: by default, the usual ones of each framework that the workload has a method for.
     - `profile`: the smallest profile that runs the cells, or a function that gives it for each.
     - `exclude`: a function that gives the reason why a cell does not exist, or None.
     - `extra_phases`: the names of phases to measure besides the usual ones.
@@ -142,6 +191,10 @@ def benchmark(
     """
     if bare:
         raise UserError("@benchmark needs its brackets, as in @benchmark(size=[10, 1000]).")
-    options = {name: value for name, value in keywords.items() if _is_option(name, value, keywords)}
-    axes = {name: value for name, value in keywords.items() if name not in options}
-    return lambda definition: asv_class(_declare(definition, axes, backends, **options))
+    values = {name.removeprefix(AXIS): each for name, each in axes.items()}
+
+    def decorate(definition: type) -> type:
+        options = workload, profile, exclude or _excludes_nothing, extra_phases, env, agree
+        return asv_class(_declare(definition, values, backends, *options), definition)
+
+    return decorate

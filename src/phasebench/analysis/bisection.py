@@ -1,6 +1,10 @@
-"""Which commit to pair next, and what a finished bisection may claim."""
+"""Which commit to pair next, and what a finished bisection may claim.
+
+`bisect` uses it, and so does a history that has to place a change.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -24,7 +28,7 @@ class Ending(StrEnum):
 
 @dataclass
 class Bisection:
-    """Over positions, of which 0 is the good end. Each is judged by its ratio to that end."""
+    """It searches positions, of which 0 is the good end, by the ratio of each to that end."""
 
     whole: float  # the ratio at the bad end
     bad: int
@@ -40,9 +44,12 @@ class Bisection:
         return min(untried, key=lambda n: abs(2 * n - self.good - self.bad), default=None)
 
     def add(self, position: int, ratio: float | None) -> None:
+        """A position without a ratio is skipped. One outside what is left changes nothing."""
+        if not self.good < position < self.bad:
+            return
         if ratio is None:
             self.skipped.add(position)
-        elif ratio > self.halfway:
+        elif math.log(ratio) / math.log(self.whole) > 0.5:
             self.bad = position
         else:
             self.good = position
@@ -58,3 +65,17 @@ class Bisection:
             return Ending.FOUND if self.bad - self.good == 1 else Ending.AMONG_SKIPPED
         is_small = step.change is Shift.SLOWER or step.high < self.whole**WHOLE_STEP
         return Ending.SPREAD if is_small else Ending.UNSURE
+
+
+@dataclass
+class Bisected:
+    """What a bisection of commits found."""
+
+    commits: Sequence[str]  # from the good end to the bad one
+    ending: Ending = Ending.UNSURE
+    whole: CellVerdict | None = None  # between the ends, of the cell that was followed
+    others: list[CellVerdict] = field(default_factory=list)  # between the ends too
+    step: CellVerdict | None = None  # across the suspects
+    suspects: list[str] = field(default_factory=list)
+    ratios: dict[str, float] = field(default_factory=dict)  # to the good end
+    skipped: dict[str, str] = field(default_factory=dict)  # each with the reason

@@ -30,7 +30,8 @@ class Stretch:
 
     def jumps(self) -> Jumps:
         levels = detect_levels(self.values, self.weights) if len(self.values) > 2 else []
-        first, end = MARGIN * bool(self.start), len(self.values) - MARGIN * (not self.is_last)
+        first = MARGIN if self.start else 0
+        end = len(self.values) if self.is_last else len(self.values) - MARGIN
         return {
             self.start + index: after / before
             for (_, before), (index, after) in pairwise(levels)

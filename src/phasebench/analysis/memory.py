@@ -3,14 +3,9 @@
 from dataclasses import dataclass, field
 from statistics import median
 
-from ..model.phases import PEAK_MEMORY, PROGRAM_MEMORY
+from ..model.phases import Phase
 from .statistics import Interval
 from .verdict import Shift
-
-# In bytes. Less than this matters to nobody, however large a share it is.
-SMALLEST_CHANGE = {PROGRAM_MEMORY.name: 2**16, PEAK_MEMORY.name: 2**25}
-# The pairs that must all show a change. The compiler's plan is exact.
-AGREEING_PAIRS = {PROGRAM_MEMORY.name: 1, PEAK_MEMORY.name: 3}
 
 
 def growth(before: float, after: float) -> float:
@@ -18,16 +13,17 @@ def growth(before: float, after: float) -> float:
     return max(after, 1) / max(before, 1)
 
 
-def memory_shift(phase: str, before: float, after: float, threshold: float) -> Shift:
+def memory_shift(phase: Phase, before: float, after: float, threshold: float) -> Shift:
     ratio = growth(before, after)
-    if abs(after - before) < SMALLEST_CHANGE[phase] or max(ratio, 1 / ratio) < 1 + threshold:
+    is_slight = abs(after - before) < phase.by_levels.smallest_change
+    if is_slight or max(ratio, 1 / ratio) < 1 + threshold:
         return Shift.SAME
     return Shift.SLOWER if ratio > 1 else Shift.FASTER
 
 
 @dataclass
 class MemoryTest:
-    phase: str
+    phase: Phase
     threshold: float
     pairs: list[tuple[float, float]] = field(default_factory=list)  # the base's bytes, the head's
 
@@ -38,7 +34,7 @@ class MemoryTest:
     @property
     def open(self) -> bool:
         changed = self._shifts in ({Shift.SLOWER}, {Shift.FASTER})
-        return changed and len(self.pairs) < AGREEING_PAIRS[self.phase]
+        return changed and len(self.pairs) < self.phase.by_levels.agreeing_pairs
 
     @property
     def shift(self) -> Shift:

@@ -4,9 +4,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import active_children, get_context, parent_process
+from contextlib import suppress
 from typing import TypeVar
+
+import psutil
 
 from ..model.machine import usable_cores
 
@@ -14,10 +15,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _end_with_parent() -> None:
+def _end_with(parent: int) -> None:
     def watch() -> None:
-        if parent := parent_process():
-            parent.join()
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
         os._exit(1)
 
     # Writing to a parent that is gone would print a traceback first.
@@ -31,28 +32,17 @@ def map_in_order(
     if not in_parallel:
         yield from map(function, items)
         return
-    # Not forked, because a spinner's thread may hold a lock.
-    pool = ProcessPoolExecutor(len(usable_cores()), get_context("spawn"), _end_with_parent)
+    # Unlike the standard library's, it neither forks nor runs the caller's script again.
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(len(usable_cores()), initializer=_end_with, initargs=[os.getpid()])
     try:
-        # The processes inherit this. Ctrl-C reaches them too, and is ours alone to answer.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # The processes inherit this thread's mask. Ctrl-C reaches them too, and is ours to answer.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            futures = [pool.submit(_each, function, part) for part in _batches(list(items), batch)]
+            yielded = pool.map(function, list(items), chunksize=batch)
         finally:
-            signal.signal(signal.SIGINT, handler)
-        while futures:
-            yield from futures.pop(0).result()
-    except BaseException:
-        for process in active_children():
-            process.kill()
-        raise
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield from yielded
     finally:
-        pool.shutdown()
-
-
-def _batches(items: list[Item], size: int) -> list[list[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def _each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-    return list(map(function, items))
+        pool.shutdown(kill_workers=True)

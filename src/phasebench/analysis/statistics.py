@@ -1,4 +1,4 @@
-"""A sequential test on the log ratios of pairs of workers, and the ratio of cells that took turns.
+"""A sequential test on the log ratios of pairs of workers.
 
 A comparison's error rate is divided among its tests, and each test's among a fixed list of looks.
 So the chance that any change is claimed falsely is at most that rate, whichever tests get more
@@ -25,10 +25,6 @@ TURN_LOOKS, TURN_SHARE = (1, 2, 3, 5), 0.1
 PROCESS_BOUND = 1.3
 # A few pairs can agree by luck, but real ones never agree better than this.
 SMALLEST_SPREAD = 0.002
-# The standard deviation, from one run to the next, of the log ratio of two different programs: its
-# least, and its share of that from turn to turn. A machine that is noisy in one way is so in both.
-RUN_SPREAD, RUN_SHARE = 0.02, 0.4
-RANGE_ERROR_RATE = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,15 +56,15 @@ def _student(degrees: int, error_rate: float) -> float:
 
 
 def interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
-    """Student's t interval for the geometric mean."""
+    """Return Student's t interval for the geometric mean."""
     count, mean = len(log_ratios), fmean(log_ratios)
     spread = max(float(np.std(log_ratios, ddof=1)), SMALLEST_SPREAD)
-    reach = _student(count - 1, error_rate) * spread / math.sqrt(count)
-    return Interval.of_logs(mean, mean - reach, mean + reach)
+    width = _student(count - 1, error_rate) * spread / math.sqrt(count)
+    return Interval.of_logs(mean, mean - width, mean + width)
 
 
 def median_bounds(values: Sequence[float], error_rate: float) -> tuple[float, float] | None:
-    """The sign test's interval, which assumes nothing about the noise. None from too few values."""
+    """Return the sign test's interval, which assumes nothing about the noise, or None."""
     from scipy.special import bdtr
 
     ordered = sorted(values)
@@ -77,21 +73,11 @@ def median_bounds(values: Sequence[float], error_rate: float) -> tuple[float, fl
 
 
 def bounded_interval(turns: Sequence[float], error_rate: float) -> Interval | None:
-    """From the log ratios of single turns, widened by as much as processes can differ."""
+    """Return an interval for the log ratios of turns, widened for unlike processes."""
     if (bounds := median_bounds(turns, error_rate)) is None:
         return None
     slack = math.log(PROCESS_BOUND)
     return Interval.of_logs(median(turns), bounds[0] - slack, bounds[1] + slack)
-
-
-def ratio_by_turns(log_ratios: Sequence[float]) -> Interval | None:
-    """Of two cells in one run. Its range allows for the noise of the turns, and of whole runs."""
-    if (bounds := median_bounds(log_ratios, RANGE_ERROR_RATE)) is None:
-        return None
-    centre = median(log_ratios)
-    between_runs = 1.96 * math.hypot(RUN_SPREAD, RUN_SHARE * float(np.std(log_ratios)))
-    below, above = (math.hypot(bound - centre, between_runs) for bound in bounds)
-    return Interval.of_logs(centre, centre - below, centre + above)
 
 
 @dataclass
@@ -124,7 +110,7 @@ class SequentialTest:
         return math.ceil(math.log2(2 / self._turn_rate))
 
     def add(self, turns: Sequence[float]) -> None:
-        """The log ratios of one pair's turns."""
+        """Add the log ratios of one pair's turns."""
         self.turns += turns
         self.log_ratios.append(median(turns))
         count, found = len(self.log_ratios), []

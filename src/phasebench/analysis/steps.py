@@ -7,14 +7,15 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import Any
 
+from ..model.phases import BY_LEVELS, BY_NAME, Phase, step_thresholds
 from ..results.pairing import Pairing
 from ..results.result import Result, Subject, library_versions
 from .detection import Jumps, detect, stretches
-from .memory import SMALLEST_CHANGE, memory_shift
+from .memory import memory_shift
 from .verdict import DOUBT, Shift, Why
 
 # The phases that can be paired, and the smallest step worth reporting in each.
-THRESHOLDS = {"steady": 0.05, "setup": 0.20, "compile": 0.25} | dict.fromkeys(SMALLEST_CHANGE, 0.10)
+THRESHOLDS = step_thresholds()
 # Detection needs more points than a history of releases has, so there a jump of this factor
 # between neighbours is proposed too.
 RELEASE_JUMP = 1.5
@@ -56,6 +57,10 @@ class Track:
     def name(self) -> str:
         return self.subject.name
 
+    @property
+    def phase(self) -> Phase:
+        return BY_NAME[self.subject.phase]
+
     def between(self, span: Span) -> list[int]:
         return [position for position in self.values if span[0] < position < span[1]]
 
@@ -69,12 +74,12 @@ def _comparable(track: Track) -> Iterable[list[int]]:
 
 
 def _between_neighbours(track: Track, positions: list[int], of_releases: bool) -> dict[Span, float]:
-    phase, values = track.subject.phase, track.values
+    phase, values = track.phase, track.values
 
     def stands_out(before: float, after: float) -> bool:
         # Memory is steady enough for any two neighbours to be set side by side.
-        if phase in SMALLEST_CHANGE:
-            return memory_shift(phase, before, after, THRESHOLDS[phase]) is not Shift.SAME
+        if phase in BY_LEVELS:
+            return memory_shift(phase, before, after, THRESHOLDS[phase.name]) is not Shift.SAME
         return of_releases and max(after / before, before / after) >= RELEASE_JUMP
 
     spans = pairwise(positions)
@@ -90,7 +95,7 @@ def propose(
         track.proposals = {}
         for positions in _comparable(track):
             track.proposals |= _between_neighbours(track, positions, of_releases)
-            if track.subject.phase not in SMALLEST_CHANGE:
+            if track.phase not in BY_LEVELS:
                 values = [track.values[position] for position in positions]
                 weights = [track.weights.get(position) for position in positions]
                 timed += [(track, positions, each) for each in stretches(values, weights)]
@@ -162,14 +167,11 @@ class Tracks:
         self._versions: dict[int, dict[str, str]] = {}
         self._pins: dict[Span, dict[str, list[str | None]]] = defaultdict(dict)
 
-    def add(
-        self, position: int, results: Collection[Result], names: Collection[str] | None = None
-    ) -> None:
+    def add(self, position: int, results: Collection[Result]) -> None:
         self._versions[position] = library_versions(results)
         for result in results:
             subject, (low, high) = result.subject, result.interval
-            wanted = subject.phase in THRESHOLDS and (names is None or subject.name in names)
-            if wanted and result.ok and (value := _level(result)):
+            if subject.phase in THRESHOLDS and result.ok and (value := _level(result)):
                 if (key := (subject.name, result.version)) not in self.tracks:
                     self.tracks[key] = Track(subject, result.version)
                 track = self.tracks[key]
@@ -177,9 +179,11 @@ class Tracks:
                 if low and high and low < high:
                     track.weights[position] = 2 / (high - low)
 
-    def extend(self, later: "Tracks") -> None:
+    def extend(self, later: "Tracks", only: Collection[str] | None = None) -> None:
         self._versions |= later._versions
         for key, track in later.tracks.items():
+            if only is not None and track.name not in only:
+                continue
             own = self.tracks.setdefault(key, track)
             own.values |= track.values
             own.weights |= track.weights
@@ -206,7 +210,7 @@ class Tracks:
 
     def undecided(self) -> Iterator[tuple[Track, Span]]:
         """Pairings of steady time that could not tell, where no step is proposed either."""
-        for track in (track for track in self.tracks.values() if track.subject.phase == "steady"):
+        for track in (track for track in self.tracks.values() if track.phase.decisive):
             for span, judgement in track.judgements.items():
                 if undecided(judgement) and span not in track.proposals:
                     yield track, span

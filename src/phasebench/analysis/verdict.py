@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
-from ..model.cell import with_params
-from ..model.phases import BY_NAME
+from ..model.cell import Cell, with_params
+from ..model.phases import BY_NAME, Phase
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
@@ -115,9 +115,18 @@ class CellVerdict:
         own["why"] = Why.from_json(own["why"]) if own.get("why") else None
         return cls(**own)
 
+    @classmethod
+    def from_judgement(cls, cell: Cell, phase: Phase, judgement: dict[str, Any]) -> "CellVerdict":
+        subject = {"benchmark": cell.method(phase), "params": cell.params, "phase": phase.name}
+        return cls.from_json(judgement | subject)
+
     @property
     def unit(self) -> str:
         return BY_NAME[self.phase].unit if self.phase in BY_NAME else "seconds"
+
+    @property
+    def decisive(self) -> bool:
+        return self.phase in BY_NAME and BY_NAME[self.phase].decisive
 
     @property
     def word(self) -> str:
@@ -128,7 +137,7 @@ class CellVerdict:
     @property
     def judgement(self) -> dict[str, Any]:
         """What a stored pairing keeps of it."""
-        kept = ("change", "ratio", "low", "high", "pairs", "reason", "why")
+        kept = ("change", "before", "after", "ratio", "low", "high", "pairs", "reason", "why")
         return {name: value for name, value in asdict(self).items() if name in kept}
 
     @property
@@ -145,7 +154,7 @@ class CellVerdict:
 
     @property
     def doubtful(self) -> bool:
-        unsure = (self.phase, self.change, self.accepted) == ("steady", Shift.UNSURE, False)
+        unsure = self.decisive and self.change is Shift.UNSURE and not self.accepted
         return unsure and (self.high is None or self.high >= DOUBT)
 
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import psutil
 
 from ..engine import scratch
+from ..engine.group import Engine
 from ..engine.measure import Measurer
 from ..errors import Status
-from ..model import phases
 from ..model.cell import Cell
 from ..model.phases import Phase
 from ..model.settings import Settings
@@ -49,12 +49,12 @@ class Handover:
         commit = os.environ.get("ASV_COMMIT", "existing")
         folder = scratch.claim(state, asv) / f"{commit}-{os.environ.get('ASV_ENV_NAME', '')}"
         self._cell, self._in_profile, self._asv = cell, in_profile, asv
-        self._measurer = Measurer(_target(), settings, folder)
+        self._measurer = Measurer(_target(), Engine(settings), folder)
         self._journal = journal.path_of(state / "results", commit)
         self._file = folder / f"{cell.key}.waiting"
 
     def take(self, phase: Phase) -> Result:
-        """A result that asv has not had before. A broken one stands for every later phase too."""
+        """Return a result that asv has not had. A broken one stands for every later phase too."""
         cell, subject = self._cell, Subject.of(self._cell, phase)
         waiting: dict[str, Result] = {}
         if self._file.exists():
@@ -84,10 +84,10 @@ class Handover:
     def _measured_with(self, phase: Phase) -> list[Phase]:
         backend = self._cell.backend
         compiled = any(path.is_file() for path in self._measurer.cache(self._cell).rglob("*"))
-        will_compile = phase in phases.COLD or not (compiled or phase is phases.SETUP)
+        will_compile = phase.cold or (phase.needs_program and not compiled)
         if not (backend.compiles and not backend.can_forget and will_compile):
             return [phase]
-        return [p for p in self._in_profile if p is phase or p in phases.COLD]
+        return [p for p in self._in_profile if p is phase or p.cold]
 
     def profile(self, phase: Phase) -> Path:
         """Measures again, and returns the file of a Python profile of the samples."""

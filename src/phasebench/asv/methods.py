@@ -23,7 +23,7 @@ from . import internals
 TIMEOUT_MARGIN = 120
 
 
-def _settings(threads: str | None = None) -> Settings:
+def _settings(threads: int | None = None) -> Settings:
     try:
         return Settings.read(threads=threads)
     except UserError as error:
@@ -101,6 +101,7 @@ def _method(
             replay.prepare(params)
             vars(method)["repeat"] = len(replay.samples)
 
+    is_paired = phase in phases.BY_TURNS and phase.sampling is phases.Sampling.TURNS
     method.__qualname__ = phase.method
     vars(method).update(
         # As a partial it stays out of the source that asv's site shows.
@@ -109,16 +110,16 @@ def _method(
         timer=lambda: replay.now,
         number=1,
         warmup_time=0,
-        rounds=settings.profile.rounds if phase in (phases.SETUP, phases.STEADY) else 1,
+        rounds=settings.profile.rounds if is_paired else 1,
         timeout=settings.deadline + TIMEOUT_MARGIN,
         unit=phase.unit,
     )
     return method
 
 
-def asv_class(declaration: Declaration) -> type:
+def asv_class(declaration: Declaration, source: type) -> type:
     # Workers import benchmark files too, on fewer cores than the user's setting may name.
-    source, settings = declaration.source, _settings(threads="1")
+    settings = _settings(threads=1)
     members = {
         "__module__": source.__module__,
         "__doc__": source.__doc__,

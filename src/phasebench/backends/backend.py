@@ -19,3 +19,8 @@ class Backend:
     caches: bool = True  # if it compiles, it keeps the programs on disk
     tunes: bool = False  # it tries kernels as it compiles, and its process never forgets which won
     successor: str = ""  # the backend that took its place in a later API
+
+    @property
+    def compiles_afresh(self) -> bool:
+        """Whether a later compile in one process does all the work of the first."""
+        return self.can_forget and not self.tunes

@@ -271,7 +271,7 @@ def _cuda_extra(version: str) -> str:
 
 def _platform_obstacle() -> str:
     is_intel_mac = (sys.platform, platform.machine()) == ("darwin", "x86_64")
-    return "jaxlib has no build for Macs with an Intel processor" * is_intel_mac
+    return "jaxlib has no build for Macs with an Intel processor" if is_intel_mac else ""
 
 
 _EAGER = Backend("jax-eager", "jax", transfers=True, compiles=True, can_forget=True)

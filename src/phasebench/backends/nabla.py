@@ -165,7 +165,9 @@ class NablaRuntime(Runtime):
 
 
 def _other_api(version: str) -> str:
-    return "nabla's releases before 26 have another API" * (int(version.partition(".")[0]) < 26)
+    return (
+        "nabla's releases before 26 have another API" if int(version.partition(".")[0]) < 26 else ""
+    )
 
 
 _EAGER = Backend("nabla-eager", "nabla", transfers=True, compiles=True)

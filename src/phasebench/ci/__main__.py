@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from ..errors import UserError
+from ..cli.process import exit_code_of
 from . import comment, deploy, history, jobs
 
 STEPS = {
@@ -16,8 +16,4 @@ STEPS = {
 
 parser = argparse.ArgumentParser(prog="python -m phasebench.ci")
 parser.add_argument("step", choices=STEPS)
-try:
-    sys.exit(STEPS[parser.parse_args().step]())
-except UserError as error:
-    print(f"phasebench: {error}", file=sys.stderr)
-    sys.exit(2)
+sys.exit(exit_code_of(STEPS[parser.parse_args().step]))

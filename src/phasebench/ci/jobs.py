@@ -13,10 +13,11 @@ from ..model import phases
 from ..model.settings import Settings
 from ..project.config import find_config
 from ..project.diff import Diff
-from ..project.discovery import load_declarations
 from ..project.layout import Project
+from ..project.listing import load_declarations
 from ..project.selection import Selection, cells_of
 from ..report.comparison import MARKDOWN_LIMIT, fenced
+from ..report.terminal import warn
 from ..targets.interpreter import Interpreter
 from .runner import PAIRED_JSON, REPORTS, add_to_summary, event
 
@@ -28,7 +29,7 @@ ACCEPT_LINE = re.compile(r"^phasebench-accept:[ \t]*(\S.*?)\s*$", re.MULTILINE)
 
 
 def _diff(project: Project) -> tuple[Diff, Interpreter]:
-    """The change, and the Python to which its pins apply."""
+    """Return the change, and the Python to which its pins apply."""
     diff = Diff.between(project, project.git.commit(BASE), project.git.commit(HEAD))
     own = Interpreter.find(None)
     needed = diff.best_python(own.version)
@@ -52,9 +53,8 @@ def paired() -> int:
 
 def _asv_table(project: Project) -> str:
     diff, python = _diff(project)
-    selection = Selection(Settings.read().profile, phases=phases.MAIN)
-    sys.path += map(str, project.sources)
-    plans = selection.plans(load_declarations(project.benchmarks, project.sources))
+    selection = Selection(Settings.read().profile, phases=phases.BY_TURNS)
+    plans = selection.plans(load_declarations(project.benchmarks, project.sources, warn))
     cells = cells_of(diff.affected(plans, python.version))
     patterns = [f"^{re.escape(cell.asv_name(phase))}$" for cell in cells for phase in cells[cell]]
     if not patterns:

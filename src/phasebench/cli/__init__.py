@@ -1,19 +1,12 @@
-"""The commands. Each has a module with `add_arguments(parser)` and `main(arguments)`.
-
-This turns errors into messages and exit codes.
-"""
+"""The commands. Each has a module with `add_arguments(parser)` and `main(arguments)`."""
 
 import argparse
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
-from ..errors import ON_WINDOWS, UserError
-from ..report.terminal import err, say
+from .process import exit_code_of
 
-COULD_NOT_ANSWER = 2
 COMMANDS = {
     "run": "measure commits, print the tables and build the site",
     "check": "validate cells against their references, without timing",
@@ -50,20 +43,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if sys.platform == "win32":
-        print(ON_WINDOWS, file=sys.stderr)
-        return COULD_NOT_ANSWER
-    arguments = _parse(sys.argv[1:] if argv is None else argv)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    def command() -> int:
+        arguments = _parse(sys.argv[1:] if argv is None else argv)
         return int(arguments.main(arguments))
-    except UserError as error:
-        say(f"phasebench: {error}", "red", err)
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wants. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    except OSError as error:
-        say(f"phasebench: {error}. Check the folder's permissions and free space.", "red", err)
-    except KeyboardInterrupt:
-        say("phasebench: interrupted. Whatever was saved is kept.", "red", err)
-    return COULD_NOT_ANSWER
+
+    return exit_code_of(command)

@@ -4,26 +4,18 @@ from argparse import Namespace
 from collections import Counter
 
 from ..errors import Status
-from ..model import phases
-from ..project.selection import cells_of
+from ..report.reporter import TerminalReporter
 from ..report.tables import print_legend
 from ..report.terminal import say
-from ..results.result import Result
-from ..targets.side import Side
-from .context import Context
-from .options import add_cell_options
+from ..session.options import Options
+from ..session.run import check
+from .options import add_cell_options, read_options
 
 add_arguments = add_cell_options
 
 
 def main(arguments: Namespace) -> int:
-    context = Context.of(arguments)
-    plans = context.plans(arguments, [phases.ERROR])
-    with context.project.claim() as folder:
-        commit = context.project.git.commit("HEAD")
-        context.warn_of_uncommitted_changes()
-        results: list[Result] = []
-        context.measure(context.target(Side(commit), cells_of(plans)), plans, folder, results)
+    results = check(read_options(Options, arguments), TerminalReporter())
     print_legend(results)
     counts = Counter(result.status for result in results)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]))

@@ -1,113 +1,20 @@
 """`phasebench doctor`: what works on this machine, and the remedy for what does not."""
 
-import shutil
-import statistics
 from argparse import Namespace
-from collections.abc import Iterator
-from pathlib import Path
-from timeit import repeat
 
-import psutil
-
-from ..backends.catalogue import BACKENDS, FRAMEWORKS
-from ..engine.isolation import overridden
-from ..engine.turns import Group
-from ..errors import CellError, UserError
-from ..model import machine
-from ..model.cell import Cell
-from ..model.settings import SUPPORTED_PYTHONS, opted_in
+from ..report.reporter import TerminalReporter
 from ..report.terminal import say
-from ..targets.interpreter import Interpreter
-from ..targets.side import Side
-from .context import Context
-from .options import add_machine_options
+from ..session.doctor import diagnose
+from ..session.options import Options
+from .options import add_machine_options, read_options
 
 add_arguments = add_machine_options
-
-# A level, and what was found.
-Diagnosis = tuple[str, str]
 STYLES = {"ok": "green", "note": "yellow", "fault": "bold red"}
-NEEDED_MEMORY = NEEDED_DISK = 4 * 2**30
-QUIET_SPREAD, IDLE_PERCENT = 0.05, 15
-
-
-def _interpreters(context: Context) -> Iterator[Diagnosis]:
-    yield "ok", f"Python {context.interpreter.version}: {context.interpreter.path}"
-    for version in SUPPORTED_PYTHONS:
-        if shutil.which(f"python{version}"):
-            try:
-                Interpreter.find(f"python{version}")
-            except UserError as error:
-                yield "note", str(error)
-
-
-def _machine(context: Context) -> Iterator[Diagnosis]:
-    yield "ok", f"{context.series.cpu}, {context.settings.threads} thread(s)"
-    yield "ok", f"Series {context.series.name}"
-    if context.series.flags:
-        yield "note", f"{context.series.flags} makes this a series of its own. Unset it to leave."
-    if ignored := overridden():
-        yield "ok", f"Set here, and kept from the benchmarks: {', '.join(ignored)}"
-    if (memory := machine.available_memory()) < NEEDED_MEMORY:
-        yield "note", f"Only {memory / 2**30:.1f} GiB of memory. Free 4 GiB, or cells may skip."
-    if (disk := shutil.disk_usage(context.project.state.parent).free) < NEEDED_DISK:
-        yield "note", f"Only {disk / 2**30:.1f} GiB of disk. Each environment needs 1.3 GiB."
-
-
-def _noise() -> Iterator[Diagnosis]:
-    if (busy := psutil.cpu_percent(0.5)) > IDLE_PERCENT:
-        yield "note", f"Other programs use {busy:.0f}% of the CPU. Stop them before measuring."
-    deciles = statistics.quantiles(repeat("sum(range(10_000))", number=100, repeat=100), n=10)
-    spread = (deciles[-1] - deciles[0]) / deciles[4]
-    text = f"A fixed loop varies by {spread:.0%} between its 10th and 90th percentiles."
-    if spread > QUIET_SPREAD:
-        yield "note", f"{text} Do not read smaller changes from separate runs."
-    else:
-        yield "ok", text
-
-
-def _frameworks(context: Context, folder: Path) -> Iterator[Diagnosis]:
-    devices = ["cpu", "gpu"] if machine.may_have_gpu() else ["cpu"]
-    if "gpu" not in devices:
-        yield "ok", "No GPU driver, so the GPU backends will skip."
-    wanted = (
-        b for b in BACKENDS.values() if not FRAMEWORKS[b.framework].opt_in or b.name in opted_in()
-    )
-    one_each = {(b.framework, b.device): b for b in wanted if b.device in devices}
-    cells = [Cell("doctor", "", "", b.name, (), str(folder)) for b in one_each.values()]
-    target = context.target(Side(context.project.git.commit("HEAD")), cells)
-    for cell in cells:
-        name = cell.backend_name
-        try:
-            with Group(context.settings) as group:
-                found, caveat = group.add(target, cell, folder / name).start()
-        except CellError as error:
-            if error.status.broken:
-                yield "fault", f"{name} does not start: {error.reason}. Correct its version."
-            else:
-                yield "note", f"{name} will skip: {error.reason}"
-            continue
-        versions = ", ".join(f"{package} {v}" for package, v in found["versions"].items())
-        yield "ok", f"{cell.backend.framework} on {found['device']}: {versions}"
-        if caveat:
-            yield "note", caveat
-
-
-def _diagnoses(arguments: Namespace) -> Iterator[Diagnosis]:
-    try:
-        context = Context.of(arguments)
-        yield from _interpreters(context)
-        yield from _machine(context)
-        yield from _noise()
-        with context.project.claim() as folder:
-            yield from _frameworks(context, folder)
-    except UserError as error:
-        yield "fault", str(error)
 
 
 def main(arguments: Namespace) -> int:
     faulty = False
-    for level, text in _diagnoses(arguments):
+    for level, text in diagnose(read_options(Options, arguments), TerminalReporter()):
         say(f"{level:6}{text}", STYLES[level])
         faulty |= level == "fault"
     return 2 if faulty else 0

@@ -4,11 +4,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..project.history import History
 from ..project.layout import Project
-from ..report.export import WRITERS, rows
-from ..report.terminal import warn
-from ..results.store import Store
+from ..report.export import WRITERS
+from ..report.reporter import TerminalReporter
+from ..session.stored import project_rows
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,10 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    project = Project.find(Path.cwd())
-    projects = [project, *project.framework_histories()]
-    # It only reads, so it may run beside a command that is measuring.
-    histories = (History(each, Store(each.results, warn, read_only=True)) for each in projects)
+    rows = project_rows(Project.find(Path.cwd()), TerminalReporter())
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
-        WRITERS[arguments.format]((row for each in histories for row in rows(each)), stream)
+        WRITERS[arguments.format](rows, stream)
     return 0

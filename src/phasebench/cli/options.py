@@ -1,15 +1,18 @@
-"""The options that several commands share."""
+"""The flags that several commands share, and how flags become a session's options."""
 
-import math
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TypeVar
 
 from ..backends.catalogue import BACKENDS
 from ..errors import UserError
-from ..model.settings import PROFILES
+from ..model.phases import default_thresholds
+from ..model.settings import PROFILES, parse_seconds, parse_threads
+from ..session.options import Options
 
-THRESHOLDS = {"steady": 0.02, "setup": 0.10, "compile": 0.20}
-THRESHOLDS |= {"program_memory": 0.10, "peak_memory": 0.10}
+Kind = TypeVar("Kind", bound=Options)
 
 
 def add_repeatable(
@@ -43,7 +46,7 @@ def add_upstream_options(parser: ArgumentParser) -> None:
         "--repo", metavar="PATH_OR_URL", help="commits of nabla or JAX, with today's workloads"
     )
     example = "also install this, such as jaxlib==0.11.2 or max==26.1.0"
-    add_repeatable(parser, "--with", dest="extras", metavar="SPEC", help=example)
+    add_repeatable(parser, "--with", dest="with_packages", metavar="SPEC", help=example)
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -51,26 +54,9 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def add_thresholds(parser: ArgumentParser) -> None:
-    defaults = ", ".join(f"{phase}={100 * size:g}" for phase, size in THRESHOLDS.items())
+    defaults = ", ".join(f"{phase}={100 * size:g}" for phase, size in default_thresholds().items())
     smallest = f"the smallest change worth reporting (default {defaults})"
     add_repeatable(parser, "--threshold", metavar="PHASE=PERCENT", help=smallest)
-
-
-def read_thresholds(settings: Sequence[str]) -> dict[str, float]:
-    thresholds = dict(THRESHOLDS)
-    for setting in settings:
-        phase, _, text = setting.partition("=")
-        try:
-            percent = float(text.removesuffix("%"))
-        except ValueError:
-            percent = math.nan
-        if phase not in thresholds or not 0 < percent <= 1000:
-            raise UserError(
-                f"--threshold {setting!r} is not PHASE=PERCENT. Choose the phase from "
-                f"{', '.join(thresholds)}, and a percentage above 0 and up to 1000."
-            )
-        thresholds[phase] = percent / 100
-    return thresholds
 
 
 def add_budget(parser: ArgumentParser) -> None:
@@ -92,3 +78,29 @@ def add_history_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--no-confirm", action="store_true", help="leave proposed steps unpaired")
     parser.add_argument("--no-site", action="store_true", help="do not build the site")
+
+
+def _parse_thresholds(settings: Sequence[str]) -> dict[str, float]:
+    percentages = {}
+    for setting in settings:
+        phase, _, text = setting.partition("=")
+        try:
+            percentages[phase] = float(text.removesuffix("%"))
+        except ValueError:
+            raise UserError(
+                f"--threshold {setting!r} is not PHASE=PERCENT. Write it as steady=5."
+            ) from None
+    return percentages
+
+
+def read_options(kind: type[Kind], arguments: Namespace) -> Kind:
+    names = {each.name for each in fields(kind)}
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    if given.get("threads") is not None:
+        given["threads"] = parse_threads(given["threads"])
+    for name in ("deadline", "budget"):
+        if given.get(name) is not None:
+            given[name] = parse_seconds(given[name], name)
+    if "threshold" in given:
+        given["threshold"] = _parse_thresholds(given["threshold"])
+    return kind(project=Path.cwd(), **given)

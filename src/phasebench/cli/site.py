@@ -9,7 +9,8 @@ from typing import Any
 
 from ..errors import UserError
 from ..project.layout import Project
-from ..report.terminal import err, say
+from ..report.reporter import TerminalReporter
+from ..report.terminal import say
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
 
@@ -29,12 +30,11 @@ class QuietHandler(SimpleHTTPRequestHandler):
             super().handle()
 
 
-def build_and_announce(project: Project, scratch: Path) -> None:
+def build_and_announce(project: Project, reporter: TerminalReporter) -> None:
     # Only now, because its libraries are slow to import and `run --here` needs none of them.
     from ..report.site.build import build_site
 
-    with err.status("Building the site."):
-        build_site(project, scratch)
+    build_site(project, reporter)
     say(f"The site is in {project.html}. `phasebench site --serve` shows it.")
 
 
@@ -52,8 +52,7 @@ def main(arguments: Namespace) -> int:
     project = Project.find(Path.cwd())
     # Before building, so that a port in use costs no time.
     server = _listen(project.html, arguments.port) if arguments.serve else None
-    with project.claim() as folder:
-        build_and_announce(project, folder)
+    build_and_announce(project, TerminalReporter())
     if server:
         say(f"Serving http://{LOOPBACK}:{server.server_port}/ until Ctrl-C.")
         with server, suppress(KeyboardInterrupt):

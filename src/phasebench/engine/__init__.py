@@ -1,1 +1,1 @@
-"""Targets run cells in workers, taking turns. Every measuring command is a use of this."""
+"""Cells live in contenders, which take turns. Every measuring command is a use of this."""

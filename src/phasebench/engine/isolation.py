@@ -30,7 +30,7 @@ def overridden(inherited: Mapping[str, str] = os.environ) -> list[str]:
     for name in filter(SETTINGS.match, sorted(inherited)):
         flags = list(filter(CACHE_FLAG.match, inherited[name].split()))
         found += [f"{flag.partition('=')[0]} in {name}" for flag in flags]
-        found += [name] * bool(inherited[name].strip() and name not in honoured and not flags)
+        found += [name] if inherited[name].strip() and name not in honoured and not flags else []
     return found
 
 

@@ -4,20 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import median
-from time import monotonic
 
 from ..analysis.memory import MemoryTest
 from ..analysis.statistics import SequentialTest
 from ..analysis.verdict import CellVerdict, Shift, says_something
 from ..errors import Blame, CellError, Status
-from ..model import phases as catalogue
 from ..model.cell import Cell
-from ..model.phases import Phase
-from ..worker.requests import Compile, Take, Validate
+from ..model.phases import BY_LEVELS, BY_TURNS, COMPILE, STEADY, Phase, Sampling, in_sampling_order
+from .life import Life
 from .measure import Measurer
-from .pairs import BASE, HEAD, PACES, SIDES, Pair, SideFailed, Sides, log_ratios
+from .pairs import BASE, HEAD, SIDES, SideFailed, Sides, WorkerPair, log_ratios
 from .sampling import COSTLY_SECONDS, SLOW_SECONDS
-from .worker import Worker
 
 # Single samples of identical code have differed by 1.7 times on shared cores.
 COARSE_FACTOR = 2.0
@@ -30,15 +27,6 @@ def describe_failure(errors: Mapping[str, CellError]) -> str:
     return "; ".join(f"on the {side}, {reason}" for side, reason in reasons.items())
 
 
-def _bytes(phase: Phase, worker: Worker) -> float | None:
-    try:
-        return worker.ask(Take(phase.name)).value
-    except CellError as error:
-        if error.status is not Status.SKIPPED:
-            raise
-        return None
-
-
 class PairedCell:
     def __init__(
         self,
@@ -49,11 +37,10 @@ class PairedCell:
         error_rates: Mapping[Phase, float],
     ) -> None:
         self.cell, self._sides = cell, sides
-        self._phases = [phase for phase in PACES if phase in phases]
+        self._phases = in_sampling_order([phase for phase in BY_TURNS if phase in phases])
         self.tests = {p: SequentialTest(thresholds[p.name], error_rates[p]) for p in self._phases}
-        # The peak comes first, before anything else can raise it.
-        sized = (p for p in (catalogue.PEAK_MEMORY, catalogue.PROGRAM_MEMORY) if p in phases)
-        self._memory = {phase: MemoryTest(phase.name, thresholds[phase.name]) for phase in sized}
+        sized = in_sampling_order([phase for phase in BY_LEVELS if phase in phases])
+        self._memory = {phase: MemoryTest(phase, thresholds[phase.name]) for phase in sized}
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._sizes: dict[Phase, dict[str, int]] = {}
@@ -68,36 +55,39 @@ class PairedCell:
         return {} if self.errors else {p: test for p, test in self.tests.items() if test.open}
 
     @property
-    def doubts_memory(self) -> bool:
-        return not self.errors and any(test.open for test in self._memory.values())
+    def open_levels(self) -> list[Phase]:
+        """The phases whose change in memory more pairs have yet to confirm."""
+        return [] if self.errors else [phase for phase, test in self._memory.items() if test.open]
 
     def cost(self, phase: Phase) -> float:
-        """The seconds that a pair for this phase is likely to take."""
+        """Return the seconds that a pair for this phase is likely to take."""
         return self._costs[phase]
 
     def run_first_pair(self) -> None:
         """Compile, validate and sample everything once."""
-        started = monotonic()
+        started = self._sides.engine.clock()
         self._run([*self._phases, *self._memory], first=True)
-        self._costs = dict.fromkeys(self._phases, monotonic() - started - self._compiling)
+        self._costs = dict.fromkeys(
+            self._phases, self._sides.engine.clock() - started - self._compiling
+        )
 
     def run_pair(self, phase: Phase) -> None:
         """Sample this phase, and the cheap ones too while the workers are there."""
-        started = monotonic()
-        self._run([catalogue.STEADY, catalogue.SETUP, phase])
-        self._costs[phase] = monotonic() - started
+        started = self._sides.engine.clock()
+        self._run([phase, *(each for each in BY_TURNS if each.sampling is Sampling.TURNS)])
+        self._costs[phase] = self._sides.engine.clock() - started
 
     def _run(self, phases: Sequence[Phase], first: bool = False) -> None:
         try:
             with self._sides.pair(self.cell) as pair:
                 if first:
                     self._compile_first(pair)
-                for phase in (phase for phase in self._memory if phase in phases):
-                    sizes = pair.at_once(partial(_bytes, phase))
-                    if (base := sizes[BASE]) is not None and (head := sizes[HEAD]) is not None:
-                        self._memory[phase].pairs.append((base, head))
-                # Where there is no reference, the head is checked against what the base first gave.
-                (pair.base_then_head if first else pair.at_once)(lambda w: w.ask(Validate()))
+                self._read_memory(pair, phases)
+                if first:
+                    # Without a reference, the head is checked against what the base first gave.
+                    pair.base_then_head(Life.validate)
+                else:
+                    pair.at_once(Life.validate)
                 self._sample(pair, phases)
         except SideFailed as failure:
             self.errors = failure.errors
@@ -106,24 +96,31 @@ class PairedCell:
                 if side not in self.errors or self.errors[side].blame is Blame.ENVIRONMENT:
                     self._try_alone(side)
 
-    def _compile_first(self, pair: Pair) -> None:
-        taken = pair.at_once(lambda worker: worker.ask(Compile(cold=True)))
+    def _read_memory(self, pair: WorkerPair, phases: Sequence[Phase]) -> None:
+        pair.at_once(lambda life: life.read_figures(phases))
+        base, head = pair.lives[BASE].figures, pair.lives[HEAD].figures
+        for phase, test in self._memory.items():
+            if phase in base and phase in head:
+                test.pairs.append((base[phase].value, head[phase].value))
+
+    def _compile_first(self, pair: WorkerPair) -> None:
+        pair.at_once(lambda life: life.compile_first(cold=True))
+        taken = {side: life.first_compile for side, life in pair.lives.items()}
         seconds = {side: sample.value for side, sample in taken.items() if sample}
         self._compiling = max(seconds.values(), default=0)
-        if catalogue.COMPILE not in self.tests:
+        if COMPILE not in self.tests:
             return
         if len(seconds) < len(SIDES):
-            del self.tests[catalogue.COMPILE]
+            del self.tests[COMPILE]
         elif (
-            not self.cell.backend.can_forget
-            or self.cell.backend.tunes
+            not self.cell.backend.compiles_afresh
             or min(seconds.values()) > SLOW_SECONDS
             or max(seconds.values()) > COSTLY_SECONDS
         ):
-            del self.tests[catalogue.COMPILE]
+            del self.tests[COMPILE]
             self._single_compile = seconds
 
-    def _sample(self, pair: Pair, phases: Sequence[Phase]) -> None:
+    def _sample(self, pair: WorkerPair, phases: Sequence[Phase]) -> None:
         pair.group.move_to_timing_cores()
         for phase, test in self.open_tests.items():
             if phase not in phases:
@@ -131,17 +128,16 @@ class PairedCell:
             # Unequal batches favour one side, so they are never carried into another pair.
             if len({*self._sizes.get(phase, {}).values()}) != 1:
                 self._sizes[phase] = pair.batch_sizes(phase)
-            turns = pair.take_turns(phase, self._sizes[phase], 2 * test.turns_needed)
-            if phase is catalogue.STEADY:
-                pair.at_once(lambda worker: worker.ask(Validate(timed=True)))
+            turns = pair.time(phase, self._sizes[phase], 2 * test.turns_needed)
+            pair.at_once(partial(Life.check_calls, phase=phase))
             self._times[phase].append({side: median(t[side] for t in turns) for side in SIDES})
             test.add(log_ratios(turns))
 
     def _try_alone(self, side: str) -> None:
         """Whether a cell is lost, new or broken throughout depends on the other side."""
         sides = self._sides
-        measurer = Measurer(sides.targets[side], sides.settings, sides.folder / side)
-        ((result,),) = measurer.measure({self.cell: [catalogue.STEADY]})
+        measurer = Measurer(sides.targets[side], sides.engine, sides.folder / side)
+        ((result,),) = measurer.measure({self.cell: [STEADY]})
         if result.figure:
             self._alone[side] = result.figure
         else:
@@ -166,7 +162,7 @@ class PairedCell:
         low, high = ratio / COARSE_FACTOR, ratio * COARSE_FACTOR
         change = Shift.SLOWER if low > 1 else Shift.FASTER if high < 1 else Shift.UNSURE
         return replace(
-            self._verdict(catalogue.COMPILE, change),
+            self._verdict(COMPILE, change),
             before=seconds[BASE],
             after=seconds[HEAD],
             ratio=ratio,
@@ -177,23 +173,23 @@ class PairedCell:
         )
 
     def _memory_verdict(self, phase: Phase, test: MemoryTest) -> CellVerdict:
-        (before, after), unsure = test.levels, test.shift is Shift.UNSURE
+        before, after = test.levels
+        reason = ""
+        if test.shift is Shift.UNSURE:
+            reason = "the change showed in the pair that compiled, and not in every later one"
         return replace(
             self._verdict(phase, test.shift),
             before=before,
             after=after,
             pairs=len(test.pairs),
-            reason="the change showed in the pair that compiled, and not in every later one"
-            * unsure,
+            reason=reason,
             **vars(test.answer),
         )
 
     def _after_failure(self) -> CellVerdict | None:
-        """What the failure itself says. None for a cell that the change has nothing to do with."""
-        steady, reason = (
-            self._verdict(catalogue.STEADY, Shift.UNSURE),
-            describe_failure(self.errors),
-        )
+        """Return what the failure says, or None if the change has nothing to do with the cell."""
+        steady = self._verdict(STEADY, Shift.UNSURE)
+        reason = describe_failure(self.errors)
         steady = replace(steady, before=self._alone.get(BASE), after=self._alone.get(HEAD))
         failing = {side: error for side, error in self.errors.items() if side not in self._alone}
         if not failing:
@@ -202,7 +198,7 @@ class PairedCell:
             return replace(steady, change=Shift.LOST, reason=str(failing[HEAD]))
         elif not any(self._times.values()):
             # Neither of these shows that a side lacks the cell, only that it could not be run.
-            doubts = {Blame.ENVIRONMENT, *[Blame.ABSENT] * (HEAD in failing)}
+            doubts = {Blame.ENVIRONMENT, Blame.ABSENT} if HEAD in failing else {Blame.ENVIRONMENT}
             on_gpu = self.cell.backend.device == "gpu" and failing[BASE].status is Status.SKIPPED
             if on_gpu or doubts.isdisjoint(error.blame for error in failing.values()):
                 return None if HEAD in failing else replace(steady, change=Shift.NEW, reason=reason)
@@ -210,12 +206,14 @@ class PairedCell:
 
     def verdicts(self) -> list[CellVerdict]:
         found = [self._paired_verdict(p, test) for p, test in self.tests.items() if self._times[p]]
-        found += [self._coarse_verdict(once) for once in [self._single_compile] if once]
+        if self._single_compile:
+            found.append(self._coarse_verdict(self._single_compile))
         found += [self._memory_verdict(p, test) for p, test in self._memory.items() if test.pairs]
         if not self.errors:
             return found
         # A change that was settled stays so, whatever happens later.
-        ending, settled = self._after_failure(), [each for each in found if each.shifted]
+        ending = self._after_failure()
+        settled = [each for each in found if each.shifted]
         # Memory is read before validation, so it may be that of a wrong program.
         settled = [each for each in settled if each.unit == "seconds" or any(self._times.values())]
         known = {each.phase for each in settled}

@@ -1,5 +1,6 @@
 """The samples of one phase of one cell, taken again where other work disturbed them."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import fmean, median
@@ -10,7 +11,8 @@ from ..errors import Blame, Status
 from ..model.cell import Cell
 from ..model.phases import Phase
 from ..results.result import Result, no_number
-from ..worker.requests import Sample
+from ..worker.requests import Sample, Take
+from .turns import Batch, Taker, Turn, take_turns
 
 # Above the first, five samples do. Above the second, one must.
 SLOW_SECONDS, COSTLY_SECONDS = 2.0, 10.0
@@ -30,11 +32,26 @@ def sample_count(seconds_each: float, wanted: int) -> int:
 class Samples:
     wanted: int
     keep_disturbed: bool
+    number: int = 1  # of calls in a sample
+    length: float = 0  # the seconds that such a batch is meant to fill
+    retakes: bool = True  # whether a disturbed sample is taken again
     taken: dict[int, Sample] = field(default_factory=dict)  # by turn
     _first_disturbed: float | None = None
     _suspects: list[Sample] = field(default_factory=list)  # those that waited long for a core
 
+    @classmethod
+    def in_batches(
+        cls, batch: Batch, length: float, seconds: float, fewest: int, keep_disturbed: bool
+    ) -> "Samples":
+        """Return room for as many batches of this length as fit into `seconds`."""
+        fitting = round(seconds / max(batch.seconds_each, length))
+        return cls(max(fewest, fitting), keep_disturbed, batch.number, length)
+
     def add(self, sample: Sample, turn: int | None = None) -> None:
+        if sample.value * self.number < self.length / 4:
+            # The batch was sized during a disturbance that has passed.
+            self.number = ceil(self.length / sample.value)
+            return
         self.taken[len(self.taken) if turn is None else turn] = sample
         if sample.waited > MOST_LOST:
             self._suspects.append(sample)
@@ -58,7 +75,8 @@ class Samples:
     @property
     def missing(self) -> int:
         wanted = sample_count(self._fastest, self.wanted)
-        if self.keep_disturbed or self._first_disturbed is None or self._fastest > COSTLY_SECONDS:
+        retakes = self.retakes and not self.keep_disturbed and self._fastest <= COSTLY_SECONDS
+        if not retakes or self._first_disturbed is None:
             return max(0, wanted - len(self.taken))
         waited = monotonic() - self._first_disturbed > PATIENCE_SECONDS
         clean = len(self.taken) - self._disturbed
@@ -82,7 +100,7 @@ class Samples:
 
     @property
     def reason(self) -> str:
-        """Empty unless too few samples were left undisturbed."""
+        """It is empty unless too few samples were left undisturbed."""
         text = f"other work took {min(self._lost, 1):.0%} of the time that its samples ran"
         return "" if self._enough else text
 
@@ -92,7 +110,15 @@ class Samples:
         values, extra = [sample.value for sample in used.values()], self.taken[min(used)].extra
         turns = list(used) if group else []
         result = Result.measured(
-            cell, phase, values, extra=extra, lost=self._lost, group=group, turns=turns, **more
+            cell,
+            phase,
+            values,
+            self.number,
+            extra=extra,
+            lost=self._lost,
+            group=group,
+            turns=turns,
+            **more,
         )
         if self.keep_disturbed or not reason:
             return replace(result, reason=reason)
@@ -105,3 +131,22 @@ class Samples:
             columns=no_number(Status.DISTURBED),
             extra=extra | {"samples": values},
         )
+
+
+def turns_to_fill(samples: Mapping[Taker, Samples], phase: Phase) -> Iterator[Turn[Taker, Sample]]:
+    """Let the contenders take turns, and keep their samples, until each has enough or fails."""
+    failed: set[Taker] = set()
+    is_timed = phase.unit == "seconds"
+
+    def due() -> dict[Taker, Take]:
+        return {
+            contender: Take(phase.name, own.number, watch=is_timed)
+            for contender, own in samples.items()
+            if own.missing and contender not in failed
+        }
+
+    for turn in take_turns(due):
+        failed.update(turn.errors)
+        for contender, sample in turn.answers.items():
+            samples[contender].add(sample, turn.number)
+        yield turn

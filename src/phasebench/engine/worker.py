@@ -5,23 +5,22 @@ import re
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Pipe
-from pathlib import Path
 from time import monotonic
 from typing import cast
 
 from ..errors import Blame, CellError, Status
 from ..model import machine
-from ..model.cell import Cell
-from ..model.target import Target
-from ..worker.requests import Answer, Reply, Request, Start, Started
+from ..worker.requests import Answer, Reply, Request, Started
+from .contender import Launch
 from .isolation import with_declared, worker_environment
 
-# Reads until its pipe closes, which happens however the parent ends, then kills its own group.
-# The system hangs up on a group that is orphaned while one of its members is stopped.
-WATCHDOG = ["/bin/sh", "-c", "trap '' HUP; read _; kill -9 0"]
+# It reads until its pipe closes, which happens however the parent ends, and then kills the worker's
+# group. It is outside that group, so that it stays awake while the group is paused.
+WATCHDOG = ["/bin/sh", "-c", 'read _; kill -9 -"$0"']
+# It is a member of the group, so that the group's id stays ours even once the worker is reaped.
+PLACEHOLDER = ["/bin/sh", "-c", ":"]
 LAUNCH = """
 import site, sys
 first = next((n for n, path in enumerate(sys.path) if path in site.getsitepackages()), 0)
@@ -37,25 +36,16 @@ KEPT_OUTPUT = 2**16
 class Worker:
     """It runs only while it answers a request, so its threads cannot disturb another's turn."""
 
-    def __init__(
-        self,
-        target: Target,
-        cell: Cell,
-        cache: Path,
-        cores: list[int],
-        deadline: float,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
+    def __init__(self, launch: Launch) -> None:
+        target, cache = launch.target, launch.cache
         cache.mkdir(parents=True, exist_ok=True)
-        target = target.of(cell.backend.framework)
-        self.target, self.cell, self._cache, self._cores = target, cell, cache, cores
-        self._deadline = deadline
+        self._deadline = launch.deadline
         self.spent = 0.0  # only waiting for it counts, so it is not charged for others' turns
         self.peak_memory = 0
         self.output = b""  # the end of what it has printed
         inherited = os.environ | target.variables
-        self._flags = with_declared(inherited, dict(cell.env), target.overrides)
-        environment = worker_environment(len(cores), cache, inherited) | self._flags
+        self._flags = with_declared(inherited, dict(launch.cell.env), target.overrides)
+        environment = worker_environment(len(launch.cores), cache, inherited) | self._flags
         self._channel, its_end = Pipe()
         with its_end:
             self._process = subprocess.Popen(
@@ -66,11 +56,16 @@ class Worker:
                 pass_fds=[its_end.fileno()],
                 bufsize=0,
                 cwd=cache,
-                env={**(variables or {}), **environment},
+                env={**launch.variables, **environment},
                 process_group=0,
             )
+        group = self._process.pid
+        self._placeholder = subprocess.Popen(PLACEHOLDER, process_group=group)
         self._watchdog = subprocess.Popen(
-            WATCHDOG, stdin=subprocess.PIPE, process_group=self._process.pid
+            [*WATCHDOG, str(group)],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
         )
         self._closing = threading.Lock()
         self._reader = threading.Thread(target=self._read_output, daemon=True)
@@ -82,35 +77,28 @@ class Worker:
             while chunk := stream.read(KEPT_OUTPUT):
                 self.output = (self.output + chunk)[-KEPT_OUTPUT:]
 
-    def start(
-        self, profile_file: Path | None = None, inspected: frozenset[str] = frozenset()
-    ) -> Started:
-        if self.target.gap:
-            raise CellError(Status.FAILED, self.target.gap, Blame.ENVIRONMENT)
-        place = self.cell, self._cache, self._cores, self.target.modules
-        try:
-            started = self.ask(Start(*place, profile_file, inspected))
-        except CellError as error:
-            # No program has run yet.
-            error.blame = Blame.ENVIRONMENT if error.status is Status.CRASHED else error.blame
-            raise
-        started.environment["flags"] = self._flags
-        return started
+    def _signal(self, number: signal.Signals) -> None:
+        """Signal the whole group, or a child that the workload started would run on in a pause."""
+        with self._closing, suppress(ProcessLookupError, PermissionError):
+            if self._placeholder.returncode is None:
+                os.killpg(self._process.pid, number)
 
     def ask(self, request: Request[Answer]) -> Answer:
         asked = monotonic()
         try:
-            self._process.send_signal(signal.SIGCONT)
+            self._signal(signal.SIGCONT)
             self._channel.send(request)
             reply = self._receive(asked + self._deadline - self.spent)
         except (EOFError, ConnectionError):
             raise self._crash() from None
         finally:
-            self._process.send_signal(signal.SIGSTOP)
+            self._signal(signal.SIGSTOP)
             self.spent += monotonic() - asked
         self.peak_memory = reply.peak_memory
         if reply.error:
             raise CellError(*reply.error)
+        if isinstance(reply.answer, Started):
+            reply.answer.environment["flags"] = self._flags
         return cast(Answer, reply.answer)
 
     def _receive(self, deadline: float) -> Reply:
@@ -145,16 +133,16 @@ class Worker:
         clue = (fatal[:1] or frames[:1] or list(filter(None, lines))[-1:] or [""])[0][:300]
         # Reasons are published, and this machine's folders add nothing.
         clue = re.sub(r'File ".*/(site-packages|\.asv/targets/[^/]+)/', 'File "', clue)
-        return CellError(Status.CRASHED, f"its process {cause}" + f": {clue}" * bool(clue), blame)
+        if clue:
+            cause += f": {clue}"
+        return CellError(Status.CRASHED, f"its process {cause}", blame)
 
     def close(self) -> None:
-        # The watchdog is not reaped yet, so the group's id cannot have gone to a stranger.
+        self._signal(signal.SIGKILL)
         # After an interruption, the thread that was waiting for it closes it too.
         with self._closing:
-            if self._watchdog.returncode is not None:
-                return
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
-            self._watchdog.communicate()
-            self._channel.close()
+            if self._placeholder.returncode is None:
+                self._process.wait()
+                self._watchdog.communicate()
+                self._placeholder.wait()
+                self._channel.close()

@@ -1,15 +1,16 @@
 """`timeit` and `race`: the phases and proofs for a function, in the caller's own process."""
 
 import math
-import random
 from collections.abc import Callable, Mapping
-from statistics import median
-from time import monotonic
 from typing import Any
 
-from ..analysis.race import Standings
+from ..analysis.ranking import Standings
+from ..engine.sampling import Samples, turns_to_fill
+from ..engine.turns import Turn, batch_for, take_turns
 from ..errors import ProofFailed
-from .contender import Contender
+from ..model.phases import STEADY
+from ..worker.requests import Sample, Take
+from .function import Function
 from .results import Race, Timing
 
 __all__ = ["race", "timeit"]
@@ -28,34 +29,57 @@ def _require_callable(name: str, function: object) -> None:
         )
 
 
+def _require_no_error(turn: Turn[Function, Sample]) -> None:
+    for error in turn.errors.values():
+        raise error
+
+
 def timeit(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Timing:
-    """Times `function(*args, **kwargs)`, waiting for its results, with compiling set apart.
+    """Time `function(*args, **kwargs)`, waiting for its results, with compiling set apart.
 
     It raises `ProofFailed` if a figure would mislead, as when every call compiles again.
     """
     _require_callable("The first argument", function)
-    contender = Contender(getattr(function, "__name__", "the function"), function, args, kwargs)
-    seconds = contender.size_turns(TIMING_TURN)
-    contender.samples.wanted = max(FEWEST_SAMPLES, round(TIMING_SECONDS / seconds))
-    deadline = monotonic() + TIMING_SECONDS
-    while contender.samples.missing:
-        contender.take_turn()
-        if monotonic() > deadline:
-            taken = max(FEWEST_SAMPLES, len(contender.samples.taken))
-            contender.samples.wanted = min(contender.samples.wanted, taken)
-    return contender.timing()
+    contender = Function(getattr(function, "__name__", "the function"), function, args, kwargs)
+    batch = batch_for(contender, STEADY, TIMING_TURN)
+    samples = Samples.in_batches(batch, TIMING_TURN, TIMING_SECONDS, FEWEST_SAMPLES, False)
+    for turn in turns_to_fill({contender: samples}, STEADY):
+        _require_no_error(turn)
+        if turn.seconds > TIMING_SECONDS:
+            samples.wanted = min(samples.wanted, max(FEWEST_SAMPLES, len(samples.taken)))
+    return contender.timing(samples, [sample.value for sample in samples.used.values()])
 
 
-def _require_agreement(contenders: list[Contender], tolerance: float) -> None:
+def _require_agreement(contenders: list[Function], tolerance: float) -> None:
     for other in contenders[1:]:
         distance = other.distance_from(contenders[0])
         if not distance.value <= tolerance:
-            size = f" by {distance.value:.3g}" * math.isfinite(distance.value)
+            size = f" by {distance.value:.3g}" if math.isfinite(distance.value) else ""
             raise ProofFailed(
                 f"{other.name} and {contenders[0].name} do not agree: {distance.name} is "
                 f"off{size}, and the limit is {tolerance:g}. If that is intended, pass a larger "
                 "tolerance=, or None"
             )
+
+
+def _run_race(samples: Mapping[Function, Samples]) -> Standings:
+    requests = {each: Take(STEADY.name, own.number, watch=True) for each, own in samples.items()}
+    looks = list(RACE_LOOKS)
+    for turn in take_turns(lambda: requests):
+        _require_no_error(turn)
+        for contender, sample in turn.answers.items():
+            samples[contender].add(sample, turn.number)
+        if turn.number + 1 < FEWEST_TURNS or turn.seconds < looks[0]:
+            continue
+        times = {
+            each.name: {number: sample.value for number, sample in own.taken.items()}
+            for each, own in samples.items()
+        }
+        standings = Standings.of(times, len(RACE_LOOKS))
+        looks = [seconds for seconds in looks if seconds > turn.seconds]
+        if standings.settled or not looks:
+            break
+    return standings
 
 
 def race(
@@ -65,7 +89,7 @@ def race(
     tolerance: float | None = 1e-4,
     **kwargs: Any,
 ) -> Race:
-    """Lets functions take turns on the same arguments, and names a winner only if there is one.
+    """Let functions take turns on the same arguments, and name a winner only if there is one.
 
     Their results must agree to `tolerance`, relative to each array's largest element.
     """
@@ -76,22 +100,18 @@ def race(
         )
     for name, function in functions.items():
         _require_callable(f"The contender {name!r}", function)
-    contenders = [Contender(name, function, args, kwargs) for name, function in functions.items()]
+    contenders = [Function(name, function, args, kwargs) for name, function in functions.items()]
     if tolerance is not None:
         _require_agreement(contenders, tolerance)
-    Contender.share_arguments(contenders)
-    for contender in contenders:
-        contender.size_turns(RACE_TURN)
-    turns: dict[str, list[float]] = {each.name: [] for each in contenders}
-    started = monotonic()
-    for seconds in RACE_LOOKS:
-        while monotonic() - started < seconds or len(turns[contenders[0].name]) < FEWEST_TURNS:
-            for contender in random.Random().sample(contenders, len(contenders)):
-                turns[contender.name].append(contender.take_turn())
-        if (standings := Standings.of(turns, len(RACE_LOOKS))).settled:
-            break
-    order = sorted(contenders, key=lambda each: standings.ratios[each.name].ratio)
-    for contender in contenders:
-        contender.samples.wanted = len(turns[contender.name])
-    timings = {each.name: each.timing(median(turns[each.name])) for each in order}
+    Function.share_arguments(contenders)
+    samples = {
+        each: Samples(0, keep_disturbed=False, number=batch_for(each, STEADY, RACE_TURN).number)
+        for each in contenders
+    }
+    standings = _run_race(samples)
+    timings = {}
+    for each in sorted(contenders, key=lambda each: standings.ratios[each.name].ratio):
+        own = samples[each]
+        own.wanted = len(own.taken)
+        timings[each.name] = each.timing(own, [sample.value for sample in own.taken.values()])
     return Race(standings.winner, timings, standings)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from ..analysis.race import SMALLEST_LEAD, Standings
+from ..analysis.ranking import SMALLEST_LEAD, Standings
 from ..model.units import factor, quantity, times
 
 Rows = Sequence[Sequence[str]]
@@ -39,13 +39,14 @@ class Shown:
 
 @dataclass(frozen=True, repr=False)
 class Timing(Shown):
-    """All in seconds."""
+    """The times of one function, all in seconds."""
 
     name: str
     compile: float  # 0 if nothing was compiled
     steady: float  # the median of a warm call, until its results are ready
     middle_half: tuple[float, float]  # of the samples
     notes: tuple[str, ...]
+    samples: tuple[float, ...]  # each is the time of a call, averaged over one turn
 
     def _content(self) -> tuple[str, Rows, Sequence[str]]:
         spread = " to ".join(map(quantity, self.middle_half))
@@ -80,6 +81,6 @@ class Race(Shown):
             found = self._standings.ratios[name]
             against = f"{factor(found.ratio)}× ({factor(found.low)} to {factor(found.high)})"
             compiling = quantity(timing.compile) if timing.compile else "none"
-            rows.append([str(name), quantity(timing.steady), compiling, against * bool(index)])
+            rows.append([str(name), quantity(timing.steady), compiling, against if index else ""])
         notes = [f"Note on {t.name}: {note}." for t in self.timings.values() for note in t.notes]
         return self._lead(), rows, notes

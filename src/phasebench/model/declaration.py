@@ -1,15 +1,11 @@
 """What `@benchmark` declares: which cells a workload has, and which of them each profile runs."""
 
-import inspect
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from itertools import product
-from pathlib import Path
-from types import CodeType
 from typing import Any
 
+from ..backends import Backend
 from ..backends.catalogue import FRAMEWORKS
 from ..errors import UserError
 from .cell import Cell, Value
@@ -18,14 +14,23 @@ from .phases import Phase
 from .settings import PROFILES, Profile, opted_in
 
 
-def _names_used(code: CodeType) -> set[str]:
-    inner = (_names_used(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+@dataclass(frozen=True)
+class RecordedAnswers:
+    """It stands in for one of the user's functions, outside the process that imported it."""
+
+    answers: Mapping[tuple[Value, ...], str | bool | UserError]  # by a cell's parameters
+
+    def __call__(self, /, backend: Backend, **axes: Value) -> Any:
+        answer = self.answers[backend.name, *axes.values()]
+        if isinstance(answer, UserError):
+            raise answer
+        return answer
 
 
 @dataclass(frozen=True, eq=False)
 class Declaration:
-    source: type  # the class that was decorated
+    name: str  # asv's name for the class
+    folder: str  # the benchmarks package
     workload: str  # "module:Class", looked up on the target; empty if only imports are timed
     version: str  # the workload's. asv starts a new series when it changes
     declared_backends: Sequence[str]
@@ -36,15 +41,8 @@ class Declaration:
     env: Mapping[str, str]
     agree: Sequence[str]  # the axes whose variants must give the same result
     optional: frozenset[str]  # the backends that it has only when they are asked for
-
-    @cached_property
-    def name(self) -> str:
-        return ".".join([*self.source.__module__.split(".")[1:], self.source.__name__])
-
-    @cached_property
-    def _folder(self) -> str:
-        package = sys.modules[self.source.__module__.partition(".")[0]]
-        return str(Path(str(package.__file__)).parent)
+    # What asv's catalogue says of each method. It is known once the declaration has been listed.
+    methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def backends(self) -> list[str]:
@@ -62,36 +60,45 @@ class Declaration:
         axes = tuple(zip(self.axes, values, strict=True))
         env = tuple(self.env.items())
         agreed = tuple((axis, self.axes[axis][0]) for axis in self.agree)
-        return Cell(
-            self.name, self.workload, self.version, backend, axes, self._folder, env, agreed
-        )
+        return Cell(self.name, self.workload, self.version, backend, axes, self.folder, env, agreed)
 
     def cells(self) -> Iterator[Cell]:
         return (self.cell(*params) for params in product(*self.params))
 
-    def stray_programs(self) -> list[str]:
-        """Methods that look like a program, are for no known framework, and that nothing calls."""
-        methods = dict(inspect.getmembers(self.source, inspect.isfunction))
-        called = {name for method in methods.values() for name in _names_used(method.__code__)}
-        return [
-            name
-            for name, method in methods.items()
-            if list(inspect.signature(method).parameters)[1:] == ["mode"]
-            and not (name in FRAMEWORKS or name in called or name.startswith("_"))
-            and method not in (methods.get(framework) for framework in FRAMEWORKS)
-        ]
-
     def _ask(self, option: str, cell: Cell) -> Any:
         try:
             return getattr(self, option)(backend=cell.backend, **dict(cell.axes))
+        except UserError:
+            raise
         except Exception as error:
             raise UserError(
                 f"The function {option} of {self.name} raised {type(error).__name__}: {error}. "
                 f"It is called with these keywords: {', '.join(cell.params)}."
             ) from None
 
+    def _recorded(self, option: str) -> RecordedAnswers:
+        answers: dict[tuple[Value, ...], str | bool | UserError] = {}
+        for cell in self.asking_for(self.optional).cells():
+            try:
+                answer = self._ask(option, cell)
+                answer = str(answer) if isinstance(answer, str) else bool(answer)
+            except UserError as error:
+                # It matters only if this cell is chosen.
+                answer = error
+            answers[tuple(cell.params.values())] = answer
+        return RecordedAnswers(answers)
+
+    def as_data(self, methods: Mapping[str, Mapping[str, Any]]) -> "Declaration":
+        """Return a copy that holds none of the user's code."""
+        profile, exclude = self._recorded("profile"), self._recorded("exclude")
+        return replace(self, profile=profile, exclude=exclude, methods=methods)
+
+    def catalogue(self) -> dict[str, Any]:
+        params = [list(map(repr, values)) for values in self.params]
+        return {name: {**about, "params": params} for name, about in self.methods.items()}
+
     def profile_of(self, cell: Cell) -> str:
-        """The smallest profile that runs the cell."""
+        """Return the smallest profile that runs the cell."""
         if (name := self._ask("profile", cell)) not in tuple(PROFILES):
             raise UserError(
                 f"The profile of {cell.label} is {name!r}. Choose from: {', '.join(PROFILES)}."
@@ -99,7 +106,7 @@ class Declaration:
         return str(name)
 
     def obstacle(self, cell: Cell, phase: Phase) -> str | None:
-        """Why this phase is skipped in every profile, where that is known without a worker."""
+        """Return why the phase is skipped in every profile, if that is known without a worker."""
         if reason := self._ask("exclude", cell):
             return reason if isinstance(reason, str) else "its declaration excludes it"
         if reason := FRAMEWORKS[cell.backend.framework].obstacle():

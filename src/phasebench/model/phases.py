@@ -1,7 +1,7 @@
-"""The catalogue of phases."""
+"""The catalogue of phases. A new one is defined here, and sampled by a worker's `take_` method."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from enum import Enum
 
 from ..backends import Backend
@@ -18,37 +18,129 @@ class Sampling(Enum):
 
 
 @dataclass(frozen=True)
+class Pace:
+    """A pair takes turns until `seconds` have passed and it has taken at least `fewest`."""
+
+    seconds: float
+    fewest: int
+    turn: float = 0  # calls are batched up to this many seconds
+
+
+@dataclass(frozen=True)
+class Judged:
+    threshold: float  # the smallest change that a comparison reports by default
+    step_threshold: float  # the smallest step that a history reports
+    lead: str = ""  # how `explain` introduces its figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByTurns(Judged):
+    """A time is judged by a sequential test on the ratios of pairs."""
+
+    pace: Pace
+    weight: int = 1  # for its share of a comparison's error rate
+    # The budget goes to it first, and a comparison does not pass while it is in doubt.
+    decisive: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByLevels(Judged):
+    """A figure that hardly varies between processes is judged by a rule."""
+
+    smallest_change: float  # less than this matters to nobody, however large a share it is
+    agreeing_pairs: int  # so many must all show a change
+
+
+@dataclass(frozen=True, eq=False)
 class Phase:
     name: str
-    method: str
+    method: str  # asv's name for it
     sampling: Sampling
     profile: str = "standard"  # the smallest that measures it
     unit: str = "seconds"
     applies: Callable[[Backend], bool] = lambda backend: True
-    otherwise: str = ""
-    compiling: bool = False  # its clock counts as compilation in a run's accounts
+    otherwise: str = ""  # why it is skipped where it does not apply
+    judged: Judged | None = None
     share: float = 1  # of the profile's length of a sample
+    samples: int | None = None  # in place of the profile's number
+    compiling: bool = False  # its clock counts as compilation in a run's accounts
+    needs_program: bool = True  # the cell's first worker has to compile the program for it
+    cold: bool = False  # that first compile must find nothing in the disk cache
+    early: bool = False  # it is read straight after that compile, before any reference has run
+    checks_calls: bool = False  # the result of its last timed call is validated
+
+    def __reduce__(self) -> tuple[Callable[[str], "Phase"], tuple[str]]:
+        """Another process gets its own catalogue's phase of this name."""
+        return named, (self.name,)
+
+    @property
+    def by_turns(self) -> ByTurns:
+        assert isinstance(self.judged, ByTurns)
+        return self.judged
+
+    @property
+    def by_levels(self) -> ByLevels:
+        assert isinstance(self.judged, ByLevels)
+        return self.judged
+
+    @property
+    def decisive(self) -> bool:
+        return isinstance(self.judged, ByTurns) and self.judged.decisive
 
 
-def _compiling(name: str, sampling: Sampling, profile: str = "standard") -> Phase:
-    return Phase(
-        name,
-        f"time_{name}",
-        sampling,
-        profile,
-        applies=lambda backend: backend.compiles,
-        otherwise="this backend compiles nothing",
-        compiling=True,
-    )
-
-
-SETUP = Phase("setup", "time_setup", Sampling.TURNS, "quick", share=0.25)
-COMPILE = _compiling("compile", Sampling.REPEATED, "quick")
-STEADY = Phase("steady", "time_steady", Sampling.TURNS, "quick")
-CACHED = replace(
-    _compiling("cached", Sampling.PROCESSES),
+SETUP = Phase(
+    "setup",
+    "time_setup",
+    Sampling.TURNS,
+    "quick",
+    judged=ByTurns(
+        threshold=0.10,
+        step_threshold=0.20,
+        lead="Making the inputs and placing them takes {}",
+        pace=Pace(seconds=0.04, fewest=3, turn=0.001),
+    ),
+    share=0.25,
+    needs_program=False,
+)
+COMPILE = Phase(
+    "compile",
+    "time_compile",
+    Sampling.REPEATED,
+    "quick",
+    applies=lambda backend: backend.compiles,
+    otherwise="this backend compiles nothing",
+    judged=ByTurns(
+        threshold=0.20,
+        step_threshold=0.25,
+        lead="A cold compile takes {}",
+        pace=Pace(seconds=0.3, fewest=1),
+    ),
+    compiling=True,
+    cold=True,
+)
+STEADY = Phase(
+    "steady",
+    "time_steady",
+    Sampling.TURNS,
+    "quick",
+    judged=ByTurns(
+        threshold=0.02,
+        step_threshold=0.05,
+        lead="A warm call takes {}",
+        pace=Pace(seconds=0.25, fewest=4, turn=0.002),
+        # The changes that are looked for are smallest here.
+        weight=8,
+        decisive=True,
+    ),
+    checks_calls=True,
+)
+CACHED = Phase(
+    "cached",
+    "time_cached",
+    Sampling.PROCESSES,
     applies=lambda backend: backend.compiles and backend.caches,
     otherwise="this backend keeps no compiled program on disk",
+    compiling=True,
 )
 LOWER = Phase(
     "lower",
@@ -57,8 +149,24 @@ LOWER = Phase(
     applies=lambda backend: backend.lowers,
     otherwise="this backend does not lower apart from compiling",
     compiling=True,
+    early=True,
 )
-PEAK_MEMORY = Phase("peak_memory", "peakmem_process", Sampling.ONCE, "quick", "bytes")
+PEAK_MEMORY = Phase(
+    "peak_memory",
+    "peakmem_process",
+    Sampling.ONCE,
+    "quick",
+    "bytes",
+    judged=ByLevels(
+        threshold=0.10,
+        step_threshold=0.10,
+        lead="The process's memory peaks at {}, in loading and in the first calls",
+        smallest_change=2**25,
+        agreeing_pairs=3,
+    ),
+    cold=True,
+    early=True,
+)
 PROGRAM_MEMORY = Phase(
     "program_memory",
     "track_program_memory",
@@ -67,6 +175,9 @@ PROGRAM_MEMORY = Phase(
     "bytes",
     applies=lambda backend: backend.lowers,
     otherwise="this backend does not report a program's buffers",
+    # The compiler's plan is exact, so one pair is enough.
+    judged=ByLevels(threshold=0.10, step_threshold=0.10, smallest_change=2**16, agreeing_pairs=1),
+    early=True,
 )
 DEVICE_MEMORY = Phase(
     "device_memory",
@@ -75,9 +186,11 @@ DEVICE_MEMORY = Phase(
     unit="bytes",
     applies=lambda backend: backend.device == "gpu",
     otherwise="this backend has no device memory",
+    cold=True,
+    early=True,
 )
 ERROR = Phase("error", "track_error", Sampling.ONCE, unit="error")
-IMPORT = Phase("import", "timeraw_import", Sampling.PROCESSES)
+IMPORT = Phase("import", "timeraw_import", Sampling.PROCESSES, needs_program=False)
 TRANSFER = Phase(
     "transfer",
     "time_transfer",
@@ -87,18 +200,39 @@ TRANSFER = Phase(
     share=0.25,
 )
 GENERATE = Phase("generate", "time_generate", Sampling.TURNS, share=0.25)
-FIRST_CALL = Phase("first_call", "time_first_call", Sampling.PROCESSES, compiling=True)
-NEW_LENGTH = Phase("new_length", "time_new_length", Sampling.REPEATED, compiling=True)
+FIRST_CALL = Phase(
+    "first_call", "time_first_call", Sampling.PROCESSES, compiling=True, needs_program=False
+)
+NEW_LENGTH = Phase("new_length", "time_new_length", Sampling.REPEATED, samples=5, compiling=True)
 WHOLE_RUN = Phase("whole_run", "time_whole_run", Sampling.ONCE, "full")
 
-MAIN = (SETUP, COMPILE, STEADY)
-MEMORY = (PROGRAM_MEMORY, PEAK_MEMORY)
-# A comparison gives a verdict on these, and a history finds their steps.
-JUDGED = (*MAIN, *MEMORY)
 # Every workload has the first, and a declaration may ask for any of the second.
-COMMON = (*MAIN, LOWER, CACHED, *MEMORY, DEVICE_MEMORY, ERROR)
+COMMON = (SETUP, COMPILE, STEADY, LOWER, CACHED, PROGRAM_MEMORY, PEAK_MEMORY, DEVICE_MEMORY, ERROR)
 EXTRA = (IMPORT, TRANSFER, GENERATE, FIRST_CALL, NEW_LENGTH, WHOLE_RUN)
-# These need a process that has just compiled for the first time, with nothing in its disk cache.
-COLD = (PEAK_MEMORY, DEVICE_MEMORY, COMPILE)
+# These are sampled first, in this order. The peak is read before anything else can raise it, and
+# steady time is taken before another phase can move the inputs or throw the warm program away.
+SAMPLED_FIRST = (PEAK_MEMORY, DEVICE_MEMORY, PROGRAM_MEMORY, STEADY)
+
 BY_NAME = {phase.name: phase for phase in (*COMMON, *EXTRA)}
 BY_METHOD = {phase.method: phase for phase in BY_NAME.values()}
+# A comparison gives a verdict on these, and a history finds their steps.
+JUDGED = tuple(phase for phase in BY_NAME.values() if phase.judged)
+BY_TURNS = tuple(phase for phase in JUDGED if isinstance(phase.judged, ByTurns))
+BY_LEVELS = tuple(phase for phase in JUDGED if isinstance(phase.judged, ByLevels))
+
+
+def named(name: str) -> Phase:
+    return BY_NAME[name]
+
+
+def in_sampling_order(phases: Collection[Phase]) -> list[Phase]:
+    ordered = dict.fromkeys([*SAMPLED_FIRST, *BY_NAME.values()])
+    return [phase for phase in ordered if phase in phases]
+
+
+def default_thresholds() -> dict[str, float]:
+    return {phase.name: phase.judged.threshold for phase in JUDGED if phase.judged}
+
+
+def step_thresholds() -> dict[str, float]:
+    return {phase.name: phase.judged.step_threshold for phase in JUDGED if phase.judged}

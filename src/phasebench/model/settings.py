@@ -47,28 +47,35 @@ class Settings:
     def read(
         cls,
         profile: str | None = None,
-        threads: str | None = None,
-        deadline: str | None = None,
-        default_threads: str | None = None,
+        threads: int | None = None,
+        deadline: float | None = None,
+        default_threads: int | None = None,
         keep_disturbed: bool = False,
     ) -> "Settings":
-        """From the arguments, then the environment, then the defaults."""
+        """Take each setting from the arguments, else from the environment, else its default."""
         name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
         if name not in PROFILES:
             raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
         opted_in()
-        cores = len(usable_cores())
-        threads = threads or os.environ.get("PHASEBENCH_THREADS") or default_threads or str(cores)
-        if not (threads.isdecimal() and 1 <= int(threads) <= cores):
-            raise UserError(f"Cannot use {threads!r} threads here. Choose from 1 to {cores}.")
-        deadline = deadline or os.environ.get("PHASEBENCH_DEADLINE")
-        seconds = parse_seconds(deadline, "deadline") if deadline else PROFILES[name].deadline
-        keep_disturbed |= os.environ.get("PHASEBENCH_KEEP_DISTURBED") == "1"
-        return cls(PROFILES[name], int(threads), seconds, keep_disturbed)
+        usual_threads = os.environ.get("PHASEBENCH_THREADS") or default_threads
+        usual_deadline = os.environ.get("PHASEBENCH_DEADLINE") or PROFILES[name].deadline
+        return cls(
+            PROFILES[name],
+            parse_threads((usual_threads or len(usable_cores())) if threads is None else threads),
+            parse_seconds(usual_deadline if deadline is None else deadline, "deadline"),
+            keep_disturbed or os.environ.get("PHASEBENCH_KEEP_DISTURBED") == "1",
+        )
+
+
+def parse_threads(given: int | str) -> int:
+    cores = len(usable_cores())
+    if not (str(given).isdecimal() and 1 <= int(given) <= cores):
+        raise UserError(f"Cannot use {given!r} threads here. Choose from 1 to {cores}.")
+    return int(given)
 
 
 def opted_in() -> list[str]:
-    """The backends that run besides the usual ones."""
+    """Return the backends that run besides the usual ones."""
     names = os.environ.get("PHASEBENCH_BACKENDS", "").replace(",", " ").split()
     if unknown := [name for name in names if name not in BACKENDS]:
         choices = [name for name, each in BACKENDS.items() if FRAMEWORKS[each.framework].opt_in]
@@ -78,7 +85,7 @@ def opted_in() -> list[str]:
     return names
 
 
-def parse_seconds(text: str, what: str) -> float:
+def parse_seconds(text: float | str, what: str) -> float:
     try:
         seconds = float(text)
     except ValueError:

@@ -10,7 +10,7 @@ from ..model.cell import Cell
 from ..model.settings import SUPPORTED_PYTHONS
 from . import pins
 from .layout import PROSE, Kind, Project
-from .reach import InDoubt, reachable_code
+from .reachable import InDoubt, reachable_code
 from .selection import Plan
 
 

@@ -1,16 +1,9 @@
-"""Finds the benchmark files that are ours, without importing any that is not, and loads them."""
+"""Finds the benchmark files that are ours, without importing any."""
 
 import ast
-import sys
-import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module, util
 from pathlib import Path
-
-from ..backends.catalogue import FRAMEWORKS
-from ..errors import UserError
-from ..model.declaration import Declaration
 
 
 def _names_in(node: ast.AST) -> set[str]:
@@ -24,7 +17,7 @@ class Reader:
         self._roots = roots
 
     def _imports(self, file: Path, tree: ast.Module) -> Iterator[tuple[str, list[Path]]]:
-        """Each name that an import binds, with the project's files that it may come from."""
+        """Yield each name that an import binds, with the project's files it may come from."""
         for node in ast.walk(tree):
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 continue
@@ -82,70 +75,3 @@ class Reader:
             name in {*used, "*"} and self._leads_to_phasebench(files)
             for name, files in self._imports(file, tree)
         )
-
-
-def _import_error(error: Exception, folder: Path) -> UserError:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
-    where = f"{own[-1].filename}, line {own[-1].lineno}" if own else folder
-    if isinstance(error, UserError):
-        return UserError(f"{where}: {error}")
-    cause = str(error)
-    if isinstance(error, SyntaxError):
-        where, cause = f"{error.filename}, line {error.lineno or 1}", error.msg
-    message = f"The benchmarks do not import: {where}: {type(error).__name__}: {cause}."
-    if isinstance(error, ImportError):
-        message += " Import frameworks and your own package inside the methods that use them."
-    return UserError(message)
-
-
-def _our_modules(folder: Path, reader: Reader, warn: Callable[[str], None]) -> Iterator[str]:
-    for file in sorted(folder.rglob("*.py")):
-        parts = (folder.name, *file.relative_to(folder).with_suffix("").parts)
-        try:
-            if not any("." in part for part in parts) and reader.is_ours(file):
-                yield ".".join(parts).removesuffix(".__init__")
-        except (SyntaxError, ValueError) as error:
-            if b"phasebench" in file.read_bytes().replace(b"\0", b""):
-                if not isinstance(error, SyntaxError) or not error.filename:
-                    raise UserError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-                raise _import_error(error, folder) from None
-            warn(f"{file} is not valid Python, so any workload in it is left out: {error}")
-
-
-def load_declarations(
-    folder: Path, sources: Sequence[Path] = (), warn: Callable[[str], None] = print
-) -> list[Declaration]:
-    """`sources` hold the project's own packages, in which a shared decorator may live."""
-    if not (folder / "__init__.py").exists():
-        raise UserError(f"{folder} is not a package of benchmarks. Run `phasebench init`.")
-    names = list(_our_modules(folder, Reader([folder.parent, *sources]), warn))
-    spec = util.spec_from_file_location(folder.name, folder / "__init__.py")
-    assert spec is not None and spec.loader is not None
-    package = sys.modules[folder.name] = util.module_from_spec(spec)
-    try:
-        # Its own imports are the plain benchmarks' concern, unless a class turns out to need them.
-        with suppress(ImportError):
-            spec.loader.exec_module(package)
-        modules = [import_module(name) for name in names]
-    except Exception as error:
-        raise _import_error(error, folder) from None
-    found = [
-        declaration
-        for module in modules
-        for member in vars(module).values()
-        if isinstance(member, type)
-        and isinstance(declaration := vars(member).get("declaration"), Declaration)
-        and member.__module__ == module.__name__
-    ]
-    if not found:
-        raise UserError(
-            f"{folder} holds no phasebench class. `phasebench init` adds an example of one."
-        )
-    for declaration in found:
-        for name in declaration.stray_programs():
-            warn(
-                f"The method {name} of {declaration.name} is not measured, since phasebench knows "
-                f"no framework of that name. It knows {', '.join(FRAMEWORKS)}."
-            )
-    return found

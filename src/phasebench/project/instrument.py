@@ -25,7 +25,7 @@ def link_instrument(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     # The user's own .gitignore is not ours to change. Results that predate us may be tracked.
     if not (ignore := folder.with_name(".gitignore")).exists():
-        ignore.write_text("/*\n" + "!/results\n" * folder.with_name("results").exists())
+        ignore.write_text("/*\n!/results\n" if folder.with_name("results").exists() else "/*\n")
     sources = {_source(name) for name in LINKED}
     for entry in PLUG_INS:
         # A worker finds a plug-in as this process did, by its package's metadata.

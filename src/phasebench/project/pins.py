@@ -13,6 +13,7 @@ from ..model.machine import wants_gpu
 
 SUITE = "src/phasebench_suite"
 PINS = f"{SUITE}/pins"
+ANSWERS = f"{SUITE}/answers"
 OLDER_PYTHON = "older-python.pins"
 
 

@@ -84,7 +84,9 @@ class Selection:
                     continue
                 if self.patterns and not any(re.search(p, name) for p in self.patterns):
                     continue
-                needs = [declaration.profile_of(cell)] + [phase.profile] * (not self.phases)
+                needs = [declaration.profile_of(cell)]
+                if not self.phases:
+                    needs.append(phase.profile)
                 yield cell, phase, max((PROFILES[n] for n in needs), key=lambda p: p.rank)
 
     def plans(self, declarations: Sequence[Declaration]) -> list[Plan]:
@@ -103,9 +105,8 @@ class Selection:
         if any(plan.cells for plan in plans.values()):
             # The cheapest first, so that a first table soon appears.
             large = {each.name for each in declarations if WHOLE_RUN in each.phases}
-            return sorted(
-                plans.values(), key=lambda p: p.expected_seconds + LARGE_SECONDS * (p.name in large)
-            )
+            extra = dict.fromkeys(large, LARGE_SECONDS)
+            return sorted(plans.values(), key=lambda p: p.expected_seconds + extra.get(p.name, 0))
         if reasons := sorted({skip.reason for plan in plans.values() for skip in plan.skips}):
             raise UserError(f"Every selected cell is skipped: {'; '.join(reasons)}.")
         if larger:

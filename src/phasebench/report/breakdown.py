@@ -10,13 +10,6 @@ from ..model.units import quantity
 from .terminal import out, plain, say
 from .why import COUNTS
 
-LEADS = {
-    "steady": "A warm call takes {}",
-    "setup": "Making the inputs and placing them takes {}",
-    "compile": "A cold compile takes {}",
-    "peak_memory": "The process's memory peaks at {}, in loading and in the first calls",
-}
-
 
 def _print_portions(title: str, portions: Sequence[Portion], unit: str) -> None:
     if not portions:
@@ -33,7 +26,8 @@ def _print_portions(title: str, portions: Sequence[Portion], unit: str) -> None:
 def print_breakdown(breakdown: Breakdown) -> None:
     for name, own in breakdown.phases.items():
         phase = BY_NAME[name]
-        sentence = LEADS[name].format(quantity(own.amount, phase.unit))
+        assert phase.judged
+        sentence = phase.judged.lead.format(quantity(own.amount, phase.unit))
         if own.python_share is not None:
             what = "tracing" if phase is COMPILE else "Python around the compiled program"
             sentence += f", of which {what} is {own.python_share:.0%}"
@@ -45,12 +39,12 @@ def print_breakdown(breakdown: Breakdown) -> None:
     facts = breakdown.program
     if buffers := facts.get("buffers"):
         sizes = {name: quantity(size, "bytes") for name, size in buffers.items()}
-        say(
-            f"\nThe compiled program takes {sizes['arguments']} of arguments, needs "
+        sentence = (
+            f"The compiled program takes {sizes['arguments']} of arguments, needs "
             f"{sizes['temporary']} of temporary memory, and returns {sizes['outputs']}"
-            + f", of which {sizes['aliased']} reuses donated arguments" * bool(buffers["aliased"])
-            + ".",
-            "bold",
         )
+        if buffers["aliased"]:
+            sentence += f", of which {sizes['aliased']} reuses donated arguments"
+        say(f"\n{sentence}.", "bold")
     if counts := [f"{words}: {facts[name]:,}" for name, words in COUNTS.items() if name in facts]:
         say(f"  {'; '.join(counts)}")

@@ -39,7 +39,7 @@ def _row(verdict: CellVerdict) -> list[str]:
     ratio = f"{factor(verdict.ratio)}×" if verdict.ratio else ""
     low, high = verdict.low, verdict.high
     interval = f"{factor(low)} to {factor(high)}" if low and high and low != high else ""
-    change = verdict.word + ", accepted" * verdict.accepted
+    change = verdict.word + (", accepted" if verdict.accepted else "")
     return [change, verdict.cell, verdict.phase, before, after, ratio, interval]
 
 
@@ -88,7 +88,9 @@ def print_comparison(comparison: Comparison) -> None:
 def code(text: str) -> str:
     """Other people's text, in a span where it can form no link, mention, tag or table cell."""
     safe = " ".join(plain(str(text)).split()).replace("`", "'").replace("|", "¦")
-    return f"`{safe[:LONGEST_TEXT]}{'…' * (len(safe) > LONGEST_TEXT)}`" if safe else ""
+    if len(safe) > LONGEST_TEXT:
+        safe = f"{safe[:LONGEST_TEXT]}…"
+    return f"`{safe}`" if safe else ""
 
 
 def fenced(text: str) -> str:

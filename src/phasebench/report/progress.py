@@ -1,30 +1,19 @@
 """Shows which cell is done and how long the rest should take."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.text import Text
 
 from ..model.units import duration
 from ..project.selection import Plan, cells_of, expected_seconds
 from ..results.result import Result
-from .terminal import err, plain, say
+from .terminal import err, say
 
 # How many seconds of guesses the observed pace must outweigh.
 INERTIA = 10
-
-
-@contextmanager
-def status_line() -> Iterator[Callable[[str], None]]:
-    """Shows the latest message on a terminal, and every message in a log."""
-    if not err.is_terminal:
-        yield lambda message: say(message, console=err)
-        return
-    with err.status("", refresh_per_second=1) as status:
-        yield lambda message: status.update(Text(plain(message)))
 
 
 class CellProgress:
@@ -83,4 +72,4 @@ class CellProgress:
         line = f"{self._summary()}: {result.subject.cell}"
         self._bar.update(self._task, advance=cost, description=line)
         if self._bar.disable or result.status.broken:
-            say(line + f" {result.status}" * result.status.broken, console=err)
+            say(f"{line} {result.status}" if result.status.broken else line, console=err)

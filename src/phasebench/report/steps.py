@@ -22,7 +22,7 @@ def size(step: Step) -> str:
     )
     if ratio > 1:
         return f"{times(ratio)} {more}"
-    return f"{times(1 / ratio)} {less}" + " (recovered)" * step.recovers
+    return f"{times(1 / ratio)} {less}" + (" (recovered)" if step.recovers else "")
 
 
 def evidence(step: Step) -> str:
@@ -47,7 +47,7 @@ def print_steps(report: StepReport, history: History) -> None:
     counts = Counter(step.standing for step in steps)
     tally = ", ".join(f"{counts[standing]} {standing}" for standing in Standing if counts[standing])
     if report.undecided:
-        tally += ", " * bool(tally) + f"{len(report.undecided)} pairing(s) could not tell"
+        tally += (", " if tally else "") + f"{len(report.undecided)} pairing(s) could not tell"
     nothing = "none found" if report.comparable else "not known, as no cell has two figures yet"
     say(f"\nSteps: {tally or nothing}.", "bold")
     for standing in (Standing.CONFIRMED, Standing.UNSURE, Standing.NOT_PAIRED):

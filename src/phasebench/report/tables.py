@@ -28,7 +28,7 @@ def _figure(result: Result | None) -> Text:
         return Text(f"!{quantity(result.figure, result.subject.unit)}", style="yellow")
     if result.value is None:
         return Text(result.status, style="bold red")
-    columns, mark = result.columns, "*" * (result.sample_count == 1)
+    columns, mark = result.columns, ("*" if result.sample_count == 1 else "")
     if result.sample_count and columns["stats_q_75"] - columns["stats_q_25"] > NOISY * result.value:
         mark = "~"
     return Text(mark + quantity(result.value, result.subject.unit))
@@ -57,7 +57,7 @@ def _table(results: Sequence[Result]) -> Table:
 
 
 def _some(cells: Sequence[str]) -> str:
-    return cells[0] + f" and {len(cells) - 1} more" * (len(cells) > 1)
+    return cells[0] + (f" and {len(cells) - 1} more" if len(cells) > 1 else "")
 
 
 def notes_of(results: Iterable[Result]) -> dict[str, str]:
@@ -136,5 +136,5 @@ def print_accounts(results: Sequence[Result], wall: float, installing: float) ->
     largest = max(result.largest_process for result in results)
     say(
         f"Installing took {duration(installing)} and measuring {duration(measuring)}: {shares}."
-        + f" Largest process: {quantity(largest, 'bytes')}." * bool(largest)
+        + (f" Largest process: {quantity(largest, 'bytes')}." if largest else "")
     )

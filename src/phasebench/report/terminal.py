@@ -1,7 +1,6 @@
-"""The consoles, and how quantities are written."""
+"""The consoles."""
 
 import sys
-from functools import cache
 
 from rich.console import Console
 
@@ -18,7 +17,7 @@ out, err = _console(stderr=False), _console(stderr=True)
 
 
 def plain(text: str) -> str:
-    """Without the control characters that could rewrite a terminal."""
+    """Return the text without the control characters that could rewrite a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
@@ -26,7 +25,5 @@ def say(text: str = "", style: str | None = None, console: Console = out) -> Non
     console.print(plain(text), style=style, soft_wrap=True)
 
 
-@cache
 def warn(text: str) -> None:
-    """Each warning is given once, however often its cause is met."""
     say(text, "yellow", err)

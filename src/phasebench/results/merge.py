@@ -21,7 +21,7 @@ def _last_used(store: Store) -> dict[tuple[str, str], int]:
 
 def _merge_catalogues(target: Store, source: Store) -> None:
     ours, theirs = target.catalogue(), source.catalogue()
-    disputed = [name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name]]
+    disputed = [name for name in sorted(ours.keys() & theirs.keys()) if ours[name] != theirs[name]]
     versions_differ = any(ours[n].get("version") != theirs[n].get("version") for n in disputed)
     last_used = _last_used(target) if versions_differ else {}
 

@@ -17,7 +17,7 @@ class Pairing:
     base: str
     head: str
     measured_at: int
-    # By asv's name: `version`, `change`, `ratio`, `low`, `high`, `pairs`, `reason` and `why`.
+    # By asv's name: the `version` of its workload, and what `CellVerdict.judgement` gives.
     cells: dict[str, dict[str, Any]]
     # By package: its version on the base and on the head.
     pins: dict[str, list[str | None]]

@@ -90,7 +90,9 @@ class Upstream:
     def _workloads(self, project: Project, *left_out: str) -> dict[str, bytes]:
         """Return HEAD's files that the history depends on, by path."""
         git = project.git
-        paths = [pins.SUITE] if project.kind is Kind.SUITE else [".", *left_out]
+        paths = [".", *left_out]
+        if project.kind is Kind.SUITE:
+            paths = [pins.SUITE, f":(exclude){pins.ANSWERS}"]
         archive = io.BytesIO(git.raw("archive", git.commit("HEAD"), *paths))
         with tarfile.open(fileobj=archive) as tar:
             streams = {member.name: tar.extractfile(member) for member in tar if member.isfile()}

@@ -45,7 +45,7 @@ def find_workload(cell: Cell) -> Any:
 def prove_origin(cell: Cell, modules: Collection[str]) -> None:
     """A copied environment, or an edit to `sys.path`, can lead to another copy of the project."""
     allowed = [Path(folder).resolve() for folder in (*OWN_FOLDERS, cell.folder)]
-    for name in sys.modules.keys() & set(modules) - {"phasebench"}:
+    for name in sorted(sys.modules.keys() & set(modules) - {"phasebench"}):
         module = sys.modules[name]
         for origin in getattr(module, "__path__", None) or [getattr(module, "__file__", None)]:
             if origin and not any(map(Path(origin).resolve().is_relative_to, allowed)):

@@ -109,7 +109,7 @@ class Reference:
         return f"it returns {outputs} for {inputs} inputs"
 
     def check(self, actual: Trace) -> list[Distance]:
-        source = f" from the reference for {self._variant}" * bool(self._variant)
+        source = f" from the reference for {self._variant}" if self._variant else ""
         if self._witness:
             name, expected = self._witness.first(actual)
             self.is_own_witness = name == self._witness.name

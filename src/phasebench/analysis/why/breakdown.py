@@ -1,12 +1,12 @@
 """Where the time and the memory of one cell go, with nothing to compare it with."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
 from ...model.evidence import Evidence, Part, Shares
-from ...model.phases import PEAK_MEMORY
+from ...model.phases import BY_NAME, PEAK_MEMORY
 
 SMALLEST_SHARE, MOST_PARTS = 0.01, 8
 
@@ -39,7 +39,7 @@ def _portions(looks: Sequence[Mapping[Part, float]], whole: float) -> list[Porti
         for part, share in look.items():
             key = part.name, str(part.line or "")
             total[key] = total.get(key, 0) + share
-    keys: Iterable[tuple[str, str]] = {key for total in totals for key in total}
+    keys = sorted({key for total in totals for key in total})
     shares = {key: median(total.get(key, 0) for total in totals) for key in keys}
     largest = sorted(shares, key=lambda key: -shares[key])[:MOST_PARTS]
     return [
@@ -60,7 +60,9 @@ def _of_time(looks: Sequence[Shares], of_tracing: bool) -> PhaseBreakdown:
 
 
 def break_down(evidence: Evidence) -> Breakdown:
-    phases = {name: _of_time(looks, name == "compile") for name, looks in evidence.shares.items()}
+    phases = {
+        name: _of_time(looks, BY_NAME[name].compiling) for name, looks in evidence.shares.items()
+    }
     peak = evidence.peak_memory
     raised = {part: size / peak for part, size in evidence.raised_peak.items() if part.line}
     phases[PEAK_MEMORY.name] = PhaseBreakdown(peak, None, [], _portions([raised], peak))

@@ -181,7 +181,7 @@ def of_compiling(change: Change) -> Account:
             return {part: own * (look.python or 0) for part, own in look.lines.items()}
 
         lines = _own(_movers(change, tracing))
-        lead = "the traced program is the same, and " * bool(alike) + split + _under(change)
+        lead = ("the traced program is the same, and " if alike else "") + split + _under(change)
         sentence = ": ".join([lead, *map(change.went, lines[:1])])
         return Account(Cause.PYTHON, sentence, [*halves, *lines])
     if alike and (python or change.surroundings):

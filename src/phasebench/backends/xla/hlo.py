@@ -117,7 +117,9 @@ class Module:
             return Part(WHOLE_LOOP, loop.line or line, members)
         inside.sort(key=lambda each: CHEAP.index(each.opcode) if each.opcode in CHEAP else -1)
         names = list(dict.fromkeys(each.opcode for each in inside)) or [opcode]
-        listed = ", ".join(names[:NAMED_MEMBERS]) + " and more" * (len(names) > NAMED_MEMBERS)
+        listed = ", ".join(names[:NAMED_MEMBERS]) + (
+            " and more" if len(names) > NAMED_MEMBERS else ""
+        )
         line = next((each.line for each in inside if each.line), line)
         return Part(f"a fusion of {listed}" if len(names) > 1 else listed, line, members)
 

@@ -35,7 +35,7 @@ def _inside(operation: Any) -> Iterator[Any]:
 
 def _normalised(text: str) -> str:
     names: dict[str, str] = {}
-    text = NAMING.sub(lambda m: ", " * bool(m[1] and m[4]), text).replace(" {}", "")
+    text = NAMING.sub(lambda m: ", " if m[1] and m[4] else "", text).replace(" {}", "")
     for name in re.findall(r"(?:module|func\.func \w+) (@[^\s(]+)", text):
         names.setdefault(name, f"@f{len(names)}")
     return re.sub(r"@[^\s(]+", lambda match: names.get(match[0], match[0]), text)

@@ -12,16 +12,16 @@ BENCHMARK_FOLDERS = ("benchmarks", "phase_benchmarks")
 ASIDE = {"docs", "doc", "examples", "example", "tests", "test", "third_party", "vendor"}
 
 
-def _inside(root: Path, name: str, option: str) -> Path:
-    if not (folder := Path(name).resolve()).is_relative_to(root):
+def _inside(root: Path, here: Path, name: str, option: str) -> Path:
+    if not (folder := (here / name).resolve()).is_relative_to(root):
         raise UserError(f"{option} {name} is outside the repository, which is {root}.")
     return folder
 
 
-def package_folder(git: Git, named: str | None) -> Path:
-    root, here = git.root, Path.cwd().resolve()
+def package_folder(git: Git, here: Path, named: str | None) -> Path:
+    root, here = git.root, here.resolve()
     if named:
-        if not (folder := _inside(root, named, "--package")).is_dir():
+        if not (folder := _inside(root, here, named, "--package")).is_dir():
             raise UserError(f"--package {named} is not a folder.")
         return folder
     around = (folder for folder in (here, *here.parents) if folder.is_relative_to(root))
@@ -39,15 +39,19 @@ def package_folder(git: Git, named: str | None) -> Path:
     return root / below[0] if below else root
 
 
-def benchmark_folder(root: Path, named: str | None) -> Path:
+def benchmark_folder(root: Path, here: Path, named: str | None) -> Path:
     """asv imports every file there, so it cannot be one that holds other scripts."""
     choices = (
-        [_inside(root, named, "--benchmarks")] if named else [root / n for n in BENCHMARK_FOLDERS]
+        [_inside(root, here, named, "--benchmarks")]
+        if named
+        else [root / n for n in BENCHMARK_FOLDERS]
     )
     for folder in choices:
         if not folder.name.isidentifier() or folder == root:
             raise UserError(f"--benchmarks {named} must end in a name that Python can import.")
-        if not (folder.is_file() or any(folder.rglob("*.py"))):
+        locator = folder / "__init__.py"
+        is_ours = locator.is_file() and b"phasebench" in locator.read_bytes()
+        if is_ours or not (folder.is_file() or any(folder.rglob("*.py"))):
             return folder
     raise UserError(
         f"{choices[-1]} holds files that asv would run. Name a new folder with --benchmarks."

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 
 from ...results.result import Result
 from ..terminal import say
-from . import eigh, general, loops, mlp, stacking
+from . import general
 from .model import Advice, Finding, WorkloadResults
 
 
@@ -21,62 +22,10 @@ class Family:
     terms: str = ""  # what its axes mean
 
 
-# In the order of the page.
-SUITE = {
-    "mlp.DeepMLP": Family(
-        "Training a deep MLP",
-        "What trains a small, deep MLP fastest?",
-        (),
-        mlp.findings,
-        mlp.answer,
-        "A call is one step of gradient descent on 17,793 parameters.",
-    ),
-    "mlp.WideMLP": Family(
-        "Training a wide MLP",
-        "What trains a wide MLP fastest?",
-        (),
-        mlp.findings,
-        mlp.answer,
-        "A call is one step of AdamW on 8.9 million parameters.",
-    ),
-    "eigh.Eigh": Family(
-        "Eigendecomposition",
-        "From what size does JAX's eigh win?",
-        ("n", "dtype", "data"),
-        eigh.findings,
-        eigh.answer,
-        "The matrix has n rows. With the data “device” it is on the backend's device already, and "
-        "with “host” each call sends it there and fetches the result.",
-    ),
-    "stacking.Stack": Family(
-        "Stacking vectors",
-        "Where does stacking fall off its cliff?",
-        ("count", "strategy"),
-        stacking.findings,
-        stacking.answer,
-        "The count is the number of vectors, each of 1,024 numbers. The strategy “device” stacks "
-        "them with the framework, and “host” stacks them with NumPy and then sends the result. "
-        "“chunked” stacks 50 at a time, and “concatenate” joins them into one row.",
-    ),
-    "loops.Mandelbrot": Family(
-        "Loops: Mandelbrot",
-        "What does unrolling a loop cost?",
-        ("grid", "iterations", "style"),
-        loops.findings,
-        loops.answer,
-        "The grid is the picture's size. The style “rolled” is the framework's own loop, such as "
-        "fori_loop. “unrolled” is a Python loop that is traced in full, and “partial” unrolls ten "
-        "iterations at a time.",
-    ),
-    "loops.Recurrence": Family(
-        "Loops: a recurrence",
-        "What runs a loop that writes a buffer fastest?",
-        ("steps", "style"),
-        terms="Each step writes one number into a buffer, with JAX's fori_loop or its scan. NumPy "
-        "has one plain loop, which is listed as fori_loop.",
-    ),
-    "startup.Framework": Family("Starting a framework"),
-}
+def _known_families() -> dict[str, Family]:
+    """A package of workloads, such as the suite, registers the answers that are about them."""
+    entries = sorted(metadata.entry_points(group="phasebench.answers"), key=lambda each: each.name)
+    return {name: family for entry in entries for name, family in entry.load().items()}
 
 
 @dataclass
@@ -105,12 +54,10 @@ def sections(measured: Iterable[Result]) -> list[Section]:
     for each in measured:
         if each.subject.backend:
             grouped[each.subject.workload].append(each)
-    found = []
-    for workload in [name for name in SUITE if name in grouped] + sorted(grouped.keys() - SUITE):
-        results, family = (
-            WorkloadResults(workload, grouped[workload]),
-            SUITE.get(workload, Family()),
-        )
+    found, known = [], _known_families()
+    for workload in [name for name in known if name in grouped] + sorted(grouped.keys() - known):
+        results = WorkloadResults(workload, grouped[workload])
+        family = known.get(workload, Family())
         # A user's class may have one of the suite's names.
         fits = all(tuple(dict(variant)) == family.axes for variant in results.variants)
         found.append(Section(family if fits else Family(), results))
@@ -118,7 +65,7 @@ def sections(measured: Iterable[Result]) -> list[Section]:
 
 
 def print_findings(results: Iterable[Result]) -> None:
-    """The suite's few answers, and all that is known of a user's own workload."""
+    """Print the suite's few answers, and all that is known of a user's own workload."""
     for section in sections(results):
         if section.family.question and section.answer:
             say(f"\n{section.family.question}", "bold")

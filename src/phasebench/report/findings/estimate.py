@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...analysis.statistics import ratio_by_turns
+from ...analysis.ranking import ratio_by_turns
 from ...results.result import Result
 
 # The samples of one run agree better than two runs do, so no range is narrower than this factor.
@@ -38,12 +38,8 @@ class Estimate(NamedTuple):
         ours, theirs = self.source, other.source
         if not (ours and theirs and ours.group and ours.group == theirs.group):
             return None
-        first, second = (
-            dict(zip(r.turns, r.columns["samples"], strict=False)) for r in (ours, theirs)
-        )
-        found = ratio_by_turns(
-            [math.log(first[turn] / second[turn]) for turn in first.keys() & second]
-        )
+        first, second = (dict(zip(r.turns, r.samples, strict=False)) for r in (ours, theirs))
+        found = ratio_by_turns(first, second)
         return Estimate(found.ratio, found.low, found.high) if found else None
 
     def over(self, other: "Estimate") -> "Estimate":

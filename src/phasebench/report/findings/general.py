@@ -105,7 +105,7 @@ def answer(results: WorkloadResults) -> Advice | None:
     for axes in variants:
         own = [(a, v) for a, v in axes if a != axis and len(results.values(a)) > 1]
         named = [v if isinstance(v, str) else f"{a} = {v}" for a, v in own]
-        suffix = f" ({', '.join(named)})" * bool(named)
+        suffix = f" ({', '.join(named)})" if named else ""
         for backend, time in results.across("steady", axes).items():
             sweeps.setdefault(backend + suffix, {})[dict(axes)[axis] if axis else 1] = time
             variant = sum(curve.backend == backend for curve in curves.values())
@@ -124,7 +124,7 @@ def answer(results: WorkloadResults) -> Advice | None:
     for name, sweep in sweeps.items():
         curves[name].x, curves[name].y = sorted(sweep), [sweep[n].value for n in sorted(sweep)]
     chart = Chart("One warm call", axis, "seconds", list(curves.values())[:12])
-    largest = f"at the largest size, {compiling}" * bool(compiling)
+    largest = f"at the largest size, {compiling}" if compiling else ""
     return Advice(advice.joined(advice.choice_by_size(sweeps, axis), largest), chart)
 
 

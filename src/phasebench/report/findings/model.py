@@ -1,7 +1,9 @@
 """What a finding is made of, and the results of one workload that it is made from."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ...backends.catalogue import BACKENDS
@@ -43,13 +45,21 @@ class Advice:
     chart: Chart
 
 
+@dataclass(frozen=True)
+class Picture:
+    file: str
+    caption: str
+    description: str  # for a reader who cannot see it
+    draw: Callable[[Path], None]
+
+
 @dataclass
 class Finding:
     title: str
     sentences: list[str]
     charts: list[Chart] = field(default_factory=list)
     phases: Sequence[str] = ()  # those of the table behind it
-    picture: bool = False  # whether the Mandelbrot image goes with it
+    picture: Picture | None = None
 
 
 class WorkloadResults:
@@ -57,10 +67,13 @@ class WorkloadResults:
 
     def __init__(self, workload: str, results: Iterable[Result]) -> None:
         self.workload, self.all = workload, list(results)
+        # A damaged catalogue, or an axis that was renamed, can leave a phase with other axes.
+        names = Counter(tuple(dict(each.subject.axes)) for each in self.all)
+        usual = max(sorted(names), key=lambda each: names[each], default=())
         self._working = {
             (each.subject.phase, each.subject.backend, each.subject.axes): each
             for each in self.all
-            if each.ok and each.value
+            if each.ok and each.value and tuple(dict(each.subject.axes)) == usual
         }
         present = {backend for _, backend, _ in self._working}
         self.backends = [name for name in BACKENDS if name in present]

@@ -25,7 +25,7 @@ def _at_one_size(
     }
     if len(steady) < 2:
         return None
-    context = f"on {backend}" + f", with {wording.variant(held)}" * bool(held)
+    context = f"on {backend}" + (f", with {wording.variant(held)}" if held else "")
     fastest = min(steady, key=lambda name: steady[name].value)
     return fastest, wording.sentence(wording.leader(steady, f"one {axis}"), context)
 

@@ -106,8 +106,8 @@ def payback(
     """When a one-time cost has been earned back by faster calls. Completes "it …"."""
     extra, gain = cost.minus(other_cost), other.minus(steady)
     if not gain.side_of(0):
-        return "gains nothing beyond noise per call" + ", so no break-even can be named" * (
-            not brief
+        return "gains nothing beyond noise per call" + (
+            ", so no break-even can be named" if not brief else ""
         )
     if gain.side_of(0) < 0:
         return f"never pays, as each call is {times(steady.over(other).value)} slower"
@@ -152,7 +152,7 @@ def break_even(results: WorkloadResults, backend: str, other: str, axes: Axes = 
         return text
     text += ", cold or cached" if cached == cold else f"; from a disk cache, it {cached}"
     # What is missing is said once, at the end.
-    return text.replace(MISSING, "") + MISSING * (MISSING in text)
+    return text.replace(MISSING, "") + MISSING if MISSING in text else text
 
 
 def sentence(text: str, context: str = "") -> str:

@@ -64,7 +64,7 @@ class StepCard:
             name=subject.name,
             version=track.version,
             phase=subject.phase,
-            what=subject.phase.replace("_", " ") + " time" * (subject.unit == "seconds"),
+            what=subject.phase.replace("_", " ") + (" time" if subject.unit == "seconds" else ""),
             anchor=f"step-{sha256(identity.encode()).hexdigest()[:12]}",
             confirmed_at=(step.judgement or {}).get("measured_at", 0) // 1000,
             hashes=hashes,

@@ -13,19 +13,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...analysis.steps import Standing
 from ...model.phases import BY_NAME, STEADY
+from ...project.blocks import BLOCK, Block, cell_name
 from ...project.history import History, SeriesName
 from ...results.commit import CommitResults
 from ...results.result import library_versions, profile_of
 from ..findings import sections
-from ..findings.model import Chart
+from ..findings.model import Chart, Picture
 from ..tables import notes_of
 from ..terminal import plain
 from .changes import StepCard
-from .figures import BLOCK, Block, as_script, cell_name
 from .tables import Tables
 from .viewer import commit_url
 
 LATELY, FEED_LENGTH = 5, 100
+
+
+def as_script(name: str, content: str) -> str:
+    """A page that is opened from a folder may load a script, and may not fetch JSON."""
+    return f"received({json.dumps(name)},{content})"
 
 
 def _short(value: Any) -> Any:
@@ -171,17 +176,17 @@ class Pages:
         )
 
     def figures(self, series: SeriesPages, block: Block) -> None:
-        self._save(name := f"{series.folder}/{block.number}.js", as_script(name, block.content))
+        name = f"{series.folder}/{block.number}.js"
+        self._save(name, as_script(name, block.content))
 
     def _confirmed(self) -> list[tuple[SeriesPages, StepCard]]:
         found = [(series, change) for series in self._all_series for change in series.confirmed]
         return sorted(found, key=lambda each: -each[1].confirmed_at)
 
-    def latest(self, series: SeriesPages) -> bool:
-        """The answers and the detail at its latest commit. True if they show the picture."""
-        self._save(
-            name := f"{series.folder}/index.js", as_script(name, json.dumps(series.outline()))
-        )
+    def latest(self, series: SeriesPages) -> set[Picture]:
+        """Write the answers and the detail at its latest commit, and return their pictures."""
+        name = f"{series.folder}/index.js"
+        self._save(name, as_script(name, json.dumps(series.outline())))
         history, position = series.history, max(series.files)
         stored = history.store.read(series.files[position])
         assert stored is not None
@@ -202,10 +207,12 @@ class Pages:
             "absent": sorted(workloads - {section.results.workload for section, _, _ in shown}),
             "lately": (own + elsewhere)[:LATELY],
         }
-        for name in [series.page("answers"), *["index.html"] * (series is self._all_series[0])]:
-            self._write(name, "answers.html", **values)
+        self._write(series.page("answers"), "answers.html", **values)
+        if series is self._all_series[0]:
+            self._write("index.html", "answers.html", **values)
         self._write(series.page("detail"), "detail.html", **values)
-        return any(finding.picture for section, _, _ in shown for finding in section.findings)
+        findings = (finding for section, _, _ in shown for finding in section.findings)
+        return {finding.picture for finding in findings if finding.picture}
 
     def overviews(self, strays: list[str]) -> None:
         first = self._all_series[0] if self._all_series else None

@@ -54,6 +54,6 @@ def describe(some: Collection[Subject], every: Collection[Subject]) -> str:
     for box in _boxes(points, others):
         (_, backends), *limits = ((n, ", ".join(map(str, values))) for n, values in box.items())
         narrowed = "; ".join(f"{name} {values}" for name, values in limits)
-        texts.append(backends + f" ({narrowed})" * bool(limits))
-    more = f"; and {len(texts) - MOST_PLACES} more groups" * (len(texts) > MOST_PLACES)
+        texts.append(backends + (f" ({narrowed})" if limits else ""))
+    more = f"; and {len(texts) - MOST_PLACES} more groups" if len(texts) > MOST_PLACES else ""
     return "; ".join(texts[:MOST_PLACES]) + more

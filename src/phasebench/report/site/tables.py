@@ -9,9 +9,9 @@ from ...backends.catalogue import BACKENDS
 from ...errors import Status
 from ...model.phases import BY_NAME, STEADY
 from ...model.units import quantity
+from ...project.blocks import cell_name
 from ...results.result import Catalogue, Result, Subject
 from ..findings.model import WorkloadResults, axes_order
-from .figures import cell_name
 from .places import describe
 
 BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}
@@ -32,7 +32,7 @@ def _figure(each: Result | None) -> str:
         return f"!{quantity(each.figure, each.subject.unit)}"
     if each.value is None:
         return each.status
-    return "*" * (each.sample_count == 1) + quantity(each.value, each.subject.unit)
+    return ("*" if each.sample_count == 1 else "") + quantity(each.value, each.subject.unit)
 
 
 class Tables:

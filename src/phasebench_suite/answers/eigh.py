@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...backends.catalogue import BACKENDS
-from ...model.units import quantity
-from . import advice, wording
-from .estimate import Sweep
-from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults
+from phasebench.backends.catalogue import BACKENDS
+from phasebench.model.units import quantity
+from phasebench.report.findings import advice, wording
+from phasebench.report.findings.estimate import Sweep
+from phasebench.report.findings.model import Advice, Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
 PEERS = ("numpy", "scipy")
@@ -129,7 +129,9 @@ def answer(results: WorkloadResults) -> Advice | None:
             compiling = advice.compiling(results, (("n", largest), *fixed.items()), sweeps)
             first, *rest = *_wins(sweeps, _contenders(results)), advice.choice_by_size(sweeps, "n")
             sentence = advice.joined(
-                f"in {dtype}, {first}", *rest, f"at n = {largest:,}, {compiling}" * bool(compiling)
+                f"in {dtype}, {first}",
+                *rest,
+                (f"at n = {largest:,}, {compiling}" if compiling else ""),
             )
             curves = [
                 c for c in results.sweep_curves("steady", "n", **fixed) if c.backend in sweeps

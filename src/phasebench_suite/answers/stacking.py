@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...backends.catalogue import BACKENDS
-from ...model.units import quantity
-from . import advice, wording
-from .estimate import Sweep
-from .model import Advice, Chart, Finding, WorkloadResults
+from phasebench.backends.catalogue import BACKENDS
+from phasebench.model.units import quantity
+from phasebench.report.findings import advice, wording
+from phasebench.report.findings.estimate import Sweep
+from phasebench.report.findings.model import Advice, Chart, Finding, WorkloadResults
 
 
 def _charts(results: WorkloadResults, phase: str, title: str) -> list[Chart]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...model.units import quantity
-from . import advice, wording
-from .estimate import Sweep
-from .model import Advice, Chart, Finding, WorkloadResults
+from phasebench.model.units import quantity
+from phasebench.report.findings import advice, wording
+from phasebench.report.findings.estimate import Sweep
+from phasebench.report.findings.model import Advice, Chart, Finding, WorkloadResults
+
+from .picture import MANDELBROT
 
 STYLES = ("rolled", "unrolled", "partial")
 
@@ -62,7 +64,9 @@ def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
     if any(chart.curves for chart in charts):
         missing = ["No backend has both the unrolled and the rolled loop at one count."]
         phases = ("compile", "steady")
-        yield Finding("When unrolling wins", sentences or missing, charts, phases, picture=True)
+        yield Finding(
+            "When unrolling wins", sentences or missing, charts, phases, picture=MANDELBROT
+        )
 
 
 def _steady_sweeps(results: WorkloadResults, grid: str, style: str) -> dict[str, Sweep]:
@@ -82,7 +86,9 @@ def _fastest(results: WorkloadResults) -> Iterator[Finding]:
                 results, (("grid", grid), ("iterations", most), ("style", "rolled"))
             )
             choice = f"for the rolled loop at {grid}, {advice.choice_by_size(sweeps, 'iterations')}"
-            sentences.append(advice.joined(choice, f"at {most:,} iterations, {pays}" * bool(pays)))
+            sentences.append(
+                advice.joined(choice, (f"at {most:,} iterations, {pays}" if pays else ""))
+            )
     if sentences:
         yield Finding("The fastest backend", sentences, [], ("steady",))
 

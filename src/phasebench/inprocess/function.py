@@ -5,20 +5,19 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from statistics import median, quantiles
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..backends.jax import borrow_jax
 from ..backends.numpy import BorrowedHost
 from ..engine.sampling import Samples
-from ..engine.turns import calibrate
 from ..errors import ProofFailed
 from ..model.trees import Array, arrays, map_arrays
 from ..worker import proofs, recompiles
 from ..worker.calls import BoundProgram
 from ..worker.disturbance import watched
-from ..worker.requests import Sample
+from ..worker.requests import Answer, Request, Sample, Take
 from ..worker.validation import irregular
 from ..workload import Distance, Inputs, Program, Trace, Workload
 from .results import Timing
@@ -39,7 +38,9 @@ class Arguments(Workload):
         return Inputs(args=map_arrays(_duplicate, self.given))
 
 
-class Contender:
+class Function:
+    """A contender that answers in this process. It is warm once it has been made."""
+
     def __init__(
         self,
         name: str,
@@ -47,8 +48,8 @@ class Contender:
         args: tuple[Any, ...],
         kwargs: Mapping[str, Any],
     ) -> None:
-        self.name, self._notes, self._number = name, list[str](), 1
-        self.samples = Samples(0, keep_disturbed=False)
+        self.name = name
+        self._notes: list[str] = []
         program = Program(partial(function, **kwargs) if kwargs else function, on_host=True)
         self._runtime = borrow_jax() if "jax" in sys.modules else BorrowedHost()
         self._bound = BoundProgram(self._runtime, Arguments(given=args), program)
@@ -80,11 +81,11 @@ class Contender:
         if runtime.counts().since(before).cache_hits:
             self._notes.append("compiling was cut short by JAX's disk cache")
 
-    def distance_from(self, other: "Contender") -> Distance:
+    def distance_from(self, other: "Function") -> Distance:
         return next(self._bound.workload.distances(Trace([self._output]), Trace([other._output])))
 
     @staticmethod
-    def share_arguments(contenders: Sequence["Contender"]) -> None:
+    def share_arguments(contenders: Sequence["Function"]) -> None:
         """Where an array lies in memory can change a time by more than a race is decided by."""
         careful = [each._bound for each in contenders if not each._bound.uses_up_arguments]
         for bound in careful:
@@ -97,19 +98,20 @@ class Contender:
         except proofs.Recompiled:
             raise ProofFailed(f"{self.name}: {recompiles.explain(self._bound)}") from None
 
-    def size_turns(self, seconds: float) -> float:
-        """Returns how long one really takes."""
-        self._number, each = calibrate(self._seconds_per_call, seconds)
-        return self._number * each
+    def ask(self, request: Request[Answer]) -> Answer:
+        assert isinstance(request, Take)
 
-    def take_turn(self) -> float:
-        sample = watched(lambda: Sample(self._seconds_per_call(self._number)))
-        self.samples.add(sample)
-        return sample.value
+        def take() -> Sample:
+            return Sample(self._seconds_per_call(request.number))
 
-    def timing(self, steady: float | None = None) -> Timing:
-        values = [sample.value for sample in self.samples.used.values()]
-        steady, (low, _, high) = steady or median(values), quantiles(values * 2)
-        notes = self._notes + [f"disturbed: {self.samples.reason}"] * bool(self.samples.reason)
-        compiling = max(0, self._compile - steady * self._includes_a_call)
-        return Timing(self.name, float(compiling), steady, (low, high), tuple(notes))
+        return cast(Answer, watched(take) if request.watch else take())
+
+    def timing(self, samples: Samples, values: Sequence[float]) -> Timing:
+        """`values` are those of the samples that count."""
+        steady = median(values)
+        low, _, high = quantiles([*values, *values])  # doubled, since one sample has none
+        notes = list(self._notes)
+        if samples.reason:
+            notes.append(f"disturbed: {samples.reason}")
+        compiling = max(0.0, self._compile - steady) if self._includes_a_call else self._compile
+        return Timing(self.name, float(compiling), steady, (low, high), tuple(notes), tuple(values))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from ...backends.catalogue import BACKENDS
-from ...model.units import quantity
-from . import advice, general, wording
-from .estimate import Estimate
-from .model import Advice, Chart, Curve, Finding, WorkloadResults, ranking
+from phasebench.backends.catalogue import BACKENDS
+from phasebench.model.units import quantity
+from phasebench.report.findings import advice, general, wording
+from phasebench.report.findings.estimate import Estimate
+from phasebench.report.findings.model import Advice, Chart, Curve, Finding, WorkloadResults, ranking
 
 ONE = Estimate(1, 1, 1)
 

@@ -10,24 +10,33 @@ from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, PinChange
 from ..engine.gathering import gather
 from ..engine.measure import Cells
-from ..engine.paired_cell import PairedCell, describe_failure
+from ..engine.paired_cell import describe_failure
 from ..engine.pairs import BASE, HEAD, SIDES, Sides
-from ..engine.schedule import settle
+from ..engine.schedule import judge
 from ..errors import UserError
 from ..model.cell import Cell
-from ..model.phases import BY_NAME, MAIN, STEADY
+from ..model.phases import BY_NAME
 from ..project.diff import Diff, pin_changes
 from ..project.layout import Kind
-from ..report.progress import status_line
-from ..report.why import evidence_files
+from ..results.evidence_files import evidence_files
+from ..results.pairing import Pairing
+from ..results.result import now
 from ..targets.recipe import installed_packages
 from ..targets.side import Side
-from .context import Context
+from .session import Session
 
-# Most of the error rate goes to steady time, where the changes looked for are smallest.
-WEIGHTS = {STEADY: 8}
-# Stores a cell's programs and profiles, and says where they are.
+# It stores a cell's programs and profiles, and says where they are.
 Keep = Callable[[Cell, Mapping[str, bytes]], str]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How hard two sides are looked at."""
+
+    thresholds: Mapping[str, float]
+    budget: float
+    keep: Keep | None  # without it, nothing is explained
+    error_rate: float = ERROR_RATE
 
 
 @dataclass(frozen=True)
@@ -38,12 +47,12 @@ class Outcome:
 
 
 def _explained(sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep) -> list[CellVerdict]:
-    if not (changed := [BY_NAME[verdict.phase] for verdict in found if verdict.shifted]):
-        return found
+    changed = [BY_NAME[verdict.phase] for verdict in found if verdict.shifted]
     gathered = gather(sides, cell, changed)
     base, head = (gathered.evidence[side] for side in SIDES)
     files = evidence_files(gathered.evidence)
-    place, failure = keep(cell, files) if files else "", describe_failure(gathered.errors)
+    place = keep(cell, files) if files else ""
+    failure = describe_failure(gathered.errors)
 
     def with_why(verdict: CellVerdict) -> CellVerdict:
         phase = BY_NAME[verdict.phase]
@@ -65,33 +74,37 @@ def _require_start(sides: Sides, name: str, side: Side, cells: Cells) -> None:
 
 
 def pair(
-    context: Context,
-    scratch: Path,
-    both: tuple[Side, Side],
-    cells: Cells,
-    thresholds: Mapping[str, float],
-    budget: float,
-    keep: Keep | None,
-    error_rate: float = ERROR_RATE,
+    session: Session, scratch: Path, both: tuple[Side, Side], cells: Cells, terms: Terms
 ) -> Outcome:
-    """Without `keep`, nothing is explained."""
     named = dict(zip(SIDES, both, strict=True))
-    targets = {name: context.target(side, cells) for name, side in named.items()}
-    weight = sum(WEIGHTS.get(p, 1) for phases in cells.values() for p in phases if p in MAIN) or 1
-    rates = {phase: error_rate * WEIGHTS.get(phase, 1) / weight for phase in MAIN}
-    with tempfile.TemporaryDirectory(dir=scratch) as folder, status_line() as show:
-        sides = Sides(targets, context.settings, Path(folder))
-        for name in (name for name in SIDES if named[name].settings):
-            _require_start(sides, name, named[name], cells)
-        paired = [PairedCell(sides, *item, thresholds, rates) for item in cells.items()]
-        settle(paired, budget, show)
+    targets = {name: session.target(side, cells) for name, side in named.items()}
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, session.reporter.waiting() as show:
+        sides = Sides(targets, session.engine, Path(folder))
+        for name, side in named.items():
+            if side.settings:
+                _require_start(sides, name, side, cells)
+        paired = judge(sides, cells, terms.thresholds, terms.error_rate, terms.budget, show)
         verdicts = {each.cell: each.verdicts() for each in paired}
         for cell, found in verdicts.items():
-            if keep and any(verdict.shifted for verdict in found):
+            if terms.keep and any(verdict.shifted for verdict in found):
                 show(f"explaining {cell.label}")
-                verdicts[cell] = _explained(sides, cell, found, keep)
+                verdicts[cell] = _explained(sides, cell, found, terms.keep)
     failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
-    if context.project.kind is Kind.SUITE and not any(side.packages for side in both):
-        diff = Diff.between(context.project, named[BASE].commit, named[HEAD].commit)
-        return Outcome(verdicts, failures, diff.changed_pins(context.interpreter.version))
+    if session.project.kind is Kind.SUITE and not any(side.packages for side in both):
+        diff = Diff.between(session.project, named[BASE].commit, named[HEAD].commit)
+        return Outcome(verdicts, failures, diff.changed_pins(session.interpreter.version))
     return Outcome(verdicts, failures, pin_changes(*map(installed_packages, targets.values())))
+
+
+def pair_commits(
+    session: Session, scratch: Path, base: str, head: str, cells: Cells, terms: Terms
+) -> Pairing:
+    """Return the verdicts on two commits, in the form that a store keeps."""
+    outcome = pair(session, scratch, (Side(base), Side(head)), cells, terms)
+    judged = {
+        cell.asv_name(BY_NAME[verdict.phase]): verdict.judgement | {"version": cell.version}
+        for cell, verdicts in outcome.verdicts.items()
+        for verdict in verdicts
+    }
+    changed = {pin.package: [pin.before, pin.after] for pin in outcome.pins}
+    return Pairing(base, head, now(), judged, changed)

@@ -90,7 +90,7 @@ def _imported_modules(module: str, is_package: bool, tree: ast.Module) -> Iterat
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            parts = module.split(".") + ["__init__"] * is_package
+            parts = module.split(".") + (["__init__"] if is_package else [])
             origin = ".".join([*parts[: -node.level], *filter(None, [node.module])])
             yield origin
             yield from (f"{origin}.{alias.name}" for alias in node.names)

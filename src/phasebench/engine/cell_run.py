@@ -1,0 +1,77 @@
+"""What is known about one cell while a target measures it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..errors import CellError, Status
+from ..model.cell import Cell
+from ..model.phases import Phase, in_sampling_order
+from ..results.result import Result
+from .life import Life
+from .sampling import Samples
+
+
+@dataclass(eq=False)
+class CellRun:
+    cell: Cell
+    wanted: Sequence[Phase]
+    life: Life  # the first, which serves every phase that needs no new process
+    later_lives: list[Life] = field(default_factory=list)
+    results: dict[Phase, Result] = field(default_factory=dict)
+    error: CellError | None = None  # what ended the whole cell
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def latest_life(self) -> Life:
+        return [self.life, *self.later_lives][-1]
+
+    @property
+    def is_own_witness(self) -> bool:
+        return self.life.validated is not None and self.life.validated.is_own_witness
+
+    @property
+    def checked_against_another(self) -> bool:
+        return self.life.validated is not None and not (self.error or self.is_own_witness)
+
+    def wants(self, phase: Phase) -> bool:
+        return not self.error and phase in self.wanted and phase not in self.results
+
+    def pending(self) -> Iterator[Phase]:
+        """Yield each phase that is still wanted when its time comes."""
+        return filter(self.wants, in_sampling_order(self.wanted))
+
+    def keep(self, phase: Phase, samples: Samples, **more: Any) -> None:
+        self.results[phase] = samples.result(self.cell, phase, **more)
+
+    def end(self, error: CellError, phase: Phase | None = None) -> None:
+        """A skip of one phase ends only that. Anything else casts doubt on all of them."""
+        if phase and error.status is Status.SKIPPED:
+            self.results[phase] = Result.ended(self.cell, phase, error)
+        else:
+            place = f"in {phase.name}, " if phase else ""
+            self.error = CellError(error.status, place + error.reason, error.blame)
+            self.latest_life.process.close()
+
+    @contextmanager
+    def during(self, phase: Phase | None = None) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            self.end(error, phase)
+
+    def finish(self, profile: str) -> list[Result]:
+        life = self.life
+        accounts: dict[str, Any] = {
+            "profile": profile,
+            "environment": life.environment,
+            "notes": [*(life.validated.notes if life.validated else ()), *self.notes],
+            "spent": self.latest_life.process.spent,
+            "first_compiles": life.first_compile.value if life.first_compile else 0,
+            "largest_process": max(each.process.peak_memory for each in (life, *self.later_lives)),
+        }
+        results = self.results
+        if self.error:
+            results = {phase: Result.ended(self.cell, phase, self.error) for phase in self.wanted}
+        return [replace(results[phase], **accounts) for phase in self.wanted]

@@ -1,0 +1,80 @@
+"""The life of a cell in one process, whichever command it is measured for.
+
+The steps come in this order: `start`, `load`, `compile_first`, the early phases, `validate`, turns,
+and `check_calls`. Each raises `CellError` if the cell cannot go on.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from ..errors import Blame, CellError, Status
+from ..model import machine
+from ..model.phases import Phase, Sampling, in_sampling_order
+from ..worker.requests import (
+    Answer,
+    Compile,
+    Load,
+    Request,
+    Sample,
+    Start,
+    Take,
+    Validate,
+    Validated,
+)
+from .contender import Launch, Process
+
+
+class Life:
+    def __init__(self, process: Process, launch: Launch) -> None:
+        self.process = process
+        self.cell = launch.cell
+        self._launch = launch
+        self.environment: dict[str, Any] = {}
+        self.caveat = ""
+        self.first_compile: Sample | None = None  # None also if the program compiles nothing
+        self.figures: dict[Phase, Sample] = {}
+        self.skipped: dict[Phase, CellError] = {}
+        self.validated: Validated | None = None
+
+    def ask(self, request: Request[Answer]) -> Answer:
+        return self.process.ask(request)
+
+    def start(self, profile_file: Path | None = None, inspected: Collection[Phase] = ()) -> None:
+        launch, names = self._launch, frozenset(phase.name for phase in inspected)
+        if launch.target.gap:
+            raise CellError(Status.FAILED, launch.target.gap, Blame.ENVIRONMENT)
+        modules = launch.target.modules
+        request = Start(self.cell, launch.cache, launch.cores, modules, profile_file, names)
+        try:
+            self.environment, self.caveat = self.ask(request)
+        except CellError as error:
+            # No program has run yet.
+            if error.status is Status.CRASHED:
+                error.blame = Blame.ENVIRONMENT
+            raise
+
+    def load(self, witness: Path, name: str) -> None:
+        """Programs without a reference check each other through the files at `witness`."""
+        self.ask(Load(machine.available_memory(), str(witness), name))
+
+    def compile_first(self, cold: bool) -> None:
+        self.first_compile = self.ask(Compile(cold))
+
+    def read_figures(self, phases: Collection[Phase]) -> None:
+        """Read those of the phases that are one figure, and that validating would disturb."""
+        for phase in in_sampling_order(phases):
+            if phase.early and phase.sampling is Sampling.ONCE:
+                try:
+                    self.figures[phase] = self.ask(Take(phase.name))
+                except CellError as error:
+                    if error.status is not Status.SKIPPED:
+                        raise
+                    self.skipped[phase] = error
+
+    def validate(self) -> None:
+        self.validated = self.ask(Validate())
+
+    def check_calls(self, phase: Phase) -> None:
+        if phase.checks_calls:
+            self.ask(Validate(timed=True))

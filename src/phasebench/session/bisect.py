@@ -1,0 +1,160 @@
+"""Finds the first commit, or release, that is slower or needs more memory."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Protocol
+
+from packaging.utils import canonicalize_name
+
+from ..analysis.bisection import Bisected, Bisection, Ending
+from ..analysis.verdict import CellVerdict, Shift
+from ..engine.measure import Cells
+from ..engine.schedule import default_budget
+from ..errors import UserError
+from ..model.cell import Cell
+from ..model.phases import JUDGED, Phase
+from ..project.layout import Project
+from ..project.selection import cells_of
+from ..results.evidence_files import EvidenceFolder
+from ..results.store import Store
+from ..targets.upstream import Upstream
+from .options import BisectOptions
+from .pairing import Terms, pair_commits
+from .reporter import Reporter
+from .session import Session, Uninstallable
+
+# A probe only has to tell the two levels apart, and the last pairing checks where they led.
+PROBE_ERROR_RATE, PROBE_BUDGET = 0.2, 20
+Verdicts = dict[tuple[Cell, Phase], CellVerdict]
+
+
+class Judge(Protocol):
+    def __call__(self, base: str, head: str, cells: Cells, terms: Terms) -> Verdicts: ...
+
+
+def _commits(session: Session, good: str, bad: str) -> list[str]:
+    git = session.project.git
+    first, last = git.commit(good), git.commit(bad)
+    if first == last or not git.is_ancestor(first, last):
+        raise UserError(f"{good} does not come before {bad}. Give the older, faster commit first.")
+    return [first, *git.commits(f"{first}..{last}")]
+
+
+def _releases(session: Session, good: str, bad: str) -> tuple[Session, list[str]]:
+    package, _, first = good.partition("==")
+    other, _, last = bad.partition("==")
+    if canonicalize_name(package) != canonicalize_name(other) or not (first and last):
+        raise UserError("Give two releases of one package, as in jax==0.11.0 jax==0.12.0.")
+    upstream = Upstream(canonicalize_name(package))
+    return session.over_releases(upstream, [first, last, f"{first}..{last}"])
+
+
+def _resuming_judge(session: Session, scratch: Path, store: Store) -> Judge:
+    """Return a judge that stores each pairing, and takes from the store what it holds already."""
+
+    def judge(base: str, head: str, cells: Cells, terms: Terms) -> Verdicts:
+        # A pairing stands only for another on the same terms.
+        shelf = _digest((terms.thresholds, terms.error_rate, terms.keep is None))
+        pairing = next((p for p in store.pairings(shelf) if (p.base, p.head) == (base, head)), None)
+        if pairing is None:
+            pairing = pair_commits(session, scratch, base, head, cells, terms)
+            store.add_pairing(shelf, pairing)
+        return {
+            (cell, phase): CellVerdict.from_judgement(cell, phase, judgement)
+            for cell in cells
+            for phase in JUDGED
+            if (judgement := pairing.cells.get(cell.asv_name(phase)))
+        }
+
+    return judge
+
+
+def _digest(identity: object) -> str:
+    return sha256(repr(identity).encode()).hexdigest()[:16]
+
+
+def _without_slowdown(commits: Sequence[str], verdicts: list[CellVerdict]) -> Bisected:
+    if not verdicts:
+        raise UserError("No selected cell runs on either end. `phasebench check` says why.")
+    unclear = any(each.doubtful or each.change in (Shift.LOST, Shift.NEW) for each in verdicts)
+    return Bisected(commits, Ending.UNSURE if unclear else Ending.NO_DIFFERENCE, others=verdicts)
+
+
+def _probe(
+    judge: Judge, found: Bisected, commit: str, cell: Cell, phase: Phase, terms: Terms
+) -> None:
+    """Add the commit's ratio to the good end, or else the reason why it has none."""
+    try:
+        verdicts = judge(found.commits[0], commit, {cell: [phase]}, terms)
+    except Uninstallable as error:
+        found.skipped[commit] = " ".join(str(error).split())
+        return
+    verdict = verdicts.get((cell, phase))
+    if verdict and verdict.before is not None and verdict.after:
+        found.ratios[commit] = verdict.ratio or verdict.after / verdict.before
+    else:
+        found.skipped[commit] = "; ".join(each.reason for each in verdicts.values())
+
+
+def search(
+    judge: Judge,
+    commits: Sequence[str],
+    cells: Cells,
+    terms: Terms,
+    budget: float | None,
+    reporter: Reporter,
+) -> Bisected:
+    """`terms` are those for the ends. `budget` is the user's own for each pairing, if any."""
+    ends = judge(commits[0], commits[-1], cells, replace(terms, keep=None))
+    slower = {key: verdict for key, verdict in ends.items() if verdict.change is Shift.SLOWER}
+    if not slower:
+        return _without_slowdown(commits, list(ends.values()))
+    # Steady time comes before the others, and then the change that is surest to be large.
+    cell, phase = max(slower, key=lambda key: (slower[key].decisive, slower[key].low or 0))
+    whole = slower.pop((cell, phase))
+    found = Bisected(commits, whole=whole, others=list(slower.values()))
+    bisection = Bisection(whole.ratio or 1, len(commits) - 1)
+    reporter.note(
+        f"Following {cell.label} {phase.name}, which changed by {bisection.whole:.3g} times"
+    )
+    halfway = {phase.name: bisection.halfway - 1}
+    probing = Terms(halfway, budget or PROBE_BUDGET, None, PROBE_ERROR_RATE)
+    while (position := bisection.next()) is not None:
+        _probe(judge, found, commits[position], cell, phase, probing)
+        bisection.add(position, found.ratios.get(commits[position]))
+    good, bad = commits[bisection.good], commits[bisection.bad]
+    last = replace(terms, budget=budget or default_budget(1))
+    found.step = judge(good, bad, {cell: [phase]}, last).get((cell, phase))
+    found.ending = bisection.ending(found.step)
+    found.suspects = list(commits[bisection.good + 1 : bisection.bad + 1])
+    return found
+
+
+def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Project]:
+    """Return what was found, and the project whose commits it names."""
+    if not options.bench:
+        raise UserError("Name the benchmark that got slower, with -b REGEX.")
+    session = Session.open(options, reporter, default_threads=1)
+    thresholds = options.thresholds()
+    with session.project.claim() as scratch:
+        session.warn_of_uncommitted_changes()
+        if "==" in options.good + options.bad:
+            session, commits = _releases(session, options.good, options.bad)
+        else:
+            commits = _commits(session, options.good, options.bad)
+        cells = cells_of(session.plans(JUDGED))
+        names = [(cell.version, cell.asv_name(phase)) for cell in cells for phase in cells[cell]]
+        identity = commits, names, thresholds, options.budget, session.settings, session.series
+        state = session.project.shared_state
+        # It lasts until the bisection ends, so that an interrupted one resumes. It is apart from
+        # the results, where a probe's lax terms would confirm or dismiss steps.
+        store = Store(state / "bisect" / _digest(identity), reporter.warn)
+        keep = EvidenceFolder(state, options.project).keep
+        terms = Terms(thresholds, options.budget or default_budget(len(cells)), keep)
+        judge = _resuming_judge(session, scratch, store)
+        found = search(judge, commits, cells, terms, options.budget, reporter)
+        shutil.rmtree(store.root, ignore_errors=True)
+    return found, session.project

@@ -1,0 +1,197 @@
+"""The paired verdict on two commits."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..analysis.statistics import ERROR_RATE
+from ..analysis.verdict import CellVerdict, Comparison, Shift
+from ..engine.measure import Cells
+from ..engine.pairs import SIDES
+from ..engine.schedule import default_budget
+from ..errors import UserError
+from ..model import phases
+from ..model.cell import Cell
+from ..project.diff import Diff
+from ..project.git import Git
+from ..project.layout import Kind, Project
+from ..project.pins import SUITE
+from ..project.selection import cells_of, check_patterns
+from ..results.evidence_files import EvidenceFolder
+from ..targets.side import Side
+from ..targets.upstream import Upstream, open_repository
+from .options import CompareOptions
+from .pairing import Outcome, Terms, pair
+from .reporter import Reporter
+from .session import Session
+
+
+class Unanswered(UserError):
+    """It carries the comparison as far as it got, with this error as its verdict."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        super().__init__(comparison.error)
+        self.comparison = comparison
+
+
+def _command(options: CompareOptions, base: str, head: str, python: str = "") -> str:
+    """Return the command that repeats the comparison."""
+    words = ["phasebench", "compare"]
+    if not options.here:
+        words += [base, head]
+    elif options.base:
+        words += [base, "--here"]
+    else:
+        words.append("--here")
+    if options.all:
+        words.append("--all")
+    repeated = {
+        "base-env": options.base_env,
+        "base-with": options.base_with,
+        "head-env": options.head_env,
+        "head-with": options.head_with,
+        "bench": options.bench,
+        "backend": options.backend,
+        "accept": options.accept,
+        "threshold": [f"{phase}={_typed(size)}" for phase, size in options.threshold.items()],
+        "with": options.with_packages,
+    }
+    words += [f"--{flag}={value}" for flag, values in repeated.items() for value in values]
+    single = {
+        "repo": options.repo,
+        "profile": options.profile or os.environ.get("PHASEBENCH_PROFILE"),
+        "threads": options.threads or os.environ.get("PHASEBENCH_THREADS"),
+        "deadline": options.deadline or os.environ.get("PHASEBENCH_DEADLINE"),
+        "budget": options.budget,
+        "python": python,
+    }
+    words += [f"--{flag}={_typed(value)}" for flag, value in single.items() if value]
+    return shlex.join(words)
+
+
+def _typed(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _require_two_sides(options: CompareOptions) -> None:
+    has_settings = options.base_env or options.head_env or options.base_with or options.head_with
+    given = [side for side in (options.base, options.head, options.here) if side]
+    if len(given) > 2 or (len(given) < 2 and not has_settings):
+        raise UserError(
+            "Give either HEAD, or --here for the working tree, after BASE. To compare settings on "
+            "one commit, give --head-env or --head-with."
+        )
+    if options.with_packages and not options.repo:
+        raise UserError("--with needs --repo. For one side's package, use --head-with.")
+
+
+def _select_cells(session: Session, options: CompareOptions, diff: Diff, notes: list[str]) -> Cells:
+    python = session.interpreter.version
+    diff.require_pins_apply(python)
+    plans = session.plans(phases.JUDGED)
+    if options.all or options.bench:
+        return cells_of(plans)
+    affected = cells_of(diff.affected(plans, python))
+    unseen = {
+        cell.benchmark
+        for declaration in session.declarations
+        for cell in declaration.cells()
+        if declaration.workload
+        and not declaration.obstacle(cell, phases.STEADY)
+        and diff.affects(cell, python)
+    } - {cell.benchmark for cell in affected}
+    if unseen:
+        notes.append(
+            f"The change also affects {', '.join(sorted(unseen))}, but no cell that is selected. "
+            "A larger --profile or another --backend would measure it."
+        )
+    return affected
+
+
+def _commits(project: Project, git: Git, options: CompareOptions) -> tuple[str, str]:
+    base = git.commit(options.base or "HEAD")
+    if not options.here:
+        return base, git.commit(options.head or base)
+    head = git.snapshot(SUITE if project.kind is Kind.SUITE and not options.repo else ".")
+    return base if options.base else head, head
+
+
+def _note_benchmark_changes(project: Project, base: str, head: str, notes: list[str]) -> None:
+    if project.kind is Kind.PACKAGE and project.git.changed(base, head, str(project.benchmarks)):
+        notes.append(
+            f"Files in {project.benchmarks.name}/ differ, but both sides use the working tree's. "
+            "Only code outside that folder is compared."
+        )
+
+
+def _with_acceptance(verdict: CellVerdict, cell: Cell, patterns: Sequence[str]) -> CellVerdict:
+    # A lost cell is lost in every phase, so the name of any of them accepts it.
+    lost = verdict.change is Shift.LOST
+    names = [cell.asv_name(phase) for phase in phases.JUDGED if lost or phase.name == verdict.phase]
+    matches = any(re.search(pattern, name) for pattern in patterns for name in names)
+    return replace(verdict, accepted=matches and (verdict.regressed or verdict.doubtful))
+
+
+def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> None:
+    comparison.pins = outcome.pins
+    for cell, found in outcome.verdicts.items():
+        comparison.cells += [_with_acceptance(each, cell, accept) for each in found]
+        if cell in outcome.failures and not found:
+            comparison.not_compared[cell.label] = outcome.failures[cell]
+    if not any({verdict.before, verdict.after} != {None} for verdict in comparison.cells):
+        raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
+
+
+def _compare(session: Session, options: CompareOptions, comparison: Comparison) -> None:
+    thresholds = options.thresholds()
+    check_patterns(options.accept, "--accept")
+    project, python = session.project, session.interpreter.version
+    with project.claim() as scratch:
+        git = open_repository(project, options.repo) if options.repo else project.git
+        base, head = _commits(project, git, options)
+        comparison.base, comparison.head = base, head
+        comparison.command = _command(options, base[:12], head[:12], f"python{python}")
+        sides = (
+            Side.parse("base", base, options.base_env, options.base_with),
+            Side.parse("head", head, options.head_env, options.head_with),
+        )
+        for name, side in zip(SIDES, sides, strict=True):
+            if side.settings:
+                comparison.settings[name] = side.settings
+        if options.repo or not options.here:
+            session.warn_of_uncommitted_changes()
+        if options.repo:
+            upstream = Upstream.in_repository(git, options.repo, options.with_packages)
+            session = session.within(upstream, git, base)
+        diff = Diff.between(session.project, base, head)
+        diff.frameworks = sides[0].frameworks | sides[1].frameworks
+        evidence = EvidenceFolder(project.shared_state, options.project)
+        comparison.pins = diff.changed_pins(python)
+        _note_benchmark_changes(session.project, base, head, comparison.notes)
+        cells = _select_cells(session, options, diff, comparison.notes)
+        if not cells:
+            return
+        terms = Terms(thresholds, options.budget or default_budget(len(cells)), evidence.keep)
+        outcome = pair(session, scratch, sides, cells, terms)
+    smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
+    comparison.notes.append(
+        f"The chance of any false alarm is at most {ERROR_RATE:.0%}. Smallest change "
+        f"reported: {smallest}. Profile {session.settings.profile.name}, "
+        f"{session.settings.threads} thread(s), Python {python}, {session.series.cpu}."
+    )
+    _record(comparison, outcome, options.accept)
+
+
+def compare(options: CompareOptions, reporter: Reporter) -> Comparison:
+    _require_two_sides(options)
+    head = "the working tree" if options.here else options.head or options.base or "HEAD"
+    base = options.base or head
+    comparison = Comparison(base, head, _command(options, base, head))
+    try:
+        _compare(Session.open(options, reporter, default_threads=1), options, comparison)
+    except UserError as error:
+        comparison.error = str(error)
+        raise Unanswered(comparison) from None
+    return comparison

@@ -1,0 +1,69 @@
+"""Finds where one cell's time and memory go."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from ..analysis.why.breakdown import Breakdown, break_down
+from ..engine.gathering import gather
+from ..engine.pairs import HEAD, Sides
+from ..errors import UserError
+from ..model.cell import Cell
+from ..model.phases import JUDGED
+from ..project.selection import cells_of
+from ..results.evidence_files import EvidenceFolder, evidence_files
+from ..targets.side import Side
+from .options import ExplainOptions
+from .reporter import Reporter
+from .session import Session
+
+MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Explained:
+    cell: Cell
+    commit: str | None  # None for the working tree
+    threads: int
+    breakdown: Breakdown
+    files: str  # where the program and its profiles are
+
+
+def _pattern(cell: Cell) -> str:
+    """Return its name, with a dot for whatever a shell or a regular expression would act on."""
+    params = re.sub(r"[^\w, -]", ".", ", ".join(cell.asv_params))
+    return shlex.quote(rf"{cell.benchmark}\..*\({params}\)")
+
+
+def _only_cell(session: Session) -> Cell:
+    first, *others = cells_of(session.plans(JUDGED))
+    if not others:
+        return first
+    shown = [first, *others][:MOST_LISTED]
+    listed = "".join(f"\n  -b {_pattern(cell)}" for cell in shown)
+    raise UserError(
+        f"{len(others) + 1} cells match, and explain takes one. Choose it with:{listed}"
+    )
+
+
+def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
+    if options.revision and options.here:
+        raise UserError("Give either a commit, or --here for the working tree.")
+    session = Session.open(options, reporter, default_threads=1)
+    cell = _only_cell(session)
+    with session.project.claim() as scratch:
+        if options.here:
+            commit, target = None, session.working_tree()
+        else:
+            commit = session.project.git.commit(options.revision or "HEAD")
+            session.warn_of_uncommitted_changes()
+            target = session.target(Side(commit), [cell])
+        wanted = [phase for phase in JUDGED if phase.applies(cell.backend)]
+        with reporter.waiting("Gathering evidence"):
+            gathered = gather(Sides({HEAD: target}, session.engine, scratch), cell, wanted)
+        if gathered.errors:
+            raise UserError(f"{cell.label} cannot be explained. It ended {gathered.errors[HEAD]}")
+        folder = EvidenceFolder(session.project.shared_state, options.project)
+        files = folder.keep(cell, evidence_files(gathered.evidence))
+    breakdown = break_down(gathered.evidence[HEAD])
+    return Explained(cell, commit, session.settings.threads, breakdown, files)

@@ -1,0 +1,99 @@
+"""What each use of phasebench can be asked for. The fields have the names of the flags."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import UserError
+from ..model.phases import default_thresholds
+
+LARGEST_THRESHOLD = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    project: Path  # a folder in it, from which paths are also shown
+    python: str | None = None
+    threads: int | None = None
+    bench: Sequence[str] = ()
+    backend: Sequence[str] = ()
+    profile: str | None = None
+    deadline: float | None = None
+    budget: float | None = None
+    keep_disturbed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions(Options):
+    again: bool = False
+    shard: str | None = None
+    pair_parents: bool = False
+    no_confirm: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(RecordOptions):
+    range: str | None = None
+    here: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(RecordOptions):
+    package: str
+    versions: Sequence[str]
+    repo: str | None = None
+    with_packages: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions(Options):
+    threshold: Mapping[str, float] = field(default_factory=dict)  # in percent, by phase
+
+    def thresholds(self) -> dict[str, float]:
+        """Return every judged phase's threshold, as a share."""
+        thresholds = default_thresholds()
+        for phase, percent in self.threshold.items():
+            is_usable = isinstance(percent, int | float) and 0 < percent <= LARGEST_THRESHOLD
+            if phase not in thresholds or not is_usable:
+                raise UserError(
+                    f"--threshold {phase}={percent} is not PHASE=PERCENT. Choose the phase from "
+                    f"{', '.join(thresholds)}, and a percentage above 0 and up to "
+                    f"{LARGEST_THRESHOLD}."
+                )
+            thresholds[phase] = percent / 100
+        return thresholds
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(JudgeOptions):
+    base: str | None = None
+    head: str | None = None
+    here: bool = False
+    base_env: Sequence[str] = ()  # each is NAME=VALUE
+    head_env: Sequence[str] = ()
+    base_with: Sequence[str] = ()
+    head_with: Sequence[str] = ()
+    repo: str | None = None
+    with_packages: Sequence[str] = ()
+    all: bool = False
+    accept: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(JudgeOptions):
+    good: str
+    bad: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(Options):
+    revision: str | None = None
+    here: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitOptions(Options):
+    benchmarks: str | None = None
+    package: str | None = None
+    extra: Sequence[str] = ()
+    group: Sequence[str] = ()

@@ -1,0 +1,206 @@
+"""What every use of the engine works with: a project, settings, a Python and a reporter."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..backends.catalogue import REFUSED
+from ..engine.group import Engine
+from ..engine.isolation import compiler_flags, overridden
+from ..engine.measure import Measurer
+from ..errors import UserError
+from ..model.cell import Cell
+from ..model.declaration import Declaration
+from ..model.phases import Phase
+from ..model.settings import Settings, parse_seconds
+from ..model.target import Target
+from ..project.git import Git
+from ..project.instrument import link_instrument
+from ..project.layout import PROSE, Kind, Project
+from ..project.listing import load_declarations
+from ..project.pins import SUITE
+from ..project.selection import Plan, Selection, cells_of
+from ..results.result import Result
+from ..results.series import Series
+from ..results.store import Store
+from ..targets.interpreter import Interpreter
+from ..targets.kinds import builder_for
+from ..targets.side import Side
+from ..targets.upstream import Upstream
+from .options import Options
+from .reporter import Reporter
+
+# With less than this free, a failure is the disk's and not the program's.
+FULL_DISK = 2**24
+
+
+class Uninstallable(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Session:
+    options: Options
+    reporter: Reporter
+    project: Project
+    engine: Engine
+    interpreter: Interpreter
+    home: Project  # it holds the benchmarks. In a framework's history, it is the project around it
+    backends: Sequence[str] = ()  # the only ones that a framework's history concerns
+
+    @classmethod
+    def open(
+        cls, options: Options, reporter: Reporter, default_threads: int | None = None
+    ) -> "Session":
+        # The benchmark classes read the environment alone, so it has to be valid too.
+        Settings.read()
+        for plug_in, reason in REFUSED.items():
+            reporter.warn(f"The backend plug-in {plug_in} does not load, and is left out: {reason}")
+        settings = Settings.read(
+            options.profile,
+            options.threads,
+            options.deadline,
+            default_threads,
+            options.keep_disturbed,
+        )
+        if options.budget is not None:
+            parse_seconds(options.budget, "budget")
+        interpreter = Interpreter.find(options.python)
+        project = Project.find(options.project)
+        return cls(options, reporter, project, Engine(settings), interpreter, home=project)
+
+    @property
+    def settings(self) -> Settings:
+        return self.engine.settings
+
+    def within(self, upstream: Upstream, git: Git | None, tip: str) -> "Session":
+        """Return the session for a framework's history."""
+        if self.project.kind is Kind.FRAMEWORK:
+            raise UserError("This folder is a framework's history. Run from the project instead.")
+        python = self.interpreter.version
+        project = upstream.prepare(self.project, git, tip, python, self.reporter.warn)
+        return replace(self, project=project, backends=upstream.backends)
+
+    def over_releases(
+        self, upstream: Upstream, versions: Sequence[str]
+    ) -> tuple["Session", list[str]]:
+        """Return the session for these releases, and a commit for each, oldest first."""
+        # Here, because its libraries are slow to import.
+        from ..targets.releases import Index, commit_releases
+
+        index = Index(upstream.package, versions)
+        earlier = upstream.existing(self.project)
+        # The Python of the earlier releases, if it can be, so that these continue their series.
+        preferred = [*(earlier.config["pythons"] if earlier else ()), self.interpreter.version]
+        interpreter = index.interpreter(self.options.python, preferred)
+        self.reporter.note(f"Python {interpreter.version}: {interpreter.path}")
+        session = replace(self, interpreter=interpreter).within(upstream, None, "HEAD")
+        return session, commit_releases(session.project.git, upstream.package, index.chosen)
+
+    @cached_property
+    def series(self) -> Series:
+        threads, python = self.settings.threads, self.interpreter.version
+        return Series.of_this_machine(threads, python, compiler_flags())
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.project.results, self.reporter.warn)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        sources = self.home.sources if self.home.kind is Kind.PACKAGE else []
+        return load_declarations(self.home.benchmarks, sources, self.reporter.warn)
+
+    def plans(self, phases: Sequence[Phase] = ()) -> list[Plan]:
+        backends = self.options.backend or self.backends
+        selection = Selection(self.settings.profile, self.options.bench, backends, phases)
+        if self.backends and not set(backends) <= set(self.backends):
+            raise UserError(f"This framework concerns only: {', '.join(self.backends)}.")
+        plans = selection.plans(self.declarations)
+        self._warn_of_overridden_settings(plans)
+        return plans
+
+    def _warn_of_overridden_settings(self, plans: Sequence[Plan]) -> None:
+        inherited = os.environ | self.project.matrix.variables
+        if names := overridden(inherited):
+            self.reporter.warn(
+                f"Set here, but kept from the benchmarks: {', '.join(names)}. phasebench chooses "
+                "their caches, devices and paths itself, and --threads sets their threads."
+            )
+        for cell in {cell.benchmark: cell for cell in cells_of(plans)}.values():
+            for name, value in cell.env:
+                if inherited.get(name, value) != value:
+                    self.reporter.warn(
+                        f"{cell.benchmark} declares {name}={value}, which wins where yours differs."
+                    )
+
+    def warn_of_uncommitted_changes(self) -> None:
+        project = self.project
+        if project.kind is Kind.FRAMEWORK:
+            return
+        paths = [SUITE]
+        if project.kind is Kind.PACKAGE:
+            measured = (
+                f":(glob)**/{name}" for name in ("*.py", "*.toml", "requirements*.txt", "uv.lock")
+            )
+            paths = [*measured, f":(exclude){project.benchmarks}", *PROSE]
+        if changed := project.git.uncommitted(*paths):
+            listed = ", ".join(changed[:5]) + (" and more" if len(changed) > 5 else "")
+            self.reporter.warn(
+                f"Uncommitted changes are not measured: {listed}. Commit them, or use --here."
+            )
+
+    def _complete(self, target: Target) -> Target:
+        path = link_instrument(self.project.instrument), *target.path
+        return replace(target, path=path, variables=self.project.matrix.variables)
+
+    def working_tree(self) -> Target:
+        """Return the working tree, in the interpreter's own environment, installing nothing."""
+        # Outside a checkout, the suite is installed beside the instrument already.
+        sources = [] if self.project.managed else self.project.sources
+        return self._complete(Target(self.interpreter.path, tuple(sources)))
+
+    def target(self, side: Side, cells: Collection[Cell]) -> Target:
+        """Return a target for this side, with what these cells need installed."""
+        added = f" with {', '.join(side.packages)}" if side.packages else ""
+        self.reporter.note(f"Installing {self.project.git.describe(side.commit)}{added}")
+        builder = builder_for(self.project, self.interpreter)
+        frameworks = {cell.backend.framework for cell in cells}
+        try:
+            with self.reporter.waiting("Packages that are new to this machine are downloaded."):
+                built = builder.build(self.project.git, side, frameworks)
+        except UserError as error:
+            message = f"Commit {side.commit[:8]} could not be installed{added}:\n  {error}"
+            if side.packages:
+                message += f"\nCheck that this exists for Python {self.interpreter.version}."
+            raise Uninstallable(message) from None
+        return replace(self._complete(built), overrides=side.variables)
+
+    def measure(
+        self,
+        target: Target,
+        plans: Sequence[Plan],
+        scratch: Path,
+        keep: Callable[[list[Result]], object],
+        known: Sequence[Result] = (),
+    ) -> None:
+        """Give `keep` each cell's results as it ends, so that an interruption loses no more."""
+        skips = [skip for plan in plans for skip in plan.skips]
+        costs = self.store.latest_costs(self.series.name)
+        with (
+            tempfile.TemporaryDirectory(dir=scratch) as folder,
+            self.reporter.measuring(plans, costs, known) as report,
+        ):
+            for found in Measurer(target, self.engine, Path(folder)).measure(cells_of(plans)):
+                if found[0].status.broken and shutil.disk_usage(folder).free < FULL_DISK:
+                    raise UserError(
+                        "The disk is full. Free some space, and the same command resumes."
+                    )
+                # The known skips go with the first.
+                keep(found + skips)
+                report(found + skips)
+                skips = []

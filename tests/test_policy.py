@@ -1,0 +1,223 @@
+"""The engine's policy, on scripted contenders: what is asked, for how long, and what follows."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from scripted import START_SECONDS, Script, Stage, scripted_cell, scripted_target
+
+from phasebench.analysis.bisection import Ending
+from phasebench.analysis.statistics import ERROR_RATE, LOOKS
+from phasebench.analysis.verdict import Comparison, Shift, Verdict
+from phasebench.engine.measure import Measurer
+from phasebench.engine.schedule import divide_error_rate
+from phasebench.errors import Blame, CellError, Lacking, Status, WrongResult
+from phasebench.model.phases import (
+    COMPILE,
+    JUDGED,
+    PEAK_MEMORY,
+    PROGRAM_MEMORY,
+    SETUP,
+    STEADY,
+    default_thresholds,
+)
+from phasebench.session.bisect import search
+from phasebench.session.pairing import Terms
+from phasebench.session.reporter import Reporter
+from phasebench.session.session import Uninstallable
+from phasebench.worker.requests import Take
+
+pytestmark = pytest.mark.fast
+USUAL = Script()
+NOISY = Script(process_noise=0.06)
+CELL = scripted_cell("a.Cell")
+
+
+def compare(sides, phases=JUDGED, budget=60, seed=0, error_rate=ERROR_RATE, thresholds=None):
+    """`sides` gives each cell's scripts for the base and the head."""
+    stage = Stage({}, seed)
+    for name, (base, head) in sides.items():
+        stage.scripts |= {("base", name): base, ("head", name): head}
+    cells = {scripted_cell(name): phases for name in sides}
+    found = stage.judge(cells, thresholds or default_thresholds(), error_rate, budget)
+    assert all(process.closed for process in stage.processes)
+    return stage, Comparison("base", "head", cells=list(found.values()))
+
+
+def changes(comparison):
+    return {cell.phase: cell.change for cell in comparison.cells if cell.change is not Shift.SAME}
+
+
+def test_identical_sides_pass_without_spending_the_budget():
+    stage, comparison = compare({"a": (USUAL, USUAL)}, budget=1000)
+    assert (comparison.verdict, changes(comparison)) == (Verdict.PASS, {})
+    assert len(comparison.cells) == len(JUDGED)
+    assert stage.now < 30
+
+
+@pytest.mark.parametrize(
+    ("phase", "factor"),
+    [(STEADY, 1.05), (SETUP, 1.25), (COMPILE, 1.5), (PEAK_MEMORY, 1.2), (PROGRAM_MEMORY, 1.2)],
+    ids=lambda each: getattr(each, "name", each),
+)
+def test_a_change_is_found_in_its_own_phase_and_direction(phase, factor):
+    changed = replace(USUAL, **{phase.name: getattr(USUAL, phase.name) * factor})
+    _, worse = compare({"a": (USUAL, changed)})
+    assert (worse.verdict, changes(worse)) == (Verdict.REGRESSION, {phase.name: Shift.SLOWER})
+    (verdict,) = [cell for cell in worse.cells if cell.shifted]
+    assert verdict.low <= factor * 1.001 and factor <= verdict.high * 1.001
+    _, better = compare({"a": (changed, USUAL)})
+    assert (better.verdict, changes(better)) == (Verdict.PASS, {phase.name: Shift.FASTER})
+
+
+def test_changes_below_their_thresholds_are_no_regression():
+    slightly = replace(USUAL, steady=1.005e-3, setup=1.03e-3, program_memory=2**20 + 2**10)
+    _, comparison = compare({"a": (USUAL, slightly)})
+    assert (comparison.verdict, changes(comparison)) == (Verdict.PASS, {})
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "change", "verdict"),
+    [
+        (None, WrongResult("off by 1"), Shift.LOST, Verdict.REGRESSION),
+        (None, CellError(Status.TIMEOUT, "slow"), Shift.LOST, Verdict.REGRESSION),
+        (Lacking("no such module", Blame.ABSENT), None, Shift.NEW, Verdict.PASS),
+        (Lacking("no memory"), None, Shift.UNSURE, Verdict.INCONCLUSIVE),
+    ],
+)
+def test_a_side_that_fails_gives_the_verdict_that_its_cause_calls_for(base, head, change, verdict):
+    _, comparison = compare({"a": (Script(error=base), Script(error=head))})
+    assert (changes(comparison), comparison.verdict) == ({"steady": change}, verdict)
+
+
+def test_a_gross_change_needs_one_pair_and_more_memory_needs_three():
+    stage, _ = compare({"a": (USUAL, Script(steady=3e-3))}, [STEADY])
+    assert stage.launches["head", "a"] == 1
+    stage, comparison = compare({"a": (USUAL, Script(peak_memory=2**29))}, [PEAK_MEMORY], budget=0)
+    assert (stage.launches["head", "a"], comparison.verdict) == (3, Verdict.REGRESSION)
+
+
+def test_a_costly_compile_is_never_repeated():
+    stage, comparison = compare({"a": (Script(compile=20), Script(compile=60))}, [COMPILE])
+    assert (changes(comparison), comparison.cells[0].pairs) == ({"compile": Shift.SLOWER}, 1)
+    assert not any(isinstance(each, Take) for p in stage.processes for each in p.requests)
+
+
+def test_every_cell_gets_a_pair_whatever_the_budget_and_doubt_does_not_pass():
+    stage, comparison = compare(dict.fromkeys("abc", (USUAL, USUAL)), [STEADY], budget=0)
+    assert set(stage.launches.values()) == {1} and len(stage.launches) == 6
+    assert comparison.verdict is Verdict.INCONCLUSIVE
+
+
+@pytest.mark.parametrize("budget", [10, 40])
+def test_the_budget_is_used_and_not_overrun(budget):
+    first_pairs, _ = compare(dict.fromkeys("ab", (NOISY, NOISY)), [STEADY], budget=0)
+    stage, _ = compare(dict.fromkeys("ab", (NOISY, NOISY)), [STEADY], budget=budget)
+    assert budget / 2 < stage.now - first_pairs.now < budget + START_SECONDS
+
+
+def test_the_budget_goes_to_the_cell_that_is_in_doubt_and_only_to_whole_looks():
+    sides = {"quiet": (USUAL, USUAL), "noisy": (Script(process_noise=0.04),) * 2}
+    stage, _ = compare(sides, [STEADY], budget=40)
+    assert stage.launches["head", "quiet"] <= 5 < stage.launches["head", "noisy"]
+    assert stage.launches["head", "noisy"] in LOOKS
+
+
+def test_a_short_budget_goes_to_steady_time_before_compiling():
+    _, comparison = compare({"a": (NOISY, NOISY)}, [STEADY, COMPILE], budget=10)
+    pairs = {cell.phase: cell.pairs for cell in comparison.cells}
+    assert pairs["compile"] < 3 < pairs["steady"]
+
+
+def test_the_error_rate_is_divided_among_all_tests_with_most_for_steady_time():
+    cells = {scripted_cell("a"): JUDGED, scripted_cell("b"): [STEADY, SETUP], CELL: [PEAK_MEMORY]}
+    rates = divide_error_rate(0.01, cells)
+    assert sum(rates.get(p, 0) for phases in cells.values() for p in phases) == pytest.approx(0.01)
+    assert rates[STEADY] == pytest.approx(8 * rates[SETUP]) and rates[SETUP] == rates[COMPILE]
+    assert divide_error_rate(0.01, {CELL: [PEAK_MEMORY]}) == {}
+
+
+def test_more_cells_widen_each_interval():
+    def width(count):
+        sides = {f"cell{n}": (USUAL, Script(steady=1.2e-3)) for n in range(count)}
+        first = compare(sides, [STEADY])[1].cells[0]
+        assert first.pairs == 3
+        return first.high / first.low
+
+    assert width(1) < width(2)
+
+
+def test_false_alarms_stay_within_the_error_rate_of_the_whole_comparison():
+    varying = Script(steady=0.05, process_noise=0.05)
+    sides = dict.fromkeys("abcd", (varying, varying))
+    alarms = 0
+    for seed in range(30):
+        _, comparison = compare(sides, [STEADY], budget=25, seed=seed, error_rate=0.2)
+        alarms += any(cell.shifted for cell in comparison.cells)
+    assert alarms <= 0.2 * 30
+
+
+def test_a_run_takes_each_cell_through_its_life_and_a_failure_costs_only_its_own():
+    cells = [replace(CELL, backend_name=name) for name in ("jax-jit", "jax-eager")]
+    broken = scripted_cell("b.Broken")
+    stage = Stage({("t", "a.Cell"): USUAL, ("t", "b.Broken"): Script(error=WrongResult("off"))})
+    measurer = Measurer(scripted_target("t"), stage.engine, Path("/nonexistent"))
+    *working, failed = measurer.measure(dict.fromkeys([*cells, broken], JUDGED))
+    assert {result.status for result in failed} == {Status.WRONG}
+    for results in working:
+        expected = [getattr(USUAL, phase.name) for phase in JUDGED]
+        assert [result.value for result in results] == pytest.approx(expected, rel=0.02)
+    first, second = (results[JUDGED.index(STEADY)] for results in working)
+    assert first.group == second.group != "" and first.turns[:8] == second.turns[:8]
+    asked = [getattr(each, "phase", type(each).__name__) for each in stage.processes[1].requests]
+    assert list(dict.fromkeys(asked)) == [
+        *("Start", "Load", "Compile", "peak_memory", "program_memory", "compile"),
+        *("Validate", "steady", "setup"),
+    ]
+
+
+def bisect(levels):
+    """Each level is a commit's steady time, or a script, or None if it does not install."""
+    commits = [f"c{number}" for number in range(len(levels))]
+    scripts = {
+        (commit, CELL.benchmark): level
+        if isinstance(level, Script)
+        else Script(steady=level / 1000)
+        for commit, level in zip(commits, levels, strict=True)
+        if level is not None
+    }
+    stage, asked = Stage(scripts), []
+
+    def judge(base, head, cells, terms):
+        asked.append((base, head))
+        if (head, CELL.benchmark) not in scripts:
+            raise Uninstallable("no such wheel")
+        return stage.judge(cells, terms.thresholds, terms.error_rate, terms.budget, (base, head))
+
+    terms = Terms(default_thresholds(), 60, None)
+    return search(judge, commits, {CELL: [STEADY]}, terms, None, Reporter()), asked
+
+
+@pytest.mark.parametrize("culprit", [1, 7, 16])
+def test_bisection_finds_the_commit_in_a_logarithm_of_pairings(culprit):
+    found, asked = bisect([1] * culprit + [1.2] * (17 - culprit))
+    assert (found.ending, found.suspects) == (Ending.FOUND, [f"c{culprit}"])
+    assert len(asked) == 1 + 4 + 1
+
+
+BROKEN = Script(error=WrongResult("off"))
+
+
+@pytest.mark.parametrize(
+    ("levels", "ending", "suspects", "skipped"),
+    [
+        ([1, 1, 1, None, BROKEN, 1, 1.2, 1.2, 1.2], Ending.FOUND, ["c6"], ["c3", "c4"]),
+        ([1, 1, None, BROKEN, 1.2, 1.2], Ending.AMONG_SKIPPED, ["c2", "c3", "c4"], ["c2", "c3"]),
+        ([1, 1.1, 1.2, 1.33, 1.46, 1.6], Ending.SPREAD, ["c3"], []),
+        ([1, 1.5, 1], Ending.NO_DIFFERENCE, [], []),
+        ([1, 1, BROKEN], Ending.UNSURE, [], []),
+    ],
+)
+def test_bisection_claims_no_more_than_it_has_seen(levels, ending, suspects, skipped):
+    found, _ = bisect(levels)
+    assert (found.ending, found.suspects, sorted(found.skipped)) == (ending, suspects, skipped)
