@@ -14,7 +14,7 @@ test: $(VENV)/dev-installed
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-fast: $(VENV)/dev-installed
-	$(BIN)/pytest -m fast $(ARGS)
+	$(BIN)/pytest --numprocesses 2 -m fast $(ARGS)
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

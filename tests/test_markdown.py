@@ -1,12 +1,9 @@
 """The Markdown report, as a CommonMark parser with tables reads it."""
 
-import pytest
 from markdown_it import MarkdownIt
 
 from phasebench.analysis.verdict import CellVerdict, Comparison, Moved, PinChange, Shift, Why
 from phasebench.report.comparison import markdown
-
-pytestmark = pytest.mark.fast
 
 HOSTILE = "`` | <img src=x> [a](b) @someone\n```\n# title </details> \\"
 

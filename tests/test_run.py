@@ -72,7 +72,7 @@ def test_a_wrong_result_and_a_crash_cost_only_their_cells(checkout):
     assert checkout.phasebench("check", "-b", "Recurrence.*scan").returncode == 2
 
 
-def test_a_range_goes_on_past_a_commit_that_does_not_install(checkout):
+def test_a_range_goes_on_past_a_commit_that_does_not_install(checkout, default_mode):
     checkout.edit(f"{SUITE}/pins/requirements.txt", "opt-einsum==", "opt-einsum>=")
     checkout.commit("A loose pin")
     checkout.git("revert", "--no-edit", "HEAD")
@@ -88,7 +88,7 @@ def test_a_range_goes_on_past_a_commit_that_does_not_install(checkout):
     assert "this commit has version 0 of the workload" in done.stdout
 
 
-def test_check_validates_and_keeps_nothing(checkout):
+def test_check_validates_and_keeps_nothing(checkout, default_mode):
     done = checkout.phasebench("check", "-b", "Recurrence")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "3 ok, 1 skipped" in done.stdout

@@ -21,8 +21,6 @@ from phasebench.analysis.statistics import (
 )
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift, Verdict
 
-pytestmark = pytest.mark.fast
-
 seeded = settings(derandomize=True, database=None, deadline=None)
 log_ratios = st.lists(st.floats(-5, 5), min_size=3, max_size=80)
 rates = st.floats(1e-7, 0.05)
