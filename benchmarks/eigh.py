@@ -2,7 +2,7 @@
 
 from phasebench import Backend, benchmark
 
-from . import JAX, JAX_GPU, TORCH
+from . import FULL_PRECISION, JAX, JAX_GPU, TORCH
 
 
 def _profile(backend: Backend, n: int, dtype: str, data: str) -> str:
@@ -14,6 +14,7 @@ def _profile(backend: Backend, n: int, dtype: str, data: str) -> str:
 
 @benchmark(
     workload="phasebench_suite.eigh:Eigh",
+    env=FULL_PRECISION,
     backends=["numpy", "scipy", *JAX, *TORCH, *JAX_GPU, "nabla-compile"],
     n=[10, 30, 100, 300, 1000, 3000, 10000],
     dtype=["float32", "float64"],

@@ -87,7 +87,7 @@ def compare(backend: str, workload: Workload, loop: Callable[..., Any], cache: P
         state = loop(sampler.bound.program.call, state, args, number)
         return perf_counter() - start
 
-    number, _ = calibrate(lambda calls: time_bare(calls) / calls, 0.01)
+    number, *_ = calibrate(lambda calls: time_bare(calls) / calls, 0.01)
     turns = []
     for _ in range(TURNS):
         timers = random.sample([("bare", time_bare), ("ours", sampler.take_steady)], 2)
@@ -100,6 +100,6 @@ def compare(backend: str, workload: Workload, loop: Callable[..., Any], cache: P
 if __name__ == "__main__":
     print("| backend | workload | bare loop | phasebench ÷ bare |\n|---|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(worker_environment(len(usable_cores()), Path(folder)))
+        os.environ.update(worker_environment("jax", len(usable_cores()), Path(folder)))
         for case in CASES:
             print(compare(*case, Path(folder)), flush=True)

@@ -65,7 +65,7 @@ def _timeit_table() -> None:
         ratios, walls = [], []
         for _ in range(PAIRS):
             started, timing = monotonic(), phasebench.timeit(function, x)
-            walls.append(monotonic() - started - timing.compile)
+            walls.append(monotonic() - started - (timing.compile or 0))
             ratios.append(timing.steady / _bare_loop(function, x, round(0.01 / timing.steady) + 1))
         call = f"{timing.steady * 1e6:,.0f} µs"
         print(f"| {name} | {call} | {median(ratios):.3f} | {max(walls):.1f} s |", flush=True)

@@ -72,7 +72,7 @@ def units_per_call(name: str, cache: Path) -> float:
     backend, axes = BACKENDS[CELLS[name][2]], CELLS[name][3]
     runtime = FRAMEWORKS[backend.framework].runtime(backend, cache)
     sampler = Sampler(runtime, _workload_class(name)(*axes))
-    number, _ = calibrate(lambda calls: sampler.take("steady", calls).value, 0.005)
+    number, *_ = calibrate(lambda calls: sampler.take("steady", calls).value, 0.005)
     work = _work(10_000)
     ratios = [
         sampler.take("steady", number).value / (timeit(lambda: sum(work), number=20) / 20)

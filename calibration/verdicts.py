@@ -21,7 +21,7 @@ from typing import Any
 from phasebench.analysis.verdict import DOUBT
 from phasebench.backends.nabla import NABLA
 from phasebench.engine.isolation import worker_environment
-from phasebench.engine.pairs import KEEP_HEAP
+from phasebench.model.machine import usable_cores
 from phasebench.project import pins
 from phasebench.project.git import Git
 
@@ -67,7 +67,7 @@ def units_per_call(folder: Path) -> dict[str, float]:
     file = folder / "units.json"
     if not file.exists():
         command = [sys.executable, "-m", planted.__name__]
-        env = worker_environment(1, folder) | KEEP_HEAP
+        env = worker_environment("jax", len(usable_cores()), folder)
         units = {n: float(subprocess.check_output([*command, n], cwd=ROOT, env=env)) for n in NAMES}
         file.write_text(json.dumps(units))
     return dict(json.loads(file.read_text()))

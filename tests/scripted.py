@@ -29,6 +29,11 @@ class Script:
     compile: float | None = 0.1
     peak_memory: float = 2**28
     program_memory: float | None = 2**20
+    compile_memory: float = 2**29
+    warm_up: float = 0.01
+    growth: float = 0
+    pause: float = 0  # what every fiftieth steady call takes besides
+    result_change: str = ""
     turn_noise: float = 0.01  # the standard deviation of a sample's logarithm
     process_noise: float = 0.002  # that of a whole process
     error: CellError | None = None  # what validating raises
@@ -41,6 +46,7 @@ class ScriptedProcess:
         self._stage, self._script = stage, script
         self._random = random.Random(seed)
         self._bias = self._random.gauss(0, script.process_noise)
+        self._calls = 0
         self.spent = 0.0
         self.requests = []
         self.closed = False
@@ -56,8 +62,12 @@ class ScriptedProcess:
             raise Unsupported(f"its script has no {name}")
         if phases.BY_NAME[name].unit == "seconds":
             value *= math.exp(self._random.gauss(self._bias, self._script.turn_noise))
+            if name == "steady":
+                pauses = (self._calls + number) // 50 - self._calls // 50
+                value += pauses * self._script.pause / number
+                self._calls += number
             self._pass(value * number)
-        return Sample(value)
+        return Sample(value, calls=number)
 
     def ask(self, request):
         assert not self.closed
@@ -71,7 +81,7 @@ class ScriptedProcess:
             case Validate():
                 if self._script.error:
                     raise self._script.error
-                return Validated([], is_own_witness=False)
+                return Validated([], is_own_witness=False, changed=self._script.result_change)
             case Take():
                 return self._sample(request.phase, request.number)
         return None

@@ -14,13 +14,16 @@ from phasebench.engine.schedule import divide_error_rate
 from phasebench.errors import Blame, CellError, Lacking, Status, WrongResult
 from phasebench.model.phases import (
     COMPILE,
+    COMPILE_MEMORY,
     JUDGED,
     PEAK_MEMORY,
     PROGRAM_MEMORY,
     SETUP,
     STEADY,
+    WARM_UP,
     default_thresholds,
 )
+from phasebench.session.accepting import with_acceptance
 from phasebench.session.bisect import search
 from phasebench.session.pairing import Terms
 from phasebench.session.reporter import Reporter
@@ -57,7 +60,15 @@ def test_identical_sides_pass_without_spending_the_budget():
 
 @pytest.mark.parametrize(
     ("phase", "factor"),
-    [(STEADY, 1.05), (SETUP, 1.25), (COMPILE, 1.5), (PEAK_MEMORY, 1.2), (PROGRAM_MEMORY, 1.2)],
+    [
+        (STEADY, 1.05),
+        (SETUP, 1.25),
+        (COMPILE, 1.5),
+        (PEAK_MEMORY, 1.2),
+        (PROGRAM_MEMORY, 1.2),
+        (COMPILE_MEMORY, 1.5),
+        (WARM_UP, 3),
+    ],
     ids=lambda each: getattr(each, "name", each),
 )
 def test_a_change_is_found_in_its_own_phase_and_direction(phase, factor):
@@ -68,6 +79,51 @@ def test_a_change_is_found_in_its_own_phase_and_direction(phase, factor):
     assert verdict.low <= factor * 1.001 and factor <= verdict.high * 1.001
     _, better = compare({"a": (changed, USUAL)})
     assert (better.verdict, changes(better)) == (Verdict.PASS, {phase.name: Shift.FASTER})
+
+
+@pytest.mark.parametrize("usual", [1e-3, 0.5e-3, 0.02])
+def test_a_rare_pause_counts_in_full_even_where_the_usual_call_got_faster(usual):
+    base, head = Script(steady=max(usual, 1e-3)), Script(steady=usual, pause=150 * max(usual, 1e-3))
+    _, comparison = compare({"a": (base, head)}, [STEADY])
+    (verdict,) = comparison.cells
+    assert verdict.change is Shift.SLOWER
+    assert verdict.ratio == pytest.approx((usual + head.pause / 50) / base.steady, rel=0.35)
+
+
+def test_growth_from_nothing_is_a_regression():
+    _, comparison = compare({"a": (USUAL, Script(growth=8000))})
+    assert changes(comparison) == {"growth": Shift.SLOWER}
+
+
+def test_a_first_call_that_only_follows_steady_time_is_not_reported_twice():
+    _, comparison = compare({"a": (USUAL, Script(steady=3e-3, warm_up=0.03))})
+    assert changes(comparison) == {"steady": Shift.SLOWER}
+    _, comparison = compare({"a": (USUAL, Script(steady=1e-4, warm_up=0.5))})
+    assert changes(comparison) == {"steady": Shift.FASTER, "warm_up": Shift.SLOWER}
+
+
+@pytest.mark.parametrize(
+    ("steady", "accepted", "verdict"),
+    [
+        (1e-3, [], Verdict.REGRESSION),
+        (1e-3, ["a(jax-jit) result"], Verdict.PASS),
+        (1e-3, ["a(jax-jit)"], Verdict.PASS),
+        (6e-3, ["a(jax-jit) result"], Verdict.REGRESSION),
+        (6e-3, ["a(jax-jit)"], Verdict.REGRESSION),
+        (6e-3, ["a(jax-jit) steady"], Verdict.REGRESSION),
+        (6e-3, ["a(jax-jit)", "a.time_steady('jax-jit')"], Verdict.PASS),
+    ],
+)
+def test_a_changed_result_is_timed_and_accepting_it_accepts_no_slowdown(steady, accepted, verdict):
+    _, comparison = compare({"a": (USUAL, Script(steady=steady, result_change="off"))}, [STEADY])
+    comparison.cells = with_acceptance(comparison.cells, scripted_cell("a"), accepted)
+    assert comparison.cells[0].ratio == pytest.approx(steady / USUAL.steady, rel=0.02)
+    assert comparison.verdict is verdict
+
+
+def test_a_result_that_the_base_does_not_repeat_either_is_not_blamed_on_the_head():
+    varying = Script(result_change="off")
+    assert compare({"a": (varying, varying)}, [STEADY])[1].verdict is Verdict.PASS
 
 
 def test_changes_below_their_thresholds_are_no_regression():
@@ -171,12 +227,12 @@ def test_a_run_takes_each_cell_through_its_life_and_a_failure_costs_only_its_own
     assert first.group == second.group != "" and first.turns[:8] == second.turns[:8]
     asked = [getattr(each, "phase", type(each).__name__) for each in stage.processes[1].requests]
     assert list(dict.fromkeys(asked)) == [
-        *("Start", "Load", "Compile", "peak_memory", "program_memory", "compile"),
-        *("Validate", "steady", "setup"),
+        *("Start", "Load", "Compile", "warm_up", "compile_memory", "peak_memory", "program_memory"),
+        *("Validate", "compile", "steady", "setup", "growth"),
     ]
 
 
-def bisect(levels):
+def bisect(levels, phase=STEADY):
     """Each level is a commit's steady time, or a script, or None if it does not install."""
     commits = [f"c{number}" for number in range(len(levels))]
     scripts = {
@@ -195,7 +251,7 @@ def bisect(levels):
         return stage.judge(cells, terms.thresholds, terms.error_rate, terms.budget, (base, head))
 
     terms = Terms(default_thresholds(), 60, None)
-    return search(judge, commits, {CELL: [STEADY]}, terms, None, Reporter()), asked
+    return search(judge, commits, {CELL: [phase]}, terms, None, Reporter()), asked
 
 
 @pytest.mark.parametrize("culprit", [1, 7, 16])
@@ -206,6 +262,7 @@ def test_bisection_finds_the_commit_in_a_logarithm_of_pairings(culprit):
 
 
 BROKEN = Script(error=WrongResult("off"))
+CHANGED = Script(result_change="off by 1")
 
 
 @pytest.mark.parametrize(
@@ -215,9 +272,19 @@ BROKEN = Script(error=WrongResult("off"))
         ([1, 1, None, BROKEN, 1.2, 1.2], Ending.AMONG_SKIPPED, ["c2", "c3", "c4"], ["c2", "c3"]),
         ([1, 1.1, 1.2, 1.33, 1.46, 1.6], Ending.SPREAD, ["c3"], []),
         ([1, 1.5, 1], Ending.NO_DIFFERENCE, [], []),
-        ([1, 1, BROKEN], Ending.UNSURE, [], []),
+        ([1, 1, 1.5, BROKEN, BROKEN], Ending.FOUND, ["c3"], []),
+        ([1, None, BROKEN], Ending.AMONG_SKIPPED, ["c1", "c2"], ["c1"]),
+        ([1, 1, CHANGED, CHANGED, CHANGED], Ending.FOUND, ["c2"], []),
+        ([BROKEN, 1, 1], Ending.UNSURE, [], []),
+        ([Script(process_noise=0.05)] * 3, Ending.UNSURE, [], []),
     ],
 )
 def test_bisection_claims_no_more_than_it_has_seen(levels, ending, suspects, skipped):
     found, _ = bisect(levels)
     assert (found.ending, found.suspects, sorted(found.skipped)) == (ending, suspects, skipped)
+
+
+def test_bisection_follows_memory_that_starts_at_nothing():
+    levels = [Script(program_memory=size) for size in (0, 0, 0, 2**22, 2**22)]
+    found, _ = bisect(levels, PROGRAM_MEMORY)
+    assert (found.ending, found.suspects, found.skipped) == (Ending.FOUND, ["c3"], {})

@@ -69,8 +69,8 @@ def test_the_interval_is_scipys():
 
 def test_fewer_pairs_than_a_look_are_unsure():
     test = SequentialTest(0.02, ERROR_RATE)
-    test.add([0])
-    test.add([0])
+    test.add(0, [0])
+    test.add(0, [0])
     assert test.shift is Shift.UNSURE
     assert test.open
 
@@ -79,7 +79,7 @@ def settle(values, threshold, rate):
     test = SequentialTest(threshold, rate)
     for value in values:
         if test.open:
-            test.add([float(value)])
+            test.add(float(value), [float(value)])
     return test.shift
 
 
@@ -143,7 +143,8 @@ def under_load(random, size):
 def settle_by_turns(random, factor, pairs, rate):
     test = SequentialTest(0.02, rate)
     while test.open and len(test.log_ratios) < pairs:
-        test.add(list(math.log(factor) + under_load(random, 2 * test.turns_needed)))
+        turns = math.log(factor) + under_load(random, 2 * test.turns_needed)
+        test.add(float(np.median(turns)), list(turns))
     return test.shift
 
 

@@ -8,13 +8,14 @@ from support import ROOT
 
 from phasebench.analysis import detection, steps
 from phasebench.analysis.search import Search
-from phasebench.analysis.steps import Standing, Step, StepReport, Track, shifted
+from phasebench.analysis.steps import Standing, Step, StepReport, Track, Tracks, shifted
+from phasebench.errors import Status
 from phasebench.model.settings import PROFILES
 from phasebench.project.listing import load_declarations
 from phasebench.project.pending import Shard
 from phasebench.project.selection import Selection
 from phasebench.report.steps import print_steps
-from phasebench.results.result import Subject
+from phasebench.results.result import Result, Subject
 
 pytestmark = pytest.mark.fast
 
@@ -91,6 +92,17 @@ def test_a_history_does_not_say_none_found_when_it_cannot_know(capsys):
     said = capsys.readouterr().out
     assert "1 pairing(s) could not tell" in said and "not known" in said
     assert "none found" not in said and "1,433" not in said
+
+
+@pytest.mark.parametrize("neighbours", [False, True])
+def test_a_disturbed_figure_proposes_nothing_and_its_commit_is_paired(neighbours):
+    tracks = Tracks({}, of_releases=neighbours)
+    tracks.add(0, [Result(SUBJECT, {"result": 63e-6}, Status.OK)])
+    tracks.add(1, [Result(SUBJECT, {}, Status.DISTURBED, extra={"samples": [0.0139]})])
+    tracks.propose()
+    assert not list(tracks.steps())
+    search = Search(tracks.tracks.values(), (0, 1), lambda track, span: True, neighbours)
+    assert search.next()[0] == (0, 1)
 
 
 def test_an_unsure_step_is_paired_again_on_request():

@@ -9,7 +9,7 @@ import pytest
 from support import HERE, ROOT, engine, make_cell
 
 from phasebench.analysis import why
-from phasebench.analysis.memory import MemoryTest
+from phasebench.analysis.levels import LevelTest
 from phasebench.analysis.verdict import Shift
 from phasebench.analysis.why.edits import Edits
 from phasebench.engine.gathering import gather
@@ -146,7 +146,7 @@ def test_memory_is_judged(tmp_path, change, backend, phase, shift):
     ],
 )
 def test_a_change_of_memory_must_be_large_and_show_in_every_pair(phase, pairs, shift):
-    assert MemoryTest(phases.BY_NAME[phase], 0.1, pairs).shift is shift
+    assert LevelTest(phases.BY_NAME[phase], 0.1, pairs).shift is shift
 
 
 def test_a_loop_that_one_side_runs_whole_is_set_against_its_parts():

@@ -25,6 +25,10 @@ __all__ = [
 ]
 
 
+# An error of this many roundings, at the scale of a whole result, is no array's fault.
+ROUNDING = 4
+
+
 class Inputs(NamedTuple):
     """A call is `program(*args, *batch)`, taking the batches in turn.
 
@@ -78,6 +82,30 @@ def _scale(tree: Tree) -> float:
     return float(max(sizes, default=0))
 
 
+def _is_exact(leaf: Array) -> bool:
+    """Whether it holds integers or booleans, as a random key does too."""
+    return np.asarray(leaf).dtype.kind in "biu"
+
+
+def _own_distance(
+    name: str, actual: Array, expected: Array, limit: float, whole: float
+) -> Distance:
+    """Hold one array against its own scale. `whole` is that of the result's other numbers."""
+    found = Distance.between(name, actual, expected, limit)
+    if not (is_numeric(actual) and is_numeric(expected) and np.isfinite(found.value)):
+        return found
+    got, wanted = np.asarray(actual), np.asarray(expected)
+    if _is_exact(got) and _is_exact(wanted):
+        # At least 1, since a float cannot tell large integers apart.
+        gap = max(1, found.value * (_scale(wanted) or 1)) if (got != wanted).any() else 0
+        return Distance(name, gap, 0)
+    # An array that should be nearly zero is all rounding, from numbers as large as the others.
+    kind = np.float64 if got.dtype in (np.float64, np.complex128) else np.float32
+    floor = min(ROUNDING * float(np.finfo(kind).eps) / (limit or np.inf), 0.1) * whole
+    scale = _scale(wanted)
+    return found._replace(value=found.value * (scale or 1) / (max(scale, floor) or 1))
+
+
 class Mode(Protocol):
     """What a program may ask of the backend that will run it."""
 
@@ -120,7 +148,7 @@ class Workload(ABC):
 
     # Change it when the inputs or the reference change: that starts a new series.
     version: ClassVar[str] = "1"
-    # The error allowed in each array, relative to its largest element.
+    # The error allowed in each array, relative to its largest element. Integers must be equal.
     tolerance: ClassVar[float] = 1e-5
     # How many calls every phase validates, and how many `track_error` does.
     checked_calls: ClassVar[int] = 1
@@ -154,13 +182,13 @@ class Workload(ABC):
         if len(got) != len(wanted):
             yield Distance("the number of arrays", abs(len(got) - len(wanted)), 0)
             return
-        # An array of nearly zeros is mostly rounding, so it is held against the whole.
-        floor = _scale(expected) / 100
-        found = []
-        for (name, a), (_, b) in zip(got, wanted, strict=True):
-            own, scale = Distance.between(name, a, b, self.tolerance), _scale(b) or 1
-            found.append(own._replace(value=own.value * scale / (max(_scale(b), floor) or 1)))
-        yield max(found, key=lambda distance: np.nan_to_num(distance.value, nan=np.inf))
+        floats = [leaf for _, leaf in wanted if is_numeric(leaf) and not _is_exact(leaf)]
+        whole = min(_scale(floats), 1)
+        found = [
+            _own_distance(name, a, b, self.tolerance, whole)
+            for (name, a), (_, b) in zip(got, wanted, strict=True)
+        ]
+        yield max(found, key=lambda each: (not each.value <= each.limit, np.nan_to_num(each.value)))
 
     def memory(self, framework: str) -> int:
         """Roughly how many bytes the cell, its compiling and its validation need."""

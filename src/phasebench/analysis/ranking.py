@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import median, pstdev
+from statistics import fmean, pstdev, stdev
 
-from .statistics import Interval, median_bounds
+from .statistics import Interval, student
 
 ERROR_RATE = 0.05
 # Two compiled copies of one function can differ by this much, through where they lie in memory.
@@ -13,26 +13,30 @@ SMALLEST_LEAD = 0.02
 # The ratio of two processes also moves from run to run. Its standard deviation is taken to be this
 # share of that from turn to turn, since a machine that is noisy in one way is so in both.
 RUN_SHARE = 0.4
+FEWEST_TURNS = 6
 Times = Mapping[int, float]  # by turn
 
 
 def ratio_by_turns(
     own: Times, other: Times, one_process: bool = False, error_rate: float = ERROR_RATE
 ) -> Interval | None:
-    """Return the ratio, with a range that leaves out 1 only if one of them clearly leads.
+    """Return the ratio of their total times. Its range leaves out 1 only if one clearly leads.
 
-    The range is the sign test's, widened by what taking turns cannot cancel. It is None if they
-    shared too few turns.
+    The range is Student's, widened by what taking turns cannot cancel. It is None if they shared
+    too few turns.
     """
-    logs = [math.log(own[turn] / other[turn]) for turn in own if turn in other]
-    bounds = median_bounds(logs, error_rate)
-    if bounds is None:
+    shared = [(own[turn], other[turn]) for turn in own if turn in other]
+    if len(shared) < FEWEST_TURNS:
         return None
-    centre = median(logs)
-    between_runs = 0 if one_process else 1.96 * RUN_SHARE * pstdev(logs)
-    below, above = (math.hypot(bound - centre, between_runs) for bound in bounds)
+    first, second = (fmean(times) for times in zip(*shared, strict=True))
+    centre = math.log(first / second)
+    # To first order, the error in the log of a ratio of means is the mean of these.
+    spread = stdev(a / first - b / second for a, b in shared)
+    within_run = student(len(shared) - 1, error_rate) * spread / math.sqrt(len(shared))
+    noise = pstdev(math.log(a / b) for a, b in shared)
+    width = math.hypot(within_run, 0 if one_process else 1.96 * RUN_SHARE * noise)
     margin = math.log1p(SMALLEST_LEAD)
-    return Interval.of_logs(centre, centre - below - margin, centre + above + margin)
+    return Interval.of_logs(centre, centre - width - margin, centre + width + margin)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Standings:
     def of(cls, turns: Mapping[str, Times], looks: int) -> "Standings":
         def ratio(name: str, other: str) -> Interval:
             found = ratio_by_turns(turns[name], turns[other], True, ERROR_RATE / looks)
-            assert found, "a race takes enough turns for the sign test"
+            assert found, "a race takes enough turns"
             return found
 
         leader = next(iter(turns))

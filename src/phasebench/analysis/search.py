@@ -65,12 +65,15 @@ class Search:
             before = [position for position in track.values if position < measured[0]][-1:]
             points = before + track.between((measured[0] - 1, measured[1] + 1))
             if neighbours:
-                spans = pairwise(track.values)
                 self._unasked[track.name] = [
-                    s for s in spans if s[1] >= measured[0] and s[0] <= measured[1]
+                    s for s in pairwise(track.values) if s[1] >= measured[0] and s[0] <= measured[1]
                 ]
-            elif len(points) > 2 and may_differ(track, ends := (points[0], points[-1])):
-                self._unasked[track.name] = [ends]
+                continue
+            # A disturbed figure cannot propose a step, so it is paired with its neighbours.
+            spans = [span for span in pairwise(points) if track.disturbed.intersection(span)]
+            if len(points) > 2:
+                spans.insert(0, (points[0], points[-1]))
+            self._unasked[track.name] = [span for span in spans if may_differ(track, span)]
 
     def _is_open(self, track: Track, span: Span) -> bool:
         if (track.name, span) in self._tried:

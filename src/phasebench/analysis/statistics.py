@@ -8,7 +8,7 @@ pairs and whenever sampling stops.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Interval:
         return Shift.SAME if 1 / limit < self.low and self.high < limit else Shift.UNSURE
 
 
-def _student(degrees: int, error_rate: float) -> float:
+def student(degrees: int, error_rate: float) -> float:
     # Here, because importing it is slow, and some commands need no interval.
     from scipy.special import stdtrit
 
@@ -59,7 +59,7 @@ def interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
     """Return Student's t interval for the geometric mean."""
     count, mean = len(log_ratios), fmean(log_ratios)
     spread = max(float(np.std(log_ratios, ddof=1)), SMALLEST_SPREAD)
-    width = _student(count - 1, error_rate) * spread / math.sqrt(count)
+    width = student(count - 1, error_rate) * spread / math.sqrt(count)
     return Interval.of_logs(mean, mean - width, mean + width)
 
 
@@ -72,12 +72,17 @@ def median_bounds(values: Sequence[float], error_rate: float) -> tuple[float, fl
     return (ordered[outside - 1], ordered[-outside]) if outside else None
 
 
-def bounded_interval(turns: Sequence[float], error_rate: float) -> Interval | None:
-    """Return an interval for the log ratios of turns, widened for unlike processes."""
-    if (bounds := median_bounds(turns, error_rate)) is None:
+def bounded_interval(turns: Sequence[float], total: float, error_rate: float) -> Interval | None:
+    """Return an interval from the log ratios of single turns, and that of their total times.
+
+    The turns say nothing of rare slow calls, so it holds the total too. It is then widened by as
+    much as processes can differ.
+    """
+    bounds = median_bounds(turns, error_rate)
+    if bounds is None:
         return None
     slack = math.log(PROCESS_BOUND)
-    return Interval.of_logs(median(turns), bounds[0] - slack, bounds[1] + slack)
+    return Interval.of_logs(total, min(bounds[0], total) - slack, max(bounds[1], total) + slack)
 
 
 @dataclass
@@ -109,14 +114,15 @@ class SequentialTest:
         """The fewest from which turns alone give an interval."""
         return math.ceil(math.log2(2 / self._turn_rate))
 
-    def add(self, turns: Sequence[float]) -> None:
-        """Add the log ratios of one pair's turns."""
+    def add(self, total: float, turns: Sequence[float]) -> None:
+        """Add the log ratio of one pair's total times, and those of its turns."""
         self.turns += turns
-        self.log_ratios.append(median(turns))
+        self.log_ratios.append(total)
         count, found = len(self.log_ratios), []
         if count in LOOKS:
             found.append(interval(self.log_ratios, self.error_rate * (1 - TURN_SHARE) / len(LOOKS)))
-        if count in TURN_LOOKS and (bounded := bounded_interval(self.turns, self._turn_rate)):
+        bounded = bounded_interval(self.turns, fmean(self.log_ratios), self._turn_rate)
+        if count in TURN_LOOKS and bounded:
             found.append(bounded)
         if not found:
             return

@@ -11,7 +11,7 @@ from ..model.phases import BY_LEVELS, BY_NAME, Phase, step_thresholds
 from ..results.pairing import Pairing
 from ..results.result import Result, Subject, library_versions
 from .detection import Jumps, detect, stretches
-from .memory import memory_shift
+from .levels import level_shift
 from .verdict import DOUBT, Shift, Why
 
 # The phases that can be paired, and the smallest step worth reporting in each.
@@ -50,6 +50,8 @@ class Track:
     values: dict[int, float] = field(default_factory=dict)  # by position, in order
     weights: dict[int, float] = field(default_factory=dict)
     methods: dict[int, int] = field(default_factory=dict)  # the version that measured each
+    # These figures propose no step, but their commits can still be paired.
+    disturbed: set[int] = field(default_factory=set)
     judgements: dict[Span, dict[str, Any]] = field(default_factory=dict)
     proposals: dict[Span, float] = field(default_factory=dict)  # each with its ratio
 
@@ -69,7 +71,8 @@ def _comparable(track: Track) -> Iterable[list[int]]:
     """A change of method can move a figure, so only one method's are set side by side."""
     by_method = defaultdict(list)
     for position in track.values:
-        by_method[track.methods.get(position)].append(position)
+        if position not in track.disturbed:
+            by_method[track.methods.get(position)].append(position)
     return by_method.values()
 
 
@@ -77,9 +80,9 @@ def _between_neighbours(track: Track, positions: list[int], of_releases: bool) -
     phase, values = track.phase, track.values
 
     def stands_out(before: float, after: float) -> bool:
-        # Memory is steady enough for any two neighbours to be set side by side.
+        # These have a rule by which any two neighbours can be set side by side.
         if phase in BY_LEVELS:
-            return memory_shift(phase, before, after, THRESHOLDS[phase.name]) is not Shift.SAME
+            return level_shift(phase, before, after, THRESHOLDS[phase.name]) is not Shift.SAME
         return of_releases and max(after / before, before / after) >= RELEASE_JUMP
 
     spans = pairwise(positions)
@@ -155,7 +158,7 @@ class Step:
 
 def _level(result: Result) -> float | None:
     """A program that works in place needs no bytes, and a ratio needs some."""
-    return 1 if result.subject.unit == "bytes" and result.value == 0 else result.value
+    return 1 if result.subject.unit == "bytes" and result.value == 0 else result.figure
 
 
 class Tracks:
@@ -171,11 +174,13 @@ class Tracks:
         self._versions[position] = library_versions(results)
         for result in results:
             subject, (low, high) = result.subject, result.interval
-            if subject.phase in THRESHOLDS and result.ok and (value := _level(result)):
+            if subject.phase in THRESHOLDS and (value := _level(result)):
                 if (key := (subject.name, result.version)) not in self.tracks:
                     self.tracks[key] = Track(subject, result.version)
                 track = self.tracks[key]
                 track.values[position], track.methods[position] = value, result.method_version
+                if not result.ok:
+                    track.disturbed.add(position)
                 if low and high and low < high:
                     track.weights[position] = 2 / (high - low)
 
@@ -188,6 +193,7 @@ class Tracks:
             own.values |= track.values
             own.weights |= track.weights
             own.methods |= track.methods
+            own.disturbed |= track.disturbed
 
     def propose(self, known: Mapping[bytes, Jumps] | None = None) -> dict[bytes, Jumps]:
         return propose(list(self.tracks.values()), self._of_releases, known)

@@ -107,6 +107,9 @@ class CellVerdict:
     reason: str = ""
     accepted: bool = False
     why: Why | None = None
+    # How the head's result differs from the base's. Only a cell's first verdict holds it.
+    result_change: str = ""
+    result_accepted: bool = False
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "CellVerdict":
@@ -135,9 +138,27 @@ class CellVerdict:
         return sizes.get(self.change, str(self.change))
 
     @property
+    def trouble(self) -> str:
+        """What a bisection that follows it is looking for."""
+        if self.change is Shift.LOST:
+            return "broken"
+        return "changed" if self.result_change and self.change is not Shift.SLOWER else self.word
+
+    @property
     def judgement(self) -> dict[str, Any]:
         """What a stored pairing keeps of it."""
-        kept = ("change", "before", "after", "ratio", "low", "high", "pairs", "reason", "why")
+        kept = (
+            "change",
+            "before",
+            "after",
+            "ratio",
+            "low",
+            "high",
+            "pairs",
+            "reason",
+            "why",
+            "result_change",
+        )
         return {name: value for name, value in asdict(self).items() if name in kept}
 
     @property
@@ -150,7 +171,8 @@ class CellVerdict:
 
     @property
     def regressed(self) -> bool:
-        return self.change in (Shift.SLOWER, Shift.LOST) and not self.accepted
+        is_worse = self.change in (Shift.SLOWER, Shift.LOST) and not self.accepted
+        return is_worse or bool(self.result_change and not self.result_accepted)
 
     @property
     def doubtful(self) -> bool:
@@ -166,6 +188,9 @@ class Comparison:
     cells: list[CellVerdict] = field(default_factory=list)
     # By cell, why it works on neither side.
     not_compared: dict[str, str] = field(default_factory=dict)
+    # What the change could affect and was not judged, each with the reason. It cannot pass.
+    unjudged: dict[str, str] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)  # the cells that only the base has
     pins: list[PinChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str = ""
@@ -178,7 +203,7 @@ class Comparison:
             return Verdict.ERROR
         if any(cell.regressed for cell in self.cells):
             return Verdict.REGRESSION
-        doubtful = any(cell.doubtful for cell in self.cells)
+        doubtful = self.unjudged or any(cell.doubtful for cell in self.cells)
         return Verdict.INCONCLUSIVE if doubtful else Verdict.PASS
 
     @property
@@ -186,15 +211,21 @@ class Comparison:
         """The verdict in one line, in words of ours alone."""
         if self.error:
             return "error: the comparison could not answer."
-        if not self.cells:
+        if not (self.cells or self.unjudged or self.removed):
             return "pass: the change affects no selected cell."
         ordered = sorted(self.cells, key=lambda c: (list(Shift).index(c.change), c.unit == "bytes"))
         tally = ", ".join(f"{n} {word}" for word, n in Counter(c.word for c in ordered).items())
-        line = f"{self.verdict}: {tally}."
-        if accepted := sum(cell.accepted for cell in self.cells):
+        line = f"{self.verdict}: {tally or 'nothing was measured'}."
+        if changed := sum(bool(cell.result_change) for cell in self.cells):
+            line += f" {changed} result(s) changed."
+        if accepted := sum(cell.accepted + cell.result_accepted for cell in self.cells):
             line += f" {accepted} accepted."
         if self.not_compared:
             line += f" {len(self.not_compared)} ran on neither side."
+        if left_out := len(self.unjudged.keys() - self.not_compared.keys()):
+            line += f" {left_out} affected workload(s) were not measured."
+        if self.removed:
+            line += f" {len(self.removed)} removed."
         if self.verdict is Verdict.INCONCLUSIVE:
             doubtful = [cell for cell in self.cells if cell.doubtful]
             if unsure := sum(bool(cell.pairs) for cell in doubtful):

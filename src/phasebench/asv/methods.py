@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
+from statistics import median
 from typing import Any
 
 from ..errors import Status, UserError
@@ -68,7 +69,10 @@ class Replay:
             print(result.error, file=sys.stderr, flush=True)
             # asv would bury the reason under a traceback of its own code.
             os._exit(1)
-        self.samples = result.samples
+        # asv takes the median, so the samples are scaled to make that the figure, which is a mean.
+        middle = median(result.samples)
+        scale = (result.figure or 0) / middle if middle else 1
+        self.samples = [sample * scale for sample in result.samples]
 
     def next_value(self) -> float:
         # It runs out when asv is told to repeat more often than the profile does.

@@ -1,25 +1,26 @@
 """JAX, eager and under jit, on the CPU or a GPU."""
 
+import inspect
 import logging
+import os
 import platform
 import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
-from ..errors import Lacking, ProofFailed
+from ..errors import Lacking, ProofFailed, Unsupported
 from ..model.trees import Array, Tree, arrays, leaves, map_arrays
 from .backend import Backend
 from .framework import Framework, Package
 from .inspector import Inspector
-from .runtime import Counts, Positions, Runtime, require, require_waitable
+from .runtime import Counts, Positions, Runtime, require, require_waitable, tensors_to_numpy
 from .xla.inspector import COMPILE_EVENT, XlaInspector
 from .xla.jaxpr import removed_work
 
@@ -28,11 +29,23 @@ LOWER_EVENT = "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 
 class JaxRuntime(Runtime):
+    starts_after_imports = True
+
+    @classmethod
+    def before_imports(cls, backend: Backend) -> None:
+        # Whatever an import compiles must not go into a cache that the import names.
+        os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
+        if backend.device == "cpu":
+            os.environ["JAX_PLATFORMS"] = "cpu"
+
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
         self._jax, self._numpy = require("jax"), import_module("numpy")
         self._configure(cache)
         self._on_lowering: Callable[[], None] = lambda: None
+        self._watching = False
+        self._lowered: list[Any] = []  # the traced programs of the first call
+        self._earlier: list[Any] = []  # the executables from before it
         self._events: Counter[str] = Counter()
         self._seconds: dict[str, float] = defaultdict(float)
         self._jax.monitoring.register_event_listener(self._count)
@@ -53,18 +66,26 @@ class JaxRuntime(Runtime):
                 "phasebench's suite or a history of JAX set PHASEBENCH_GPU=1"
             ) from None
         self._device, self.device_name = devices[0], devices[0].device_kind
-        # A GPU would otherwise multiply float32 matrices in TF32.
-        if not jax.config.jax_default_matmul_precision:
-            jax.config.update("jax_default_matmul_precision", "highest")
-        jax.config.update("jax_compilation_cache_dir", str(cache))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)
+        self._cache = str(cache)
+        self.claim_cache()
+
+    def claim_cache(self) -> None:
+        config = self._jax.config
+        config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        config.update("jax_persistent_cache_min_entry_size_bytes", -1)
+        if (
+            config.jax_compilation_cache_dir != self._cache
+            or not config.jax_enable_compilation_cache
+        ):
+            self.use_disk_cache(True)
 
     def _count(self, event: str, seconds: float = 0, **details: Any) -> None:
         self._events[event] += 1
         self._seconds[event] += seconds
         if event == LOWER_EVENT:
             self._on_lowering()
+            if self._watching:
+                self._lowered += _being_lowered()
 
     def counts(self) -> Counts:
         hits = self._events[HIT_EVENT]
@@ -111,7 +132,7 @@ class JaxRuntime(Runtime):
         return self._jax.jit(function, static_argnums=static, donate_argnums=donate)
 
     def lowerer(self, function: Any) -> Callable[..., Any] | None:
-        return getattr(function, "lower", None) if self.backend.lowers else None
+        return jitted_entry(function, "lower") if self.backend.lowers else None
 
     def to_device(self, tree: Tree) -> Tree:
         # Among several devices, what the user has sharded stays so, and the rest may be moved.
@@ -134,6 +155,11 @@ class JaxRuntime(Runtime):
             isinstance(leaf, self._jax.Array) for leaf in example
         ):
             return _wait_for_each
+        try:
+            self.wait(example)
+        except ValueError:
+            # JAX cannot walk a dict whose keys do not sort.
+            return lambda tree: self.wait(arrays(tree))
         return self.wait
 
     def is_ready(self, array: Array) -> bool:
@@ -150,35 +176,50 @@ class JaxRuntime(Runtime):
         self._jax.config.update("jax_enable_x64", True)
         return was_off
 
+    def watch_programs(self) -> None:
+        self._lowered, self._watching = [], True
+        self._earlier = self._live_executables()
+
+    def stop_watching_programs(self) -> None:
+        self._watching = False
+
+    def _live_executables(self) -> list[Any]:
+        return list(self._jax.devices()[0].client.live_executables())
+
+    def _optimised_since(self, earlier: list[Any]) -> str:
+        known = set(map(id, earlier))
+        new = (each for each in self._live_executables() if id(each) not in known)
+        return "\n".join(module.to_string() for each in new for module in each.hlo_modules())
+
+    def why_uncached(self) -> str:
+        if re.search(r'custom_call_target="[^"]*callback', self._optimised_since([])):
+            return "this release of JAX keeps no program with a host callback on disk"
+        return ""
+
     def removed_work(self, function: Any, arguments: tuple[Tree, ...]) -> str:
-        # Tracing a function that is not meant to be traced could leave tracers in its state.
-        if (lower := self.lowerer(function)) is None:
+        if not self.backend.lowers:
             return ""
+        # Tracing a function that is not meant to be traced could leave tracers in its state.
+        lower = self.lowerer(function)
+        if lower is None and not self._lowered:
+            raise Unsupported("no jitted function was seen to compile in its first call")
 
         def optimised() -> str:
+            if lower is None:
+                return self._optimised_since(self._earlier)
             compiled = lower(*arguments).compile()
             return str(getattr(compiled, "compiled", compiled).as_text())  # Equinox wraps it
 
         try:
-            if hasattr(function, "trace"):
-                return removed_work(function.trace(*arguments).jaxpr.jaxpr, optimised)
-            return removed_work(
-                self._jax.make_jaxpr(_of_arrays(function, arguments))(*arrays(arguments)).jaxpr,
-                optimised,
-            )
-        except Exception:
+            if lower is None:
+                return removed_work(self._lowered, optimised)
+            if trace := jitted_entry(function, "trace"):
+                return removed_work([trace(*arguments).jaxpr.jaxpr], optimised)
+            traced = self._jax.make_jaxpr(_of_arrays(function, arguments))(*arrays(arguments))
+            return removed_work([traced.jaxpr], optimised)
+        except Exception as error:
             # Not every release of JAX, or every library's wrapper, can be looked into.
-            return ""
-
-    def time_compile_again(self, function: Any, arguments: tuple[Tree, ...]) -> float | None:
-        if self.lowerer(function) is None:
-            return None
-        started = perf_counter()
-        # A library's wrapper may refuse to be traced by another's.
-        with suppress(Exception):
-            self._jax.jit(_of_arrays(function, arguments)).lower(*arrays(arguments)).compile()
-            return perf_counter() - started
-        return None
+            raise Unsupported(f"its program could not be read ({type(error).__name__})") from None
 
     def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
         if not (isinstance(error, TypeError) and isinstance(function, self._jax.stages.Wrapped)):
@@ -196,6 +237,7 @@ class JaxRuntime(Runtime):
         self._jax.clear_caches()
 
     def use_disk_cache(self, enabled: bool) -> None:
+        self._jax.config.update("jax_compilation_cache_dir", self._cache)
         self._jax.config.update("jax_enable_compilation_cache", enabled)
         import_module("jax.experimental.compilation_cache.compilation_cache").reset_cache()
 
@@ -223,6 +265,14 @@ class BorrowedJax(JaxRuntime):
     def to_device(self, tree: Tree) -> Tree:
         return tree
 
+    def to_host(self, tree: Tree) -> Tree:
+        return super().to_host(tensors_to_numpy(tree))
+
+    def _live_executables(self) -> list[Any]:
+        # Asking for the devices would start JAX, which a NumPy function must not do.
+        started = import_module("jax._src.xla_bridge").backends_are_initialized()
+        return super()._live_executables() if started else []
+
     def is_ready(self, array: Array) -> bool:
         return not isinstance(array, self._jax.Array) or super().is_ready(array)
 
@@ -239,6 +289,25 @@ class BorrowedJax(JaxRuntime):
 def borrow_jax() -> Runtime:
     """One for the whole process, as not every release can remove a listener again."""
     return BorrowedJax(replace(_EAGER, lowers=True), Path())
+
+
+def jitted_entry(function: Any, name: str) -> Callable[..., Any] | None:
+    """Return a jitted function's `lower` or `trace`. That of a method is not bound by itself."""
+    found = getattr(function, name, None)
+    if found is not None and inspect.ismethod(function):
+        return partial(found, function.__self__)
+    return found
+
+
+def _being_lowered() -> list[Any]:
+    """Return the traced program, as it was before JAX pruned it, from the stack that lowers it."""
+    found, frame = [], inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_filename.endswith("jax/_src/pjit.py"):
+            program = frame.f_locals.get("jaxpr")
+            if hasattr(program, "eqns"):
+                found = [getattr(program, "jaxpr", program)]
+    return found
 
 
 def _of_arrays(function: Any, arguments: tuple[Tree, ...]) -> Callable[..., list[Array]]:

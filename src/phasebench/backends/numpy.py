@@ -5,7 +5,7 @@ from pathlib import Path
 from ..model.trees import Array, Tree
 from .backend import Backend
 from .framework import Framework, Package
-from .runtime import Runtime, require, require_waitable
+from .runtime import Runtime, require, require_waitable, tensors_to_numpy
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -17,6 +17,8 @@ THREAD_VARIABLES = (
 
 
 class HostRuntime(Runtime):
+    starts_after_imports = True
+
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
         self._numpy = require("numpy")
@@ -44,6 +46,9 @@ class BorrowedHost(HostRuntime):
 
     def __init__(self) -> None:
         super().__init__(NUMPY.backends[0], Path())
+
+    def to_host(self, tree: Tree) -> Tree:
+        return tensors_to_numpy(tree)
 
     def is_on_device(self, array: Array) -> bool:
         return require_waitable(array)

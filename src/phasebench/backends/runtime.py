@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import Blame, Lacking, ProofFailed, Unsupported
-from ..model.trees import Array, Tree
+from ..model.trees import Array, Tree, is_tensor, map_arrays
 from .backend import Backend
 from .inspector import Inspector
 
@@ -34,6 +34,8 @@ def require(module: str) -> Any:
 def require_waitable(array: Array, *packages: str) -> bool:
     """For the caller's own process, where an array of any framework can turn up."""
     package = type(array).__module__.partition(".")[0]
+    if is_tensor(array) and array.is_cpu:
+        return True
     if hasattr(array, "__dlpack__") and package not in ("numpy", *packages):
         raise ProofFailed(
             f"the function returns a {package} array, and its work cannot be waited for here. "
@@ -43,10 +45,24 @@ def require_waitable(array: Array, *packages: str) -> bool:
     return True
 
 
+def tensors_to_numpy(tree: Tree) -> Tree:
+    def convert(tensor: Array) -> Array:
+        # NumPy has no bfloat16.
+        return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy(force=True)
+
+    return map_arrays(lambda array: convert(array) if is_tensor(array) else array, tree)
+
+
 class Runtime(ABC):
     device_name = "cpu"
     caveat = ""  # what `doctor` should point out
     facts: dict[str, Any] = {}  # what each result should record besides
+    # Whether the workload's own imports come first, so that they can configure the framework.
+    starts_after_imports = False
+
+    @classmethod  # noqa: B027 - most need nothing
+    def before_imports(cls, backend: Backend) -> None:
+        """Set what the framework must find if the workload's imports load it."""
 
     def __init__(self, backend: Backend, cache: Path) -> None:
         """Imports and starts the framework, with `cache` as its only disk cache."""
@@ -98,7 +114,23 @@ class Runtime(ABC):
         return False
 
     def removed_work(self, function: Any, arguments: tuple[Tree, ...]) -> str:
-        """What the compiler did with the function's work, if it left next to none."""
+        """Return what the compiler did with the function's work, if it left next to none.
+
+        It raises `Unsupported` where work could have been removed and that cannot be seen.
+        """
+        return ""
+
+    def watch_programs(self) -> None:  # noqa: B027 - only for `removed_work`
+        """Keep what is compiled from now on, since the first call is about to be made."""
+
+    def stop_watching_programs(self) -> None:  # noqa: B027
+        """The first call has been made."""
+
+    def claim_cache(self) -> None:  # noqa: B027 - only where code can name another
+        """Make the cell's folder the disk cache again."""
+
+    def why_uncached(self) -> str:
+        """Return why the framework never keeps the program on disk, if that is known."""
         return ""
 
     def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
@@ -107,10 +139,6 @@ class Runtime(ABC):
 
     def lowerer(self, function: Any) -> Callable[..., Any] | None:
         """What traces and lowers the function without running it, if anything can."""
-        return None
-
-    def time_compile_again(self, function: Any, arguments: tuple[Tree, ...]) -> float | None:
-        """For a function that is compiled already, where nothing may be forgotten."""
         return None
 
     def forget(self) -> None:  # noqa: B027 - only for a backend that can_forget

@@ -12,7 +12,7 @@ from typing import Any
 from ..model.trees import Array, Tree, map_arrays
 from .backend import Backend
 from .framework import Framework
-from .runtime import Counts, Positions, Runtime, require
+from .runtime import Counts, Positions, Runtime, require, tensors_to_numpy
 
 
 def _without_spaces(folder: Path) -> Path:
@@ -24,6 +24,8 @@ def _without_spaces(folder: Path) -> Path:
 
 
 class TorchRuntime(Runtime):
+    starts_after_imports = True
+
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
         if backend.compiles:
@@ -49,7 +51,9 @@ class TorchRuntime(Runtime):
             return Counts()
         hits = self._counters["inductor"]["fxgraph_cache_hit"]
         graphs = self._counters["stats"]["unique_graphs"]
-        return Counts(graphs - hits, hits, self._counters["frames"]["total"])
+        # One traced graph becomes two compiled ones if it has a backward pass.
+        compiled = max(graphs - hits, self._counters["inductor"]["fxgraph_cache_miss"])
+        return Counts(compiled, hits, self._counters["frames"]["total"])
 
     def notes(self) -> list[str]:
         breaks = self._counters["graph_break"] if self._counters else {}
@@ -63,13 +67,7 @@ class TorchRuntime(Runtime):
         return map_arrays(self._torch.as_tensor, tree)
 
     def to_host(self, tree: Tree) -> Tree:
-        return map_arrays(self._to_numpy, tree)
-
-    def _to_numpy(self, array: Array) -> Array:
-        if not self.is_on_device(array):
-            return array
-        # NumPy has no bfloat16.
-        return (array.float() if array.dtype is self._torch.bfloat16 else array).numpy(force=True)
+        return tensors_to_numpy(tree)
 
     def wait(self, tree: Tree) -> None:
         """On the CPU, a call returns finished."""
@@ -105,6 +103,5 @@ TORCH = Framework(
         "PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu"
     ),
     loads=("torch",),
-    dropped=r"TORCHINDUCTOR_\w*(CACHE|COMPILE_THREADS)|TORCH(DYNAMO|_COMPILE)_DISABLE$",
-    variables=lambda threads, cache: {"TORCHINDUCTOR_COMPILE_THREADS": "1"},
+    dropped=r"TORCHINDUCTOR_\w*CACHE|TORCH(DYNAMO|_COMPILE)_DISABLE$",
 )

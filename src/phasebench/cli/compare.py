@@ -32,9 +32,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="also cells that the change cannot affect"
     )
+    parser.add_argument(
+        "--tips", action="store_true", help="BASE itself, and not where HEAD forked from it"
+    )
     add_budget(parser)
     add_thresholds(parser)
-    accepted = "list a matching slowdown or lost cell without failing"
+    accepted = "list a matching slowdown, changed result or lost cell without failing"
     add_repeatable(parser, "--accept", metavar="REGEX", help=accepted)
     parser.add_argument("--markdown", metavar="FILE", help="also write the report for GitHub")
     add_json(parser)

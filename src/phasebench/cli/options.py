@@ -26,7 +26,7 @@ def add_machine_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--threads",
         metavar="N",
-        help="cores to use (default all; in compare, bisect and explain, 1)",
+        help="cores to use (default all)",
     )
     parser.add_argument("--python", metavar="EXE", help="the interpreter to measure under")
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..errors import CellError, Status
+from ..errors import Blame, CellError, Status
 from ..model.cell import Cell
 from ..model.phases import Phase, in_sampling_order
 from ..results.result import Result
@@ -35,6 +35,11 @@ class CellRun:
     def checked_against_another(self) -> bool:
         return self.life.validated is not None and not (self.error or self.is_own_witness)
 
+    @property
+    def may_lack_memory(self) -> bool:
+        broken = [result.error for result in self.results.values() if result.status.broken]
+        return any(error and error.blame is Blame.ENVIRONMENT for error in (self.error, *broken))
+
     def wants(self, phase: Phase) -> bool:
         return not self.error and phase in self.wanted and phase not in self.results
 
@@ -46,13 +51,24 @@ class CellRun:
         self.results[phase] = samples.result(self.cell, phase, **more)
 
     def end(self, error: CellError, phase: Phase | None = None) -> None:
-        """A skip of one phase ends only that. Anything else casts doubt on all of them."""
-        if phase and error.status is Status.SKIPPED:
-            self.results[phase] = Result.ended(self.cell, phase, error)
-        else:
-            place = f"in {phase.name}, " if phase else ""
-            self.error = CellError(error.status, place + error.reason, error.blame)
+        """A wrong result, or a failure of the warm calls, casts doubt on every phase.
+
+        Any other trouble costs only its own phase, and those that its process had yet to give.
+        """
+        place = f"in {phase.name}, " if phase and error.status.broken else ""
+        error = CellError(error.status, place + error.reason, error.blame)
+        ends_process = error.status in (Status.CRASHED, Status.TIMEOUT)
+        if (
+            phase is None
+            or error.status is Status.WRONG
+            or (phase.checks_calls and error.status.broken)
+        ):
+            self.error = error
             self.latest_life.process.close()
+            return
+        lost = list(self.pending()) if ends_process and not self.later_lives else [phase]
+        for each in lost:
+            self.results[each] = Result.ended(self.cell, each, error)
 
     @contextmanager
     def during(self, phase: Phase | None = None) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Who answers the engine's requests: a worker process, or a function in this process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -35,7 +35,6 @@ class Launch:
     cache: Path
     cores: list[int]
     deadline: float
-    variables: Mapping[str, str]
 
 
 Launcher = Callable[[Launch], Process]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
-from statistics import median
 
 from ..errors import CellError
 from ..model.cell import Cell
@@ -12,7 +11,7 @@ from ..model.evidence import Evidence
 from ..model.phases import BY_TURNS, PEAK_MEMORY, Phase, Sampling, in_sampling_order
 from ..worker.requests import Apportion, Describe
 from .life import Life
-from .pairs import BASE, HEAD, SideFailed, Sides, WorkerPair, log_ratios
+from .pairs import BASE, HEAD, SideFailed, Sides, WorkerPair
 from .turns import batch_for
 
 # A phase is looked at in turns, this often, or until this much time has passed.
@@ -55,8 +54,8 @@ def _gather(pair: WorkerPair, cell: Cell, phases: Collection[Phase], found: Gath
         if phase.compiling and not cell.backend.compiles_afresh:
             continue
         if two_sided and phase.sampling is Sampling.TURNS:
-            times = pair.time(phase, pair.batch_sizes(phase), settling=0)
-            found.seen[phase] = math.exp(median(log_ratios(times)))
+            timed = pair.time(phase, pair.batch_sizes(phase), settling=0)
+            found.seen[phase] = math.exp(timed.log_ratio)
         _look(pair, phase, found)
     if two_sided and PEAK_MEMORY in phases:
         base, head = found.evidence[BASE], found.evidence[HEAD]

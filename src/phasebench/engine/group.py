@@ -1,6 +1,6 @@
 """Processes that are alive together, and take turns on the same cores."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,12 +63,10 @@ class Group:
         for life in self._lives:
             life.process.close()
 
-    def add(
-        self, target: Target, cell: Cell, cache: Path, variables: Mapping[str, str] | None = None
-    ) -> Life:
+    def add(self, target: Target, cell: Cell, cache: Path) -> Life:
         cores = self._places[len(self._lives) % len(self._places)]
         target, deadline = target.of(cell.backend.framework), self._engine.settings.deadline
-        launch = Launch(target, cell, cache, cores, deadline, variables or {})
+        launch = Launch(target, cell, cache, cores, deadline)
         life = Life(self._engine.launcher(launch), launch)
         self._lives.append(life)
         return life

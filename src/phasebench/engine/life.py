@@ -23,6 +23,7 @@ from ..worker.requests import (
     Validated,
 )
 from .contender import Launch, Process
+from .turns import Batch, batch_for
 
 
 class Life:
@@ -54,17 +55,17 @@ class Life:
                 error.blame = Blame.ENVIRONMENT
             raise
 
-    def load(self, witness: Path, name: str) -> None:
+    def load(self, witness: Path, name: str, binds: bool = True) -> None:
         """Programs without a reference check each other through the files at `witness`."""
-        self.ask(Load(machine.available_memory(), str(witness), name))
+        self.ask(Load(machine.available_memory(), str(witness), name, binds))
 
     def compile_first(self, cold: bool) -> None:
         self.first_compile = self.ask(Compile(cold))
 
-    def read_figures(self, phases: Collection[Phase]) -> None:
-        """Read those of the phases that are one figure, and that validating would disturb."""
+    def read_figures(self, phases: Collection[Phase], early: bool = True) -> None:
+        """Read those of the phases that are one figure, and that come at this point."""
         for phase in in_sampling_order(phases):
-            if phase.early and phase.sampling is Sampling.ONCE:
+            if phase.early == early and phase.sampling is Sampling.ONCE:
                 try:
                     self.figures[phase] = self.ask(Take(phase.name))
                 except CellError as error:
@@ -75,6 +76,11 @@ class Life:
     def validate(self) -> None:
         self.validated = self.ask(Validate())
 
+    def batch_for(self, phase: Phase, seconds: float) -> Batch:
+        """Return the calls that fill a turn, in whole cycles of the program's batches."""
+        cycle = self.validated.cycle if self.validated and phase.checks_calls else 1
+        return batch_for(self, phase, seconds, cycle)
+
     def check_calls(self, phase: Phase) -> None:
         if phase.checks_calls:
-            self.ask(Validate(timed=True))
+            self.validated = self.ask(Validate(timed=True))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import Blame, Unsupported
+from ..errors import Unsupported
 from ..model import machine, phases
 from ..model.cell import Cell
 from ..model.phases import Phase, Sampling, in_sampling_order
@@ -24,7 +24,6 @@ from .cell_run import CellRun
 from .group import Engine, Group
 from .life import Life
 from .sampling import Samples, sample_count, turns_to_fill
-from .turns import batch_for
 
 Cells = Mapping[Cell, Sequence[Phase]]
 LARGEST_GROUP = 16
@@ -76,7 +75,7 @@ class Measurer:
             if len(runs) < len(members):
                 pending.appendleft(members[len(runs) :])
             for run in runs:
-                if run.error and run.error.blame is Blame.ENVIRONMENT and len(members) > 1:
+                if run.may_lack_memory and len(members) > 1:
                     # The others may have held the memory that it needed.
                     pending.appendleft([run.cell])
                     continue
@@ -148,6 +147,8 @@ class Measurer:
             self._keep_one(run, phase, sample)
         for phase, error in life.skipped.items():
             run.end(error, phase)
+        # Whether the program is right comes before any other phase can fail.
+        life.validate()
         for phase in run.pending():
             if phase.early:
                 self._sample_alone(run, phase)
@@ -157,8 +158,6 @@ class Measurer:
                 self._sample_alone(run, phases.COMPILE)
             else:
                 self._keep_one(run, phases.COMPILE, life.first_compile, clocked=0)
-        if not run.error:
-            life.validate()
 
     def _keep_one(self, run: CellRun, phase: Phase, sample: Sample, **more: Any) -> None:
         samples = Samples(1, self.engine.settings.keep_disturbed)
@@ -183,10 +182,11 @@ class Measurer:
         samples = {}
         for run in runs:
             with run.during(phase):
-                batch = batch_for(run.life, phase, length)
+                batch = run.life.batch_for(phase, length)
                 samples[run] = Samples.in_batches(
                     batch, length, seconds, profile.samples, settings.keep_disturbed
                 )
+                samples[run].fewest_calls = phase.fewest_calls
         self._fill(samples, phase)
 
     def _fill(self, samples: Mapping[CellRun, Samples], phase: Phase) -> None:

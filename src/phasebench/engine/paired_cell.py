@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from statistics import median
 
-from ..analysis.memory import MemoryTest
+from ..analysis.levels import LevelTest
 from ..analysis.statistics import SequentialTest
 from ..analysis.verdict import CellVerdict, Shift, says_something
 from ..errors import Blame, CellError, Status
@@ -13,11 +13,12 @@ from ..model.cell import Cell
 from ..model.phases import BY_LEVELS, BY_TURNS, COMPILE, STEADY, Phase, Sampling, in_sampling_order
 from .life import Life
 from .measure import Measurer
-from .pairs import BASE, HEAD, SIDES, SideFailed, Sides, WorkerPair, log_ratios
+from .pairs import BASE, HEAD, SIDES, SideFailed, Sides, WorkerPair
 from .sampling import COSTLY_SECONDS, SLOW_SECONDS
 
 # Single samples of identical code have differed by 1.7 times on shared cores.
 COARSE_FACTOR = 2.0
+UNREPEATABLE = "its result differs from process to process, so no change in it can be seen"
 
 
 def describe_failure(errors: Mapping[str, CellError]) -> str:
@@ -40,13 +41,15 @@ class PairedCell:
         self._phases = in_sampling_order([phase for phase in BY_TURNS if phase in phases])
         self.tests = {p: SequentialTest(thresholds[p.name], error_rates[p]) for p in self._phases}
         sized = in_sampling_order([phase for phase in BY_LEVELS if phase in phases])
-        self._memory = {phase: MemoryTest(phase, thresholds[phase.name]) for phase in sized}
+        self._levels = {phase: LevelTest(phase, thresholds[phase.name]) for phase in sized}
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._sizes: dict[Phase, dict[str, int]] = {}
         self._single_compile: dict[str, float] | None = None
         self._alone: dict[str, float | None] = {}  # after a failure, the time of a side that works
         self.errors: dict[str, CellError] = {}
+        self.notes: dict[str, None] = {}  # an ordered set of what a reader should know
+        self._result_change = ""
         self._costs: dict[Phase, float] = {}  # the seconds of its latest pair
         self._compiling = 0.0  # the seconds of its first pair that no later one will spend
 
@@ -56,8 +59,27 @@ class PairedCell:
 
     @property
     def open_levels(self) -> list[Phase]:
-        """The phases whose change in memory more pairs have yet to confirm."""
-        return [] if self.errors else [phase for phase, test in self._memory.items() if test.open]
+        """The phases that are judged by a rule, and whose change more pairs have to confirm."""
+        if self.errors:
+            return []
+        return [p for p, test in self._levels.items() if test.open and not self._follows(p)]
+
+    def _follows(self, phase: Phase) -> bool:
+        """Whether its change is no more than what a change in another phase brings with it."""
+        if self._levels[phase].shift is Shift.SAME:
+            return False
+        own, others = self._levels[phase].answer.ratio, self.tests | self._levels
+        ratios = [
+            test.answer.ratio
+            for other, test in others.items()
+            if other.name in phase.by_levels.follows
+            and test.answer
+            and test.shift in (Shift.SLOWER, Shift.FASTER)
+        ]
+        # Single figures are coarse, so twice the other's change is still taken to be the same one.
+        if own > 1:
+            return any(own < 2 * ratio for ratio in ratios if ratio > 1)
+        return any(own > ratio / 2 for ratio in ratios if ratio < 1)
 
     def cost(self, phase: Phase) -> float:
         """Return the seconds that a pair for this phase is likely to take."""
@@ -66,29 +88,54 @@ class PairedCell:
     def run_first_pair(self) -> None:
         """Compile, validate and sample everything once."""
         started = self._sides.engine.clock()
-        self._run([*self._phases, *self._memory], first=True)
-        self._costs = dict.fromkeys(
-            self._phases, self._sides.engine.clock() - started - self._compiling
-        )
+        everything = [*self._phases, *self._levels]
+        self._run(everything, first=True)
+        if self._base_failed and self.cell in self._sides.base_versions:
+            self._sides.uses_base_version.add(self.cell)
+            self._sides.empty_caches(self.cell)
+            self.errors, self._alone = {}, {}
+            for test in self._levels.values():
+                test.pairs.clear()
+            started = self._sides.engine.clock()
+            self._run(everything, first=True)
+        seconds = self._sides.engine.clock() - started - self._compiling
+        self._costs = dict.fromkeys(self._phases, seconds)
+
+    @property
+    def _base_failed(self) -> bool:
+        return BASE in self.errors and BASE not in self._alone and not any(self._times.values())
 
     def run_pair(self, phase: Phase) -> None:
         """Sample this phase, and the cheap ones too while the workers are there."""
         started = self._sides.engine.clock()
-        self._run([phase, *(each for each in BY_TURNS if each.sampling is Sampling.TURNS)])
+        if phase in self._levels:
+            wanted = self.open_levels
+        else:
+            wanted = [phase, *(each for each in BY_TURNS if each.sampling is Sampling.TURNS)]
+        self._run(wanted)
         self._costs[phase] = self._sides.engine.clock() - started
 
     def _run(self, phases: Sequence[Phase], first: bool = False) -> None:
+        levels = [phase for phase in self._levels if phase in phases]
+        if not first and any(phase.by_levels.afresh for phase in levels):
+            self._sides.empty_caches(self.cell)
         try:
             with self._sides.pair(self.cell) as pair:
                 if first:
                     self._compile_first(pair)
-                self._read_memory(pair, phases)
+                elif levels:
+                    pair.at_once(lambda life: life.compile_first(cold=False))
+                # One at a time, since the first call is timed.
+                pair.in_any_order(lambda life: life.read_figures(levels))
                 if first:
                     # Without a reference, the head is checked against what the base first gave.
                     pair.base_then_head(Life.validate)
                 else:
                     pair.at_once(Life.validate)
+                self._note_results(pair)
                 self._sample(pair, phases)
+                pair.at_once(lambda life: life.read_figures(levels, early=False))
+                self._keep_levels(pair, levels)
         except SideFailed as failure:
             self.errors = failure.errors
             for side in SIDES:
@@ -96,12 +143,27 @@ class PairedCell:
                 if side not in self.errors or self.errors[side].blame is Blame.ENVIRONMENT:
                     self._try_alone(side)
 
-    def _read_memory(self, pair: WorkerPair, phases: Sequence[Phase]) -> None:
-        pair.at_once(lambda life: life.read_figures(phases))
+    def _note_results(self, pair: WorkerPair) -> None:
+        base, head = (pair.lives[side].validated for side in SIDES)
+        assert base and head
+        self.notes |= dict.fromkeys([*base.notes, *head.notes])
+        if base.changed:
+            self.notes[UNREPEATABLE] = None
+        self._result_change = self._result_change or head.changed
+
+    def _keep_levels(self, pair: WorkerPair, wanted: Sequence[Phase]) -> None:
         base, head = pair.lives[BASE].figures, pair.lives[HEAD].figures
-        for phase, test in self._memory.items():
+        for phase, test in self._levels.items():
             if phase in base and phase in head:
                 test.pairs.append((base[phase].value, head[phase].value))
+            elif phase in wanted:
+                # No further pair could confirm it.
+                test.pairs.clear()
+
+    def confirm_result_change(self) -> None:
+        """A second pair shows whether the base even agrees with itself."""
+        if self._result_change and not self.errors:
+            self._run([])
 
     def _compile_first(self, pair: WorkerPair) -> None:
         pair.at_once(lambda life: life.compile_first(cold=True))
@@ -128,16 +190,16 @@ class PairedCell:
             # Unequal batches favour one side, so they are never carried into another pair.
             if len({*self._sizes.get(phase, {}).values()}) != 1:
                 self._sizes[phase] = pair.batch_sizes(phase)
-            turns = pair.time(phase, self._sizes[phase], 2 * test.turns_needed)
+            timed = pair.time(phase, self._sizes[phase], 2 * test.turns_needed)
             pair.at_once(partial(Life.check_calls, phase=phase))
-            self._times[phase].append({side: median(t[side] for t in turns) for side in SIDES})
-            test.add(log_ratios(turns))
+            self._times[phase].append(timed.means)
+            test.add(timed.log_ratio, timed.turns)
 
     def _try_alone(self, side: str) -> None:
         """Whether a cell is lost, new or broken throughout depends on the other side."""
         sides = self._sides
         measurer = Measurer(sides.targets[side], sides.engine, sides.folder / side)
-        ((result,),) = measurer.measure({self.cell: [STEADY]})
+        ((result,),) = measurer.measure({sides.cell_on(side, self.cell): [STEADY]})
         if result.figure:
             self._alone[side] = result.figure
         else:
@@ -172,11 +234,11 @@ class PairedCell:
             reason=f"too costly to repeat: one sample, judged at a factor of {COARSE_FACTOR:g}",
         )
 
-    def _memory_verdict(self, phase: Phase, test: MemoryTest) -> CellVerdict:
+    def _level_verdict(self, phase: Phase, test: LevelTest) -> CellVerdict:
         before, after = test.levels
         reason = ""
         if test.shift is Shift.UNSURE:
-            reason = "the change showed in the pair that compiled, and not in every later one"
+            reason = "a change showed in the first pair, and not in every later one"
         return replace(
             self._verdict(phase, test.shift),
             before=before,
@@ -204,18 +266,27 @@ class PairedCell:
                 return None if HEAD in failing else replace(steady, change=Shift.NEW, reason=reason)
         return replace(steady, reason=reason)
 
+    @property
+    def does_not_exist(self) -> bool:
+        """Whether both sides skip it on purpose, or for want of a GPU."""
+        skips = [error for error in self.errors.values() if error.status is Status.SKIPPED]
+        on_purpose = all(error.blame is Blame.UNKNOWN for error in skips)
+        return len(skips) == len(SIDES) and (on_purpose or self.cell.backend.device == "gpu")
+
     def verdicts(self) -> list[CellVerdict]:
         found = [self._paired_verdict(p, test) for p, test in self.tests.items() if self._times[p]]
         if self._single_compile:
             found.append(self._coarse_verdict(self._single_compile))
-        found += [self._memory_verdict(p, test) for p, test in self._memory.items() if test.pairs]
+        for phase, levels in self._levels.items():
+            if levels.pairs and not self._follows(phase):
+                found.append(self._level_verdict(phase, levels))
+        if found and self._result_change and UNREPEATABLE not in self.notes:
+            found[0] = replace(found[0], result_change=self._result_change)
         if not self.errors:
             return found
         # A change that was settled stays so, whatever happens later.
         ending = self._after_failure()
-        settled = [each for each in found if each.shifted]
-        # Memory is read before validation, so it may be that of a wrong program.
-        settled = [each for each in settled if each.unit == "seconds" or any(self._times.values())]
+        settled = [each for each in found if each.shifted or each.result_change]
         known = {each.phase for each in settled}
         if ending is None or (ending.change is Shift.UNSURE and ending.phase in known):
             return settled

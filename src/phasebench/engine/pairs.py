@@ -2,11 +2,11 @@
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
 
 from ..analysis.statistics import PROCESS_BOUND
 from ..errors import CellError
@@ -17,19 +17,32 @@ from ..worker.requests import Answer, Request, Take
 from .contender import Clock
 from .group import Engine, Group, Step, one_by_one
 from .life import Life
-from .turns import batch_for, take_turns
+from .sampling import Samples, mean_time
+from .turns import take_turns
 
 BASE, HEAD = SIDES = ("base", "head")
-# glibc returns the top of its heap to the system and faults it in again, as often as each
-# process's layout happens to dictate. That alone spread identical NumPy pairs by 9%, against 1%.
-# The second value is the limit to which glibc would raise that threshold by itself.
-KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 # How long a pair may go on past its pace, to settle a change that looks gross.
 LONGEST_PAIR = 5.0
 
 
-def log_ratios(turns: Sequence[Mapping[str, float]]) -> list[float]:
-    return [math.log(turn[HEAD] / turn[BASE]) for turn in turns]
+@dataclass(frozen=True)
+class Timed:
+    """What one pair's turns gave."""
+
+    means: dict[str, float]  # by side, the total time over the number of calls
+    turns: list[float]  # the log ratio of each
+
+    @property
+    def log_ratio(self) -> float:
+        return math.log(self.means[HEAD] / self.means[BASE])
+
+    @classmethod
+    def of(cls, samples: Mapping[str, Samples]) -> "Timed":
+        """A turn is left out on both sides if the counters show that it was disturbed on either."""
+        base, head = samples[BASE], samples[HEAD]
+        kept = sorted(base.used.keys() & head.used.keys()) or list(base.taken)
+        means = {side: mean_time([own.taken[n] for n in kept]) for side, own in samples.items()}
+        return cls(means, [math.log(head.taken[n].value / base.taken[n].value) for n in kept])
 
 
 class SideFailed(Exception):
@@ -62,6 +75,10 @@ class WorkerPair:
         self._require_none(one_by_one(keep, self.lives.values()))
         return {side: answers[life] for side, life in self.lives.items()}
 
+    def in_any_order(self, step: Step) -> None:
+        lives = random.Random().sample(list(self.lives.values()), len(self.lives))
+        self._require_none(one_by_one(step, lives))
+
     def turns(
         self, requests: Mapping[str, Request[Answer]]
     ) -> Iterator[tuple[dict[str, Answer], float]]:
@@ -75,26 +92,32 @@ class WorkerPair:
         seconds = phase.by_turns.pace.turn
         if not seconds:
             return dict.fromkeys(self.lives, 1)
-        sizes = self.base_then_head(lambda life: batch_for(life, phase, seconds).number)
+        sizes = self.base_then_head(lambda life: life.batch_for(phase, seconds).number)
         # A turn starts with cold processor caches, which weighs less in a longer batch. So the
         # batches are equal, unless that would make one side's turn far longer than the other's.
         if max(sizes.values()) <= 4 * min(sizes.values()):
             return dict.fromkeys(sizes, min(sizes.values()))
         return sizes
 
-    def time(self, phase: Phase, sizes: Mapping[str, int], settling: int) -> list[dict[str, float]]:
-        """Return each turn's times by side. `settling` turns would settle a gross change."""
+    def time(self, phase: Phase, sizes: Mapping[str, int], settling: int) -> Timed:
+        """Take turns at the phase's pace. `settling` turns would settle a gross change."""
         pace = phase.by_turns.pace
-        requests = {side: Take(phase.name, size) for side, size in sizes.items()}
-        times = []
-        for samples, seconds in self.turns(requests):
-            times.append({side: sample.value for side, sample in samples.items()})
-            if len(times) < pace.fewest or seconds < pace.seconds:
+        requests = {side: Take(phase.name, size, watch=True) for side, size in sizes.items()}
+        samples = {
+            side: Samples(0, keep_disturbed=False, fewest_calls=pace.calls) for side in sizes
+        }
+        for count, (taken, seconds) in enumerate(self.turns(requests), 1):
+            for side, sample in taken.items():
+                samples[side].add(sample)
+                samples[side].wanted = count
+            lacks_calls = any(own.lacks_calls for own in samples.values())
+            if count < pace.fewest or seconds < pace.seconds or lacks_calls:
                 continue
-            gross = abs(median(log_ratios(times))) > math.log(PROCESS_BOUND)
-            if not gross or len(times) >= settling or seconds >= LONGEST_PAIR:
+            timed = Timed.of(samples)
+            gross = abs(timed.log_ratio) > math.log(PROCESS_BOUND)
+            if not gross or len(timed.turns) >= settling or seconds >= LONGEST_PAIR:
                 break
-        return times
+        return timed
 
 
 @dataclass(frozen=True)
@@ -102,9 +125,21 @@ class Sides:
     targets: Mapping[str, Target]
     engine: Engine
     folder: Path  # for their disk caches, which must start empty
+    # The base's own version of each cell, in case the head's version does not run there.
+    base_versions: Mapping[Cell, Cell] = field(default_factory=dict)
+    uses_base_version: set[Cell] = field(default_factory=set)
+
+    def cell_on(self, side: str, cell: Cell) -> Cell:
+        return self.base_versions[cell] if side == BASE and cell in self.uses_base_version else cell
+
+    def empty_caches(self, cell: Cell) -> None:
+        for side in self.targets:
+            shutil.rmtree(self.folder / side / cell.key, ignore_errors=True)
 
     def _add(self, group: Group, side: str, cell: Cell) -> Life:
-        return group.add(self.targets[side], cell, self.folder / side / cell.key, KEEP_HEAP)
+        return group.add(
+            self.targets[side], self.cell_on(side, cell), self.folder / side / cell.key
+        )
 
     def start_error(self, side: str, cell: Cell) -> CellError | None:
         with Group(self.engine) as group:
@@ -121,5 +156,5 @@ class Sides:
             names = {life: f"the {side}" for side, life in lives.items()}
             pair = WorkerPair(group, lives, self.engine.clock)
             pair.at_once(lambda life: life.start(inspected=inspected))
-            pair.at_once(lambda life: life.load(self.folder / cell.key, names[life]))
+            pair.at_once(lambda life: life.load(self.folder / cell.key, names[life], binds=False))
             yield pair

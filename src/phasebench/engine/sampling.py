@@ -1,6 +1,6 @@
 """The samples of one phase of one cell, taken again where other work disturbed them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import fmean, median
@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import Blame, Status
 from ..model.cell import Cell
-from ..model.phases import Phase
+from ..model.phases import SECONDS_FOR_CALLS, Phase, Sampling
 from ..results.result import Result, no_number
 from ..worker.requests import Sample, Take
 from .turns import Batch, Taker, Turn, take_turns
@@ -28,11 +28,18 @@ def sample_count(seconds_each: float, wanted: int) -> int:
     return min(wanted, 5) if seconds_each > SLOW_SECONDS else wanted
 
 
+def mean_time(samples: Collection[Sample]) -> float:
+    """Return the total time over the number of calls, which is what a user pays for each."""
+    return fmean([each.value for each in samples], [each.calls for each in samples])
+
+
 @dataclass
 class Samples:
     wanted: int
     keep_disturbed: bool
     number: int = 1  # of calls in a sample
+    cycle: int = 1  # that number stays a multiple of this
+    fewest_calls: int = 0  # in all, so that a rare slow call is among them
     length: float = 0  # the seconds that such a batch is meant to fill
     retakes: bool = True  # whether a disturbed sample is taken again
     taken: dict[int, Sample] = field(default_factory=dict)  # by turn
@@ -44,14 +51,13 @@ class Samples:
         cls, batch: Batch, length: float, seconds: float, fewest: int, keep_disturbed: bool
     ) -> "Samples":
         """Return room for as many batches of this length as fit into `seconds`."""
-        fitting = round(seconds / max(batch.seconds_each, length))
-        return cls(max(fewest, fitting), keep_disturbed, batch.number, length)
+        fitting = round(seconds / max(batch.seconds_each * batch.cycle, length))
+        return cls(max(fewest, fitting), keep_disturbed, batch.number, batch.cycle, length=length)
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
         if sample.value * self.number < self.length / 4:
             # The batch was sized during a disturbance that has passed.
-            self.number = ceil(self.length / sample.value)
-            return
+            self.number = self.cycle * ceil(self.length / sample.value / self.cycle)
         self.taken[len(self.taken) if turn is None else turn] = sample
         if sample.waited > MOST_LOST:
             self._suspects.append(sample)
@@ -70,10 +76,20 @@ class Samples:
 
     @property
     def _fastest(self) -> float:
-        return min((sample.value for sample in self.taken.values()), default=0)
+        return self.cycle * min((sample.value for sample in self.taken.values()), default=0)
+
+    @property
+    def lacks_calls(self) -> bool:
+        calls = sum(sample.calls for sample in self.taken.values())
+        seconds = sum(sample.value * sample.calls for sample in self.taken.values())
+        return calls < self.fewest_calls and seconds < SECONDS_FOR_CALLS
 
     @property
     def missing(self) -> int:
+        return self._missing_samples or int(self.lacks_calls)
+
+    @property
+    def _missing_samples(self) -> int:
         wanted = sample_count(self._fastest, self.wanted)
         retakes = self.retakes and not self.keep_disturbed and self._fastest <= COSTLY_SECONDS
         if not retakes or self._first_disturbed is None:
@@ -109,11 +125,13 @@ class Samples:
         used, reason = self.used, self.reason
         values, extra = [sample.value for sample in used.values()], self.taken[min(used)].extra
         turns = list(used) if group else []
+        mean = mean_time(used.values()) if phase.sampling is Sampling.TURNS else None
         result = Result.measured(
             cell,
             phase,
             values,
             self.number,
+            mean,
             extra=extra,
             lost=self._lost,
             group=group,
@@ -129,7 +147,7 @@ class Samples:
             reason=reason,
             blame=Blame.ENVIRONMENT,
             columns=no_number(Status.DISTURBED),
-            extra=extra | {"samples": values},
+            extra=extra | {"samples": values, "figure": result.value},
         )
 
 

@@ -77,8 +77,7 @@ def _settle(
     for done, paired in enumerate(cells):
         report(f"first pair {done + 1}/{len(cells)}: {paired.cell.label}")
         paired.run_first_pair()
-        while paired.open_levels:
-            paired.run_pair(paired.open_levels[0])
+        paired.confirm_result_change()
     deadline = clock() + budget
     while chosen := _next_test(cells, deadline - clock()):
         paired, phase = chosen
@@ -88,6 +87,11 @@ def _settle(
         report(f"at most {left:.0f} s left: {paired.cell.label}, {phase.name} to {look} pairs")
         while phase in paired.open_tests and len(test.log_ratios) < look and clock() < deadline:
             paired.run_pair(phase)
+    # These come last, since a change in time can account for them, and whatever the budget.
+    for paired in cells:
+        while paired.open_levels:
+            report(f"confirming: {paired.cell.label}, {paired.open_levels[0].name}")
+            paired.run_pair(paired.open_levels[0])
 
 
 def judge(

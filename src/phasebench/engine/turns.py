@@ -24,6 +24,7 @@ Taker = TypeVar("Taker", bound=Contender)
 class Batch(NamedTuple):
     number: int
     seconds_each: float
+    cycle: int = 1  # the number is always a multiple of this
 
 
 def calibrate(seconds_per_call: Callable[[int], float], seconds: float) -> Batch:
@@ -39,8 +40,12 @@ def calibrate(seconds_per_call: Callable[[int], float], seconds: float) -> Batch
         number *= 4
 
 
-def batch_for(contender: Contender, phase: Phase, seconds: float) -> Batch:
-    return calibrate(lambda number: contender.ask(Take(phase.name, number)).value, seconds)
+def batch_for(contender: Contender, phase: Phase, seconds: float, cycle: int = 1) -> Batch:
+    def seconds_per_cycle(cycles: int) -> float:
+        return contender.ask(Take(phase.name, cycles * cycle)).value * cycle
+
+    cycles, each, _ = calibrate(seconds_per_cycle, seconds)
+    return Batch(cycles * cycle, each / cycle, cycle)
 
 
 @dataclass

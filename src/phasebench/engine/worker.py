@@ -45,18 +45,20 @@ class Worker:
         self.output = b""  # the end of what it has printed
         inherited = os.environ | target.variables
         self._flags = with_declared(inherited, dict(launch.cell.env), target.overrides)
-        environment = worker_environment(len(launch.cores), cache, inherited) | self._flags
+        environment = worker_environment(
+            launch.cell.backend.framework, len(launch.cores), cache, inherited
+        )
         self._channel, its_end = Pipe()
         with its_end:
             self._process = subprocess.Popen(
-                [target.python, "-I", "-c", LAUNCH, str(its_end.fileno()), *target.path],
+                [target.python, "-P", "-s", "-c", LAUNCH, str(its_end.fileno()), *target.path],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[its_end.fileno()],
                 bufsize=0,
                 cwd=cache,
-                env={**launch.variables, **environment},
+                env=environment | self._flags,
                 process_group=0,
             )
         group = self._process.pid
@@ -94,7 +96,7 @@ class Worker:
         finally:
             self._signal(signal.SIGSTOP)
             self.spent += monotonic() - asked
-        self.peak_memory = reply.peak_memory
+        self.peak_memory = max(self.peak_memory, reply.peak_memory)
         if reply.error:
             raise CellError(*reply.error)
         if isinstance(reply.answer, Started):

@@ -43,22 +43,23 @@ def timeit(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Timing
     contender = Function(getattr(function, "__name__", "the function"), function, args, kwargs)
     batch = batch_for(contender, STEADY, TIMING_TURN)
     samples = Samples.in_batches(batch, TIMING_TURN, TIMING_SECONDS, FEWEST_SAMPLES, False)
+    samples.fewest_calls = STEADY.fewest_calls
     for turn in turns_to_fill({contender: samples}, STEADY):
         _require_no_error(turn)
         if turn.seconds > TIMING_SECONDS:
             samples.wanted = min(samples.wanted, max(FEWEST_SAMPLES, len(samples.taken)))
-    return contender.timing(samples, [sample.value for sample in samples.used.values()])
+    return contender.timing(samples)
 
 
 def _require_agreement(contenders: list[Function], tolerance: float) -> None:
     for other in contenders[1:]:
-        distance = other.distance_from(contenders[0])
-        if not distance.value <= tolerance:
+        distance = other.distance_from(contenders[0], tolerance)
+        if not distance.value <= distance.limit:
             size = f" by {distance.value:.3g}" if math.isfinite(distance.value) else ""
             raise ProofFailed(
                 f"{other.name} and {contenders[0].name} do not agree: {distance.name} is "
-                f"off{size}, and the limit is {tolerance:g}. If that is intended, pass a larger "
-                "tolerance=, or None"
+                f"off{size}, and the limit is {distance.limit:g}. If that is intended, pass a "
+                "larger tolerance=, or None. Integers and keys must be equal"
             )
 
 
@@ -69,12 +70,14 @@ def _run_race(samples: Mapping[Function, Samples]) -> Standings:
         _require_no_error(turn)
         for contender, sample in turn.answers.items():
             samples[contender].add(sample, turn.number)
+            samples[contender].wanted = turn.number + 1
         if turn.number + 1 < FEWEST_TURNS or turn.seconds < looks[0]:
             continue
-        times = {
-            each.name: {number: sample.value for number, sample in own.taken.items()}
-            for each, own in samples.items()
-        }
+        if turn.seconds < looks[-1] and any(own.lacks_calls for own in samples.values()):
+            continue
+        undisturbed = set.intersection(*(set(own.used) for own in samples.values()))
+        kept = undisturbed if len(undisturbed) >= FEWEST_TURNS else range(turn.number + 1)
+        times = {each.name: {n: own.taken[n].value for n in kept} for each, own in samples.items()}
         standings = Standings.of(times, len(RACE_LOOKS))
         looks = [seconds for seconds in looks if seconds > turn.seconds]
         if standings.settled or not looks:
@@ -108,10 +111,10 @@ def race(
         each: Samples(0, keep_disturbed=False, number=batch_for(each, STEADY, RACE_TURN).number)
         for each in contenders
     }
+    for own in samples.values():
+        own.fewest_calls = STEADY.fewest_calls
     standings = _run_race(samples)
     timings = {}
     for each in sorted(contenders, key=lambda each: standings.ratios[each.name].ratio):
-        own = samples[each]
-        own.wanted = len(own.taken)
-        timings[each.name] = each.timing(own, [sample.value for sample in own.taken.values()])
+        timings[each.name] = each.timing(samples[each])
     return Race(standings.winner, timings, standings)

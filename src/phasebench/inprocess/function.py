@@ -2,40 +2,75 @@
 
 import copy
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from statistics import median, quantiles
+from statistics import quantiles
 from typing import Any, cast
 
 import numpy as np
 
-from ..backends.jax import borrow_jax
+from ..backends.jax import borrow_jax, jitted_entry
 from ..backends.numpy import BorrowedHost
-from ..engine.sampling import Samples
+from ..engine.sampling import Samples, mean_time
 from ..errors import ProofFailed
-from ..model.trees import Array, arrays, map_arrays
+from ..model.trees import arrays, held_arrays, is_array, map_leaves
 from ..worker import proofs, recompiles
 from ..worker.calls import BoundProgram
 from ..worker.disturbance import watched
 from ..worker.requests import Answer, Request, Sample, Take
 from ..worker.validation import irregular
+from ..worker.values import duplicate
 from ..workload import Distance, Inputs, Program, Trace, Workload
 from .results import Timing
 
 
-def _duplicate(array: Array) -> Array:
-    """A copy of a strided view would be faster to work on than the view."""
-    is_view = isinstance(array, np.ndarray) and not (array.flags.forc and array.flags.writeable)
-    return array if is_view else copy.copy(array)
+def _is_changeable(leaf: Any) -> bool:
+    return isinstance(leaf, set | bytearray | deque) or bool(held_arrays(leaf))
 
 
 class Arguments(Workload):
-    """Copies, so that a function which donates or changes an argument leaves the caller's alone."""
+    """It gives copies, so that a function which changes them leaves the caller's alone."""
 
     given: tuple[Any, ...]
 
     def inputs(self) -> Inputs:
-        return Inputs(args=map_arrays(_duplicate, self.given))
+        # One memo for all, so that an optimiser's copy refers to its model's copy.
+        memo: dict[int, Any] = {}
+
+        def own(leaf: Any) -> Any:
+            if isinstance(leaf, Iterator):
+                raise ProofFailed(
+                    f"an argument is a {type(leaf).__name__}, which the first call would use up. "
+                    "Pass a list, or make the iterator inside the function"
+                )
+            if is_array(leaf):
+                if id(leaf) not in memo:
+                    memo[id(leaf)] = duplicate(leaf)
+                return memo[id(leaf)]
+            try:
+                return copy.deepcopy(leaf, memo) if _is_changeable(leaf) else leaf
+            except Exception as error:
+                raise ProofFailed(
+                    f"an argument of type {type(leaf).__name__} cannot be copied ({error}), so a "
+                    "call could change it. If none does, give it to the function by a closure"
+                ) from None
+
+        return Inputs(args=map_leaves(own, self.given))
+
+
+class WithKeywords:
+    """The function, with its keywords as a last argument, so that they are treated as the rest."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        for name in ("lower", "trace"):
+            entry = jitted_entry(function, name)
+            if entry:
+                setattr(self, name, WithKeywords(entry))
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments[:-1], **arguments[-1])
 
 
 class Function:
@@ -50,39 +85,53 @@ class Function:
     ) -> None:
         self.name = name
         self._notes: list[str] = []
-        program = Program(partial(function, **kwargs) if kwargs else function, on_host=True)
+        if kwargs:
+            function, args = WithKeywords(function), (*args, dict(kwargs))
         self._runtime = borrow_jax() if "jax" in sys.modules else BorrowedHost()
+        program = Program(function, on_host=True)
         self._bound = BoundProgram(self._runtime, Arguments(given=args), program)
-        self._runtime.wait(self._bound.inputs)
+        self._runtime.wait(arrays(self._bound.inputs))
         self._compile_first()
         self._output = self._bound.output_on_host()
-        call, arguments = self._bound.program.call, self._bound.next_arguments()
-        if removed := self._runtime.removed_work(call, arguments):
-            raise ProofFailed(f"{name}: {removed.replace('in Inputs', 'as an argument')}")
+        self._notes += self._bound.notes
+        try:
+            doubt = self._bound.prove_work_remains()
+        except ProofFailed as error:
+            raise ProofFailed(
+                f"{name}: {error.reason.replace('in Inputs', 'as an argument')}"
+            ) from None
+        if doubt and self._uses_jax:
+            self._notes.append(doubt)
         if any(kind == "NaN" for _, kind in irregular(self._output)):
             self._notes.append("its result holds NaN")
-        if hasattr(call, "lower") and any(isinstance(a, np.ndarray) for a in arrays(arguments)):
+        on_host = (isinstance(each, np.ndarray) for each in arrays(self._bound.next_arguments()))
+        if hasattr(function, "lower") and any(on_host):
             self._notes.append("each call also moves its NumPy arguments to the device")
+
+    @property
+    def _uses_jax(self) -> bool:
+        return any(hasattr(each, "sharding") for each in arrays(self._bound.last_output))
 
     def _compile_first(self) -> None:
         runtime, bound = self._runtime, self._bound
-        before, self._includes_a_call = runtime.counts(), bound.lowering() is None
-        self._compile = bound.time_compile()
+        before = runtime.counts()
+        self._includes_a_call = bound.lowering() is None
+        self._compile: float | None = bound.time_compile()
         if not self._includes_a_call:
             bound.time_calls(1)
         counts = runtime.counts().since(before)
-        if not (counts.compiled or counts.cache_hits):
-            self._compile, self._includes_a_call = 0, False
-            if seconds := runtime.time_compile_again(bound.program.call, bound.next_arguments()):
-                self._compile = seconds
-                self._notes.append("it was compiled already, so a copy was, with less tracing")
-            elif any(hasattr(each, "sharding") for each in arrays(bound.last_output)):
-                self._notes.append("its first call compiled nothing, as all was compiled already")
-        if runtime.counts().since(before).cache_hits:
-            self._notes.append("compiling was cut short by JAX's disk cache")
+        if counts.cache_hits:
+            self._compile = None
+            self._notes.append("JAX's disk cache held its program, so compiling was not timed")
+        elif not counts.compiled and self._uses_jax:
+            self._compile = None
+            self._notes.append("it was compiled already, so compiling was not timed")
+        elif not counts.compiled:
+            self._compile = 0
 
-    def distance_from(self, other: "Function") -> Distance:
-        return next(self._bound.workload.distances(Trace([self._output]), Trace([other._output])))
+    def distance_from(self, other: "Function", tolerance: float) -> Distance:
+        judge = Arguments(tolerance=tolerance)
+        return next(judge.distances(Trace([self._output]), Trace([other._output])))
 
     @staticmethod
     def share_arguments(contenders: Sequence["Function"]) -> None:
@@ -102,16 +151,19 @@ class Function:
         assert isinstance(request, Take)
 
         def take() -> Sample:
-            return Sample(self._seconds_per_call(request.number))
+            return Sample(self._seconds_per_call(request.number), calls=request.number)
 
         return cast(Answer, watched(take) if request.watch else take())
 
-    def timing(self, samples: Samples, values: Sequence[float]) -> Timing:
-        """`values` are those of the samples that count."""
-        steady = median(values)
-        low, _, high = quantiles([*values, *values])  # doubled, since one sample has none
+    def timing(self, samples: Samples) -> Timing:
+        steady = mean_time(samples.used.values())
+        values = tuple(sample.value for sample in samples.used.values())
+        # Doubled, since a single sample has no quartiles.
+        low, _, high = quantiles(values * 2)
         notes = list(self._notes)
         if samples.reason:
             notes.append(f"disturbed: {samples.reason}")
-        compiling = max(0.0, self._compile - steady) if self._includes_a_call else self._compile
-        return Timing(self.name, float(compiling), steady, (low, high), tuple(notes), tuple(values))
+        compiling = self._compile
+        if compiling and self._includes_a_call:
+            compiling = max(0.0, compiling - steady)
+        return Timing(self.name, compiling, steady, (low, high), tuple(notes), values)

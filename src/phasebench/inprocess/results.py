@@ -42,8 +42,8 @@ class Timing(Shown):
     """The times of one function, all in seconds."""
 
     name: str
-    compile: float  # 0 if nothing was compiled
-    steady: float  # the median of a warm call, until its results are ready
+    compile: float | None  # 0 if there is nothing to compile, and None if it was not compiled cold
+    steady: float  # the mean of a warm call, until its results are ready
     middle_half: tuple[float, float]  # of the samples
     notes: tuple[str, ...]
     samples: tuple[float, ...]  # each is the time of a call, averaged over one turn
@@ -51,7 +51,12 @@ class Timing(Shown):
     def _content(self) -> tuple[str, Rows, Sequence[str]]:
         spread = " to ".join(map(quantity, self.middle_half))
         lead = f"{self.name}: {quantity(self.steady)} a call (middle half {spread}), "
-        lead += f"after {quantity(self.compile)} of compiling" if self.compile else "no compiling"
+        if self.compile is None:
+            lead += "compiling not timed"
+        else:
+            lead += (
+                f"after {quantity(self.compile)} of compiling" if self.compile else "no compiling"
+            )
         return lead, [], [f"Note: {note}." for note in self.notes]
 
 
@@ -81,6 +86,8 @@ class Race(Shown):
             found = self._standings.ratios[name]
             against = f"{factor(found.ratio)}× ({factor(found.low)} to {factor(found.high)})"
             compiling = quantity(timing.compile) if timing.compile else "none"
+            if timing.compile is None:
+                compiling = "not timed"
             rows.append([str(name), quantity(timing.steady), compiling, against if index else ""])
         notes = [f"Note on {t.name}: {note}." for t in self.timings.values() for note in t.notes]
         return self._lead(), rows, notes

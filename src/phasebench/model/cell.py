@@ -1,6 +1,8 @@
 """One workload, on one backend, at one size and variant."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -9,6 +11,8 @@ from ..backends.catalogue import BACKENDS
 from .phases import Phase
 
 Value = int | float | str
+# It takes the place of a phase, in a pattern that accepts a changed result.
+RESULT = "result"
 
 
 def with_params(name: str, params: Iterable[object]) -> str:
@@ -74,3 +78,16 @@ class Cell:
     def asv_name(self, phase: Phase) -> str:
         """What asv's `-b` searches."""
         return with_params(self.method(phase), self.asv_params)
+
+    def is_named_by(self, pattern: str, phase: Phase | None) -> bool:
+        """Whether this is a name as a report prints it, or an expression that finds asv's name.
+
+        Without a phase, it asks about the cell's result.
+        """
+        word, method = (phase.name, phase.method) if phase else (RESULT, RESULT)
+        name = with_params(f"{self.benchmark}.{method}", self.asv_params)
+        if " ".join(pattern.split()) in (self.label, f"{self.label} {word}", name):
+            return True
+        with suppress(re.error):
+            return re.search(pattern, name) is not None
+        return False

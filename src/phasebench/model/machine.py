@@ -86,3 +86,16 @@ def peak_memory() -> int:
     if kibibytes := _fields("/proc/self/status").get("VmHWM"):
         return int(kibibytes.split()[0]) * 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def forget_peak_memory() -> None:
+    """Start the peak again from the present size. Only Linux can."""
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def settled_memory() -> int:
+    """Return this process's size without its garbage, or else its peak where that is unknown."""
+    release_memory()
+    kibibytes = _fields("/proc/self/status").get("RssAnon")
+    return int(kibibytes.split()[0]) * 1024 if kibibytes else peak_memory()

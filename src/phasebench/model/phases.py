@@ -7,7 +7,9 @@ from enum import Enum
 from ..backends import Backend
 
 # Raise it when a change to phasebench could move a figure. No step is proposed across versions.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
+# Steady time is the mean of at least this many calls, as far as they fit into these seconds.
+FEWEST_CALLS, SECONDS_FOR_CALLS = 100, 3.0
 
 
 class Sampling(Enum):
@@ -24,6 +26,7 @@ class Pace:
     seconds: float
     fewest: int
     turn: float = 0  # calls are batched up to this many seconds
+    calls: int = 0  # it also goes on for this many calls, so that a rare slow one is among them
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,13 @@ class ByTurns(Judged):
 
 @dataclass(frozen=True, kw_only=True)
 class ByLevels(Judged):
-    """A figure that hardly varies between processes is judged by a rule."""
+    """A figure that each process gives once is judged by a rule."""
 
     smallest_change: float  # less than this matters to nobody, however large a share it is
     agreeing_pairs: int  # so many must all show a change
+    afresh: bool = False  # each of those pairs has to compile with an empty disk cache
+    # A change in one of these phases moves it too, and is then not reported a second time.
+    follows: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +88,10 @@ class Phase:
     def by_levels(self) -> ByLevels:
         assert isinstance(self.judged, ByLevels)
         return self.judged
+
+    @property
+    def fewest_calls(self) -> int:
+        return self.judged.pace.calls if isinstance(self.judged, ByTurns) else 0
 
     @property
     def decisive(self) -> bool:
@@ -127,7 +137,7 @@ STEADY = Phase(
         threshold=0.02,
         step_threshold=0.05,
         lead="A warm call takes {}",
-        pace=Pace(seconds=0.25, fewest=4, turn=0.002),
+        pace=Pace(seconds=0.4, fewest=4, turn=0.004, calls=FEWEST_CALLS),
         # The changes that are looked for are smallest here.
         weight=8,
         decisive=True,
@@ -160,9 +170,50 @@ PEAK_MEMORY = Phase(
     judged=ByLevels(
         threshold=0.10,
         step_threshold=0.10,
-        lead="The process's memory peaks at {}, in loading and in the first calls",
+        lead="The process's memory peaks at {} in the first calls",
         smallest_change=2**25,
         agreeing_pairs=3,
+    ),
+    cold=True,
+    early=True,
+)
+COMPILE_MEMORY = Phase(
+    "compile_memory",
+    "track_compile_memory",
+    Sampling.ONCE,
+    unit="bytes",
+    applies=lambda backend: backend.compiles,
+    otherwise="this backend compiles nothing",
+    judged=ByLevels(
+        threshold=0.20,
+        step_threshold=0.20,
+        smallest_change=2**26,
+        agreeing_pairs=3,
+        afresh=True,
+        follows=("peak_memory",),
+    ),
+    cold=True,
+    early=True,
+)
+GROWTH = Phase(
+    "growth",
+    "track_growth",
+    Sampling.ONCE,
+    unit="bytes",
+    judged=ByLevels(threshold=0.50, step_threshold=0.50, smallest_change=512, agreeing_pairs=3),
+)
+WARM_UP = Phase(
+    "warm_up",
+    "time_warm_up",
+    Sampling.ONCE,
+    # A single call is noisy, so the change has to be large, and to show in many pairs.
+    judged=ByLevels(
+        threshold=0.50,
+        step_threshold=1.0,
+        smallest_change=0.002,
+        agreeing_pairs=5,
+        afresh=True,
+        follows=("steady", "compile"),
     ),
     cold=True,
     early=True,
@@ -207,11 +258,14 @@ NEW_LENGTH = Phase("new_length", "time_new_length", Sampling.REPEATED, samples=5
 WHOLE_RUN = Phase("whole_run", "time_whole_run", Sampling.ONCE, "full")
 
 # Every workload has the first, and a declaration may ask for any of the second.
-COMMON = (SETUP, COMPILE, STEADY, LOWER, CACHED, PROGRAM_MEMORY, PEAK_MEMORY, DEVICE_MEMORY, ERROR)
+COMMON = (
+    *(SETUP, COMPILE, WARM_UP, STEADY, LOWER, CACHED),
+    *(PROGRAM_MEMORY, PEAK_MEMORY, COMPILE_MEMORY, GROWTH, DEVICE_MEMORY, ERROR),
+)
 EXTRA = (IMPORT, TRANSFER, GENERATE, FIRST_CALL, NEW_LENGTH, WHOLE_RUN)
 # These are sampled first, in this order. The peak is read before anything else can raise it, and
 # steady time is taken before another phase can move the inputs or throw the warm program away.
-SAMPLED_FIRST = (PEAK_MEMORY, DEVICE_MEMORY, PROGRAM_MEMORY, STEADY)
+SAMPLED_FIRST = (WARM_UP, COMPILE_MEMORY, PEAK_MEMORY, DEVICE_MEMORY, PROGRAM_MEMORY, STEADY)
 
 BY_NAME = {phase.name: phase for phase in (*COMMON, *EXTRA)}
 BY_METHOD = {phase.method: phase for phase in BY_NAME.values()}

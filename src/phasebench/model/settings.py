@@ -49,7 +49,6 @@ class Settings:
         profile: str | None = None,
         threads: int | None = None,
         deadline: float | None = None,
-        default_threads: int | None = None,
         keep_disturbed: bool = False,
     ) -> "Settings":
         """Take each setting from the arguments, else from the environment, else its default."""
@@ -57,7 +56,7 @@ class Settings:
         if name not in PROFILES:
             raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
         opted_in()
-        usual_threads = os.environ.get("PHASEBENCH_THREADS") or default_threads
+        usual_threads = os.environ.get("PHASEBENCH_THREADS")
         usual_deadline = os.environ.get("PHASEBENCH_DEADLINE") or PROFILES[name].deadline
         return cls(
             PROFILES[name],

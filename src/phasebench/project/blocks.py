@@ -14,6 +14,7 @@ from typing import Any
 
 from ..analysis.pool import map_in_order
 from ..analysis.steps import Tracks
+from ..model.phases import METHOD_VERSION
 from ..model.units import quantity
 from ..results.commit import DETAILS_SUFFIX
 from ..results.files import write_bytes
@@ -54,14 +55,19 @@ def _read_block(store: Store, files: Files) -> Block:
         ran = stored.current.values()
         block.headers[position] = stored.header
         block.tracks.add(position, ran)
-        facts[position] = {"profile": profile_of(ran), "versions": library_versions(ran)}
+        about = {"profile": profile_of(ran), "versions": library_versions(ran)}
+        methods: dict[str, dict[str, int]] = {}
         for result in (each for each in ran if each.subject.backend):
             phases = cells.setdefault(cell_name(result.subject.cell, result.version), {})
+            if result.method_version != METHOD_VERSION:
+                own = methods.setdefault(cell_name(result.subject.cell, result.version), {})
+                own[result.subject.phase] = result.method_version
             row = phases.setdefault(result.subject.phase, [None] * len(files))
             if result.ok and (value := result.value) is not None:
                 row[index] = round(value) if value >= 1000 else float(f"{value:.3g}")
             else:
                 row[index] = -endings.setdefault(_ending(result), len(endings) + 1)
+        facts[position] = about | {"olderMethods": methods}
     content = {"positions": list(files), "cells": cells, "endings": list(endings), "facts": facts}
     block.content = json.dumps(content, separators=(",", ":"))
     return block

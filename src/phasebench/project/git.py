@@ -122,6 +122,20 @@ class Git:
             return not self("merge-base", "--is-ancestor", older, newer)
         return False
 
+    def fork_point(self, first: str, second: str) -> str | None:
+        with suppress(UserError):
+            return self("merge-base", first, second)
+        return None
+
+    def path(self, older: str, newer: str) -> list[str]:
+        """Return a chain of commits from one to the other, by first parents where those do."""
+        listed = self("rev-list", "--ancestry-path", "--parents", f"{older}..{newer}")
+        parents = {line.split()[0]: line.split()[1:] for line in listed.splitlines()}
+        chain = [newer]
+        while chain[-1] != older:
+            chain.append(next(p for p in parents[chain[-1]] if p in parents or p == older))
+        return chain[::-1]
+
     def describe(self, commit: str) -> str:
         return self("log", "--max-count=1", "--abbrev=8", "--format=%h %s", commit)
 

@@ -26,6 +26,10 @@ from .discovery import Reader
 LAUNCH = "import sys; from phasebench.project.listing import main; main(*sys.argv[1:])"
 
 
+class NoBenchmarks(UserError):
+    pass
+
+
 @dataclass
 class DeclarationList:
     declarations: list[Declaration] = field(default_factory=list)
@@ -150,7 +154,7 @@ def load_declarations(
     if found.error:
         raise UserError(found.error)
     if not found.declarations:
-        raise UserError(
+        raise NoBenchmarks(
             f"{folder} holds no phasebench class. `phasebench init` adds an example of one."
         )
     return found.declarations

@@ -14,6 +14,8 @@ from ..results.result import Result
 
 # What a workload is taken to cost besides, if it is large enough to declare a whole run.
 LARGE_SECONDS = 40
+# Such a pattern may be taken as it is, and need not be a regular expression.
+PRINTED_NAME = re.compile(r"[\w.]+\(.*\)( +\w+)?")
 
 
 @dataclass
@@ -53,6 +55,8 @@ def check_patterns(patterns: Sequence[str], option: str) -> None:
         try:
             re.compile(pattern)
         except re.error as error:
+            if PRINTED_NAME.fullmatch(pattern):
+                continue
             raise UserError(
                 f"{option} {pattern!r} is not a regular expression: {error}. "
                 "Put a backslash before a literal bracket."
@@ -79,10 +83,9 @@ class Selection:
             if self.backends and cell.backend_name not in self.backends:
                 continue
             for phase in declaration.phases:
-                name = cell.asv_name(phase)
                 if self.phases and phase not in self.phases:
                     continue
-                if self.patterns and not any(re.search(p, name) for p in self.patterns):
+                if self.patterns and not any(cell.is_named_by(p, phase) for p in self.patterns):
                     continue
                 needs = [declaration.profile_of(cell)]
                 if not self.phases:

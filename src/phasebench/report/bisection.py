@@ -25,10 +25,10 @@ def summary(report: Bisected, project: Project) -> str:
     first, last = (_name(project, report.suspects[n]) for n in (0, -1))
     whole, what = times(report.whole.ratio or 1), "release" if project.of_releases else "commit"
     if report.ending is Ending.FOUND:
-        return f"The first {report.whole.word} {what} is {last}"
+        return f"The first {report.whole.trouble} {what} is {last}"
     if report.ending is Ending.AMONG_SKIPPED:
         return (
-            f"The first {report.whole.word} {what} is one of the {len(report.suspects)} from "
+            f"The first {report.whole.trouble} {what} is one of the {len(report.suspects)} from "
             f"{first} to {last}. All but the last had to be skipped."
         )
     if report.ending is Ending.SPREAD and report.step:
@@ -62,8 +62,11 @@ def print_bisection(report: Bisected, project: Project) -> None:
     if report.step:
         print_verdicts([report.step])
     if report.whole:
-        say("Against the good end:")
-        ratios = report.ratios | {report.commits[-1]: report.whole.ratio or 1}
+        if report.whole.shifted or report.skipped:
+            say("Against the good end:")
+        ratios = dict(report.ratios)
+        if report.whole.shifted and report.whole.ratio:
+            ratios[report.commits[-1]] = report.whole.ratio
         for commit in report.commits:
             if commit in ratios:
                 say(f"  {factor(ratios[commit])}×  {_name(project, commit)}")

@@ -8,6 +8,7 @@ from rich import box
 from rich.table import Table
 
 from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict, Why
+from ..model.cell import RESULT
 from ..model.phases import BY_NAME
 from ..model.units import factor, quantity
 from .terminal import out, plain, say
@@ -17,6 +18,8 @@ HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
 # GitHub refuses a comment of more than 65,536 characters.
 MARKDOWN_LIMIT = 60_000
 LONGEST_TEXT = 400
+# Of this many cells, every phase is shown.
+FEW_CELLS = 4
 STYLES = {Verdict.PASS: "green", Verdict.INCONCLUSIVE: "yellow"}
 
 
@@ -25,8 +28,10 @@ def _split(comparison: Comparison) -> tuple[list[CellVerdict], list[CellVerdict]
     ordered = sorted(comparison.cells, key=lambda f: (list(Shift).index(f.change), -(f.ratio or 0)))
     shown: list[CellVerdict] = []
     folded: list[CellVerdict] = []
+    are_few = len({verdict.cell for verdict in ordered}) <= FEW_CELLS
     for verdict in ordered:
-        quiet = verdict.change in (Shift.SAME, Shift.UNSURE) and not verdict.doubtful
+        is_news = verdict.doubtful or verdict.result_change
+        quiet = verdict.change in (Shift.SAME, Shift.UNSURE) and not (is_news or are_few)
         (folded if quiet else shown).append(verdict)
     return shown, folded
 
@@ -39,8 +44,22 @@ def _row(verdict: CellVerdict) -> list[str]:
     ratio = f"{factor(verdict.ratio)}×" if verdict.ratio else ""
     low, high = verdict.low, verdict.high
     interval = f"{factor(low)} to {factor(high)}" if low and high and low != high else ""
+    if 0 in (verdict.before, verdict.after):
+        ratio = interval = ""
     change = verdict.word + (", accepted" if verdict.accepted else "")
+    if verdict.result_change:
+        ratio += ", result changed" + (", accepted" if verdict.result_accepted else "")
     return [change, verdict.cell, verdict.phase, before, after, ratio, interval]
+
+
+def _result_note(verdict: CellVerdict) -> str:
+    if not verdict.result_change or verdict.result_accepted:
+        return verdict.result_change
+    return f"{verdict.result_change}. If that is intended, accept '{verdict.cell} {RESULT}'"
+
+
+def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
+    return [each for each in comparison.unjudged.items() if each[0] not in comparison.not_compared]
 
 
 def _pin(pin: PinChange) -> str:
@@ -62,6 +81,8 @@ def print_verdicts(verdicts: Sequence[CellVerdict]) -> None:
     for verdict in verdicts:
         if verdict.reason:
             say(f"{verdict.cell}: {verdict.reason}")
+        if verdict.result_change:
+            say(f"{verdict.cell}: {_result_note(verdict)}")
         if verdict.why:
             say(f"{verdict.cell} {verdict.phase}", "bold")
             say("\n".join(f"  {line}" for line in explanation(verdict.why, verdict.unit)) + "\n")
@@ -76,6 +97,10 @@ def print_comparison(comparison: Comparison) -> None:
         say(f"Not shown: {_folded_line(folded)}. --markdown and --json list them.")
     for cell, reason in comparison.not_compared.items():
         say(f"Ran on neither side: {cell}: {reason}")
+    for name, reason in _left_out(comparison):
+        say(f"Not measured: {name}: {reason}")
+    for cell in comparison.removed:
+        say(f"Removed: {cell}")
     for side, settings in comparison.settings.items():
         say(f"The {side} has {', '.join(settings)}")
     if comparison.pins:
@@ -114,7 +139,13 @@ def _markdown_table(verdicts: Iterable[CellVerdict], room: int) -> list[str]:
     for verdict in verdicts:
         change, cell, phase, *figures = _row(verdict)
         phase = phase if phase in BY_NAME else code(phase)
-        cells = [change, code(cell), phase, *figures, code(verdict.reason)]
+        cells = [
+            change,
+            code(cell),
+            phase,
+            *figures,
+            code(" ".join([verdict.reason, _result_note(verdict)])),
+        ]
         rows.append(f"| {' | '.join(cells)} |")
     heading = f"| {' | '.join(HEADINGS)} | note |"
     return [heading, "|---|---|---|--:|--:|--:|--:|---|", *_fit(rows, room)]
@@ -128,7 +159,7 @@ def _markdown_why(verdict: CellVerdict, why: Why) -> str:
 
 def markdown(comparison: Comparison) -> str:
     shown, folded = _split(comparison)
-    small = MARKDOWN_LIMIT // 20
+    small = MARKDOWN_LIMIT // 28
     blocks = [[f"**phasebench {comparison.summary}**"]]
     if comparison.error:
         blocks.append([fenced(comparison.error[: small // 3])])
@@ -140,6 +171,8 @@ def markdown(comparison: Comparison) -> str:
         "Ran on neither side": [
             f"{code(c)}: {code(why)}" for c, why in comparison.not_compared.items()
         ],
+        "Not measured": [f"{code(name)}: {code(why)}" for name, why in _left_out(comparison)],
+        "Removed": [code(cell) for cell in comparison.removed],
         "Settings": [
             code(f"{side}: {s}") for side, own in comparison.settings.items() for s in own
         ],

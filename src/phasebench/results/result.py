@@ -123,14 +123,27 @@ class Result:
 
     @classmethod
     def measured(
-        cls, cell: Cell, phase: Phase, samples: Sequence[float], number: int = 1, **more: Any
+        cls,
+        cell: Cell,
+        phase: Phase,
+        samples: Sequence[float],
+        number: int = 1,
+        mean: float | None = None,
+        **more: Any,
     ) -> "Result":
+        """The figure is `mean` where that is given, and else the median of the samples."""
         columns: Columns = {"result": samples[0]}
         if phase.unit == "seconds":
             from asv_runner.statistics import compute_stats
 
             value, stats = compute_stats(samples, number)
             columns = {f"stats_{name}": figure for name, figure in stats.items()}
+            if mean is not None:
+                # The range is for the median, so it is stretched to hold the mean as well.
+                low, high = stats["ci_99_a"], stats["ci_99_b"]
+                columns["stats_ci_99_a"] = min(low, low * mean / value)
+                columns["stats_ci_99_b"] = max(high, high * mean / value)
+                value = mean
             columns |= {"result": value, "samples": list(samples)}
             more.setdefault("clocked", sum(samples) * number)
         stamp = cell.version, METHOD_VERSION, now(), number
@@ -172,12 +185,12 @@ class Result:
     def figure(self) -> float | None:
         """The value, or else that of a disturbed result, which may be shown but not used."""
         if self.status is Status.DISTURBED:
-            return float(median(self.samples))
+            return float(self.extra.get("figure") or median(self.samples))
         return self.value
 
     @property
     def interval(self) -> tuple[float | None, float | None]:
-        """asv's 99% interval for the median, from the samples of one run."""
+        """asv's 99% interval, from the samples of one run."""
         return self._finite("stats_ci_99_a"), self._finite("stats_ci_99_b")
 
     @property

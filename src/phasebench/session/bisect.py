@@ -10,6 +10,7 @@ from typing import Protocol
 from packaging.utils import canonicalize_name
 
 from ..analysis.bisection import Bisected, Bisection, Ending
+from ..analysis.levels import level_ratio
 from ..analysis.verdict import CellVerdict, Shift
 from ..engine.measure import Cells
 from ..engine.schedule import default_budget
@@ -28,6 +29,8 @@ from .session import Session, Uninstallable
 
 # A probe only has to tell the two levels apart, and the last pairing checks where they led.
 PROBE_ERROR_RATE, PROBE_BUDGET = 0.2, 20
+# The ratio that stands for a commit at which the cell is broken.
+BROKEN = 2.0
 Verdicts = dict[tuple[Cell, Phase], CellVerdict]
 
 
@@ -40,7 +43,7 @@ def _commits(session: Session, good: str, bad: str) -> list[str]:
     first, last = git.commit(good), git.commit(bad)
     if first == last or not git.is_ancestor(first, last):
         raise UserError(f"{good} does not come before {bad}. Give the older, faster commit first.")
-    return [first, *git.commits(f"{first}..{last}")]
+    return git.path(first, last)
 
 
 def _releases(session: Session, good: str, bad: str) -> tuple[Session, list[str]]:
@@ -57,7 +60,7 @@ def _resuming_judge(session: Session, scratch: Path, store: Store) -> Judge:
 
     def judge(base: str, head: str, cells: Cells, terms: Terms) -> Verdicts:
         # A pairing stands only for another on the same terms.
-        shelf = _digest((terms.thresholds, terms.error_rate, terms.keep is None))
+        shelf = _digest((terms.thresholds, terms.error_rate, terms.budget, terms.keep is None))
         pairing = next((p for p in store.pairings(shelf) if (p.base, p.head) == (base, head)), None)
         if pairing is None:
             pairing = pair_commits(session, scratch, base, head, cells, terms)
@@ -79,7 +82,7 @@ def _digest(identity: object) -> str:
 def _without_slowdown(commits: Sequence[str], verdicts: list[CellVerdict]) -> Bisected:
     if not verdicts:
         raise UserError("No selected cell runs on either end. `phasebench check` says why.")
-    unclear = any(each.doubtful or each.change in (Shift.LOST, Shift.NEW) for each in verdicts)
+    unclear = any(each.change in (Shift.UNSURE, Shift.NEW) for each in verdicts)
     return Bisected(commits, Ending.UNSURE if unclear else Ending.NO_DIFFERENCE, others=verdicts)
 
 
@@ -93,10 +96,40 @@ def _probe(
         found.skipped[commit] = " ".join(str(error).split())
         return
     verdict = verdicts.get((cell, phase))
-    if verdict and verdict.before is not None and verdict.after:
-        found.ratios[commit] = verdict.ratio or verdict.after / verdict.before
+    if verdict and verdict.before is not None and verdict.after is not None:
+        found.ratios[commit] = verdict.ratio or level_ratio(verdict.before, verdict.after)
     else:
         found.skipped[commit] = "; ".join(each.reason for each in verdicts.values())
+
+
+def _find_breakage(judge: Judge, found: Bisected, cell: Cell, phase: Phase, terms: Terms) -> None:
+    """Find the first commit at which the cell is lost or its result changes, whichever it did."""
+    commits, whole = found.commits, found.whole
+    assert whole
+    is_lost = whole.change is Shift.LOST
+    # One pair shows whether a cell works, and that is had without any budget.
+    once = replace(terms, budget=0, keep=None)
+    bisection, seen = Bisection(BROKEN, len(commits) - 1), {len(commits) - 1: whole}
+    while (position := bisection.next()) is not None:
+        commit, ratio = commits[position], None
+        try:
+            verdicts = list(judge(commits[0], commit, {cell: [phase]}, once).values())
+        except Uninstallable as error:
+            found.skipped[commit] = " ".join(str(error).split())
+        else:
+            shown = [
+                v for v in verdicts if (v.change is Shift.LOST if is_lost else v.result_change)
+            ]
+            if shown:
+                seen[position], ratio = shown[0], BROKEN
+            elif any(each.pairs for each in verdicts):
+                ratio = 1
+            else:
+                found.skipped[commit] = "; ".join(each.reason for each in verdicts)
+        bisection.add(position, ratio)
+    found.step = seen[bisection.bad]
+    found.suspects = list(commits[bisection.good + 1 : bisection.bad + 1])
+    found.ending = Ending.FOUND if len(found.suspects) == 1 else Ending.AMONG_SKIPPED
 
 
 def search(
@@ -110,6 +143,15 @@ def search(
     """`terms` are those for the ends. `budget` is the user's own for each pairing, if any."""
     ends = judge(commits[0], commits[-1], cells, replace(terms, keep=None))
     slower = {key: verdict for key, verdict in ends.items() if verdict.change is Shift.SLOWER}
+    lost = [key for key, verdict in ends.items() if verdict.change is Shift.LOST]
+    changed = [key for key, verdict in ends.items() if verdict.result_change]
+    if lost or (changed and not slower):
+        key = (lost or changed)[0]
+        others = [verdict for other, verdict in slower.items() if other != key]
+        found = Bisected(commits, whole=ends[key], others=others)
+        reporter.note(f"Following {key[0].label}, which is {ends[key].trouble} at the bad end")
+        _find_breakage(judge, found, *key, terms)
+        return found
     if not slower:
         return _without_slowdown(commits, list(ends.values()))
     # Steady time comes before the others, and then the change that is surest to be large.
@@ -137,7 +179,7 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
     """Return what was found, and the project whose commits it names."""
     if not options.bench:
         raise UserError("Name the benchmark that got slower, with -b REGEX.")
-    session = Session.open(options, reporter, default_threads=1)
+    session = Session.open(options, reporter)
     thresholds = options.thresholds()
     with session.project.claim() as scratch:
         session.warn_of_uncommitted_changes()

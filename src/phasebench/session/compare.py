@@ -1,27 +1,29 @@
 """The paired verdict on two commits."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 
 from ..analysis.statistics import ERROR_RATE
-from ..analysis.verdict import CellVerdict, Comparison, Shift
+from ..analysis.verdict import Comparison
 from ..engine.measure import Cells
 from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..model import phases
 from ..model.cell import Cell
+from ..model.settings import PROFILES
 from ..project.diff import Diff
 from ..project.git import Git
 from ..project.layout import Kind, Project
+from ..project.listing import NoBenchmarks, load_declarations
 from ..project.pins import SUITE
-from ..project.selection import cells_of, check_patterns
+from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
 from ..targets.side import Side
 from ..targets.upstream import Upstream, open_repository
+from .accepting import names_cell, require_matches, with_acceptance
 from .options import CompareOptions
 from .pairing import Outcome, Terms, pair
 from .reporter import Reporter
@@ -47,6 +49,8 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
         words.append("--here")
     if options.all:
         words.append("--all")
+    if options.tips:
+        words.append("--tips")
     repeated = {
         "base-env": options.base_env,
         "base-with": options.base_with,
@@ -87,70 +91,119 @@ def _require_two_sides(options: CompareOptions) -> None:
         raise UserError("--with needs --repo. For one side's package, use --head-with.")
 
 
-def _select_cells(session: Session, options: CompareOptions, diff: Diff, notes: list[str]) -> Cells:
+def _select_cells(
+    session: Session, options: CompareOptions, diff: Diff, comparison: Comparison
+) -> Cells:
     python = session.interpreter.version
     diff.require_pins_apply(python)
     plans = session.plans(phases.JUDGED)
     if options.all or options.bench:
         return cells_of(plans)
     affected = cells_of(diff.affected(plans, python))
-    unseen = {
-        cell.benchmark
-        for declaration in session.declarations
-        for cell in declaration.cells()
-        if declaration.workload
-        and not declaration.obstacle(cell, phases.STEADY)
-        and diff.affects(cell, python)
-    } - {cell.benchmark for cell in affected}
-    if unseen:
-        notes.append(
-            f"The change also affects {', '.join(sorted(unseen))}, but no cell that is selected. "
-            "A larger --profile or another --backend would measure it."
-        )
+    measured = {cell.benchmark for cell in affected}
+    for declaration in session.declarations:
+        if not declaration.workload or declaration.name in measured:
+            continue
+        unseen = [
+            cell
+            for cell in declaration.cells()
+            if not declaration.obstacle(cell, phases.STEADY) and diff.affects(cell, python)
+        ]
+        asked = [c for c in unseen if not options.backend or c.backend_name in options.backend]
+        if asked and not any(names_cell(options.accept, cell) for cell in asked):
+            needed = min(map(declaration.profile_of, asked), key=lambda name: PROFILES[name].rank)
+            comparison.unjudged[declaration.name] = (
+                f"the change affects it, but the profile leaves it out. Add --profile {needed}"
+            )
+        elif unseen:
+            comparison.notes.append(
+                f"The change also affects {declaration.name}, left out as asked."
+            )
     return affected
 
 
-def _commits(project: Project, git: Git, options: CompareOptions) -> tuple[str, str]:
+def _commits(
+    project: Project, git: Git, options: CompareOptions, notes: list[str]
+) -> tuple[str, str]:
     base = git.commit(options.base or "HEAD")
-    if not options.here:
-        return base, git.commit(options.head or base)
-    head = git.snapshot(SUITE if project.kind is Kind.SUITE and not options.repo else ".")
-    return base if options.base else head, head
+    if options.here:
+        head = git.snapshot(SUITE if project.kind is Kind.SUITE and not options.repo else ".")
+    else:
+        head = git.commit(options.head or base)
+    if not options.base and options.here:
+        return head, head
+    # A framework's releases are tags on branches of their own.
+    fork = None if options.tips or options.repo else git.fork_point(base, head)
+    # From where it forked, a head that the base descends from would be compared with itself.
+    if fork is None or fork in (base, head):
+        return base, head
+    notes.append(
+        f"{options.base} has moved on, so the base is {fork[:8]}, where the head forked from it. "
+        "--tips compares the two as they are."
+    )
+    return fork, head
 
 
-def _note_benchmark_changes(project: Project, base: str, head: str, notes: list[str]) -> None:
-    if project.kind is Kind.PACKAGE and project.git.changed(base, head, str(project.benchmarks)):
+def _base_cells(session: Session, base: str, scratch: Path, notes: list[str]) -> list[Cell]:
+    """Return the cells that the base itself declares, if its benchmark files are other ones."""
+    project = session.project
+    inside = project.benchmarks.is_relative_to(project.git.root)
+    if project.kind is not Kind.PACKAGE or not inside:
+        return []
+    folder = project.benchmarks.relative_to(project.git.root)
+    if not project.git.changed(base, project.git.snapshot("."), str(folder)):
+        return []
+    checkout = scratch / "base"
+    project.git.check_out(base, checkout)
+    if not (checkout / folder / "__init__.py").exists():
+        return []
+    sources = [checkout / each.relative_to(project.git.root) for each in project.sources]
+    try:
+        declarations = load_declarations(checkout / folder, sources, lambda text: None)
+    except NoBenchmarks:
+        return []
+    except UserError as error:
         notes.append(
-            f"Files in {project.benchmarks.name}/ differ, but both sides use the working tree's. "
-            "Only code outside that folder is compared."
+            f"The base's own benchmarks were not read, so none is listed as removed: {error}"
         )
+        return []
+    notes.append(
+        f"Files in {folder.name}/ differ. Both sides use the working tree's, unless that version "
+        "does not run on the base."
+    )
+    return [cell for declaration in declarations for cell in declaration.cells()]
 
 
-def _with_acceptance(verdict: CellVerdict, cell: Cell, patterns: Sequence[str]) -> CellVerdict:
-    # A lost cell is lost in every phase, so the name of any of them accepts it.
-    lost = verdict.change is Shift.LOST
-    names = [cell.asv_name(phase) for phase in phases.JUDGED if lost or phase.name == verdict.phase]
-    matches = any(re.search(pattern, name) for pattern in patterns for name in names)
-    return replace(verdict, accepted=matches and (verdict.regressed or verdict.doubtful))
+def _declared_cells(session: Session, may_be_none: bool) -> list[Cell]:
+    try:
+        declarations = session.declarations
+    except NoBenchmarks:
+        if may_be_none:
+            return []
+        raise
+    return [cell for each in declarations for cell in each.asking_for(each.optional).cells()]
 
 
 def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> None:
     comparison.pins = outcome.pins
+    comparison.notes += outcome.notes
     for cell, found in outcome.verdicts.items():
-        comparison.cells += [_with_acceptance(each, cell, accept) for each in found]
+        comparison.cells += with_acceptance(found, cell, accept)
         if cell in outcome.failures and not found:
             comparison.not_compared[cell.label] = outcome.failures[cell]
-    if not any({verdict.before, verdict.after} != {None} for verdict in comparison.cells):
+            if cell not in outcome.absent and not names_cell(accept, cell):
+                comparison.unjudged[cell.label] = "it ran on neither side"
+    has_figures = any({verdict.before, verdict.after} != {None} for verdict in comparison.cells)
+    if not (has_figures or comparison.unjudged):
         raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
 
 
 def _compare(session: Session, options: CompareOptions, comparison: Comparison) -> None:
     thresholds = options.thresholds()
-    check_patterns(options.accept, "--accept")
     project, python = session.project, session.interpreter.version
     with project.claim() as scratch:
         git = open_repository(project, options.repo) if options.repo else project.git
-        base, head = _commits(project, git, options)
+        base, head = _commits(project, git, options, comparison.notes)
         comparison.base, comparison.head = base, head
         comparison.command = _command(options, base[:12], head[:12], f"python{python}")
         sides = (
@@ -169,11 +222,20 @@ def _compare(session: Session, options: CompareOptions, comparison: Comparison) 
         diff.frameworks = sides[0].frameworks | sides[1].frameworks
         evidence = EvidenceFolder(project.shared_state, options.project)
         comparison.pins = diff.changed_pins(python)
-        _note_benchmark_changes(session.project, base, head, comparison.notes)
-        cells = _select_cells(session, options, diff, comparison.notes)
+        earlier = {c.label: c for c in _base_cells(session, base, scratch, comparison.notes)}
+        declared = {cell.label: cell for cell in _declared_cells(session, bool(earlier))}
+        require_matches(options.accept, (earlier | declared).values())
+        comparison.removed = [label for label in earlier if label not in declared]
+        cells = _select_cells(session, options, diff, comparison) if declared else {}
         if not cells:
             return
-        terms = Terms(thresholds, options.budget or default_budget(len(cells)), evidence.keep)
+        base_versions = {
+            cell: earlier[cell.label]
+            for cell in cells
+            if cell.label in earlier and earlier[cell.label].version == cell.version
+        }
+        budget = options.budget or default_budget(len(cells))
+        terms = Terms(thresholds, budget, evidence.keep, base_versions=base_versions)
         outcome = pair(session, scratch, sides, cells, terms)
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
     comparison.notes.append(
@@ -190,7 +252,7 @@ def compare(options: CompareOptions, reporter: Reporter) -> Comparison:
     base = options.base or head
     comparison = Comparison(base, head, _command(options, base, head))
     try:
-        _compare(Session.open(options, reporter, default_threads=1), options, comparison)
+        _compare(Session.open(options, reporter), options, comparison)
     except UserError as error:
         comparison.error = str(error)
         raise Unanswered(comparison) from None

@@ -49,7 +49,7 @@ def _only_cell(session: Session) -> Cell:
 def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
     if options.revision and options.here:
         raise UserError("Give either a commit, or --here for the working tree.")
-    session = Session.open(options, reporter, default_threads=1)
+    session = Session.open(options, reporter)
     cell = _only_cell(session)
     with session.project.claim() as scratch:
         if options.here:

@@ -76,6 +76,7 @@ class CompareOptions(JudgeOptions):
     repo: str | None = None
     with_packages: Sequence[str] = ()
     all: bool = False
+    tips: bool = False
     accept: Sequence[str] = ()
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..analysis import why
@@ -37,12 +37,15 @@ class Terms:
     budget: float
     keep: Keep | None  # without it, nothing is explained
     error_rate: float = ERROR_RATE
+    base_versions: Mapping[Cell, Cell] = field(default_factory=dict)  # as in `Sides`
 
 
 @dataclass(frozen=True)
 class Outcome:
     verdicts: dict[Cell, list[CellVerdict]]
     failures: dict[Cell, str]
+    absent: set[Cell]  # those among the failures that both sides skip on purpose
+    notes: list[str]
     pins: list[PinChange]  # the packages that differ between the sides
 
 
@@ -79,7 +82,7 @@ def pair(
     named = dict(zip(SIDES, both, strict=True))
     targets = {name: session.target(side, cells) for name, side in named.items()}
     with tempfile.TemporaryDirectory(dir=scratch) as folder, session.reporter.waiting() as show:
-        sides = Sides(targets, session.engine, Path(folder))
+        sides = Sides(targets, session.engine, Path(folder), terms.base_versions)
         for name, side in named.items():
             if side.settings:
                 _require_start(sides, name, side, cells)
@@ -90,10 +93,18 @@ def pair(
                 show(f"explaining {cell.label}")
                 verdicts[cell] = _explained(sides, cell, found, terms.keep)
     failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
+    absent = {each.cell for each in paired if each.does_not_exist}
+    notes = []
+    for each in paired:
+        notes += [f"{each.cell.label}: {note}." for note in each.notes]
+        if each.cell in sides.uses_base_version:
+            notes.append(f"{each.cell.label}: the base ran its own version of the benchmark.")
     if session.project.kind is Kind.SUITE and not any(side.packages for side in both):
         diff = Diff.between(session.project, named[BASE].commit, named[HEAD].commit)
-        return Outcome(verdicts, failures, diff.changed_pins(session.interpreter.version))
-    return Outcome(verdicts, failures, pin_changes(*map(installed_packages, targets.values())))
+        pins = diff.changed_pins(session.interpreter.version)
+    else:
+        pins = pin_changes(*map(installed_packages, targets.values()))
+    return Outcome(verdicts, failures, absent, notes, pins)
 
 
 def pair_commits(

@@ -53,9 +53,7 @@ class Session:
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
 
     @classmethod
-    def open(
-        cls, options: Options, reporter: Reporter, default_threads: int | None = None
-    ) -> "Session":
+    def open(cls, options: Options, reporter: Reporter) -> "Session":
         # The benchmark classes read the environment alone, so it has to be valid too.
         Settings.read()
         for plug_in, reason in REFUSED.items():
@@ -64,7 +62,6 @@ class Session:
             options.profile,
             options.threads,
             options.deadline,
-            default_threads,
             options.keep_disturbed,
         )
         if options.budget is not None:
@@ -126,7 +123,7 @@ class Session:
 
     def _warn_of_overridden_settings(self, plans: Sequence[Plan]) -> None:
         inherited = os.environ | self.project.matrix.variables
-        if names := overridden(inherited):
+        if names := overridden(inherited, {cell.backend.framework for cell in cells_of(plans)}):
             self.reporter.warn(
                 f"Set here, but kept from the benchmarks: {', '.join(names)}. phasebench chooses "
                 "their caches, devices and paths itself, and --threads sets their threads."
@@ -196,7 +193,10 @@ class Session:
             self.reporter.measuring(plans, costs, known) as report,
         ):
             for found in Measurer(target, self.engine, Path(folder)).measure(cells_of(plans)):
-                if found[0].status.broken and shutil.disk_usage(folder).free < FULL_DISK:
+                if (
+                    any(r.status.broken for r in found)
+                    and shutil.disk_usage(folder).free < FULL_DISK
+                ):
                     raise UserError(
                         "The disk is full. Free some space, and the same command resumes."
                     )

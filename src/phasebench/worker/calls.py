@@ -4,14 +4,21 @@ from collections.abc import Callable, Iterator
 from itertools import count, cycle, islice, repeat
 from time import perf_counter
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 
 from ..backends.runtime import Runtime
-from ..errors import ProofFailed
-from ..model.trees import arrays, is_array, is_numeric, leaves, map_arrays, named_leaves
+from ..errors import ProofFailed, Unsupported
+from ..model.trees import arrays, held_arrays, is_array, is_tensor, leaves, map_arrays, opened
 from ..workload import Array, Distance, Inputs, Program, Trace, Tree, Workload
+from .values import (
+    contents,
+    duplicate,
+    hidden_contents,
+    needs_64_bits,
+    prove_transparent,
+    same_form,
+)
 
 
 def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
@@ -20,36 +27,6 @@ def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
     # The last to be made is the likeliest to be unfinished, and the race is short.
     if not all(runtime.is_ready(array) for array in reversed(placed)):
         raise ProofFailed(f"the {what} were not ready when the clock stopped")
-
-
-def _prove_transparent(result: Tree) -> None:
-    """Work that is hidden in an object, or not returned at all, would never be waited for."""
-    if not leaves(result):
-        raise ProofFailed("the function returns nothing. Return what it computes")
-    for name, leaf in named_leaves(result, "result"):
-        if not (is_numeric(leaf) or callable(leaf) or isinstance(leaf, str)):
-            raise ProofFailed(
-                f"{name} is of type {type(leaf).__name__}, which is not a pytree, so its arrays "
-                "cannot be waited for. Return them in a tuple or a dict"
-            )
-
-
-def _needs_64_bits(array: Array) -> bool:
-    if str(array.dtype) in ("int64", "uint64"):
-        return bool((np.asarray(array).astype(f"{array.dtype.kind}4") != array).any())
-    return str(array.dtype) in ("float64", "complex128")
-
-
-def _contents(tree: Tree) -> list[tuple[Any, int]]:
-    """Each leaf, with a checksum if it can be written to."""
-    return [
-        (leaf, crc32(np.ascontiguousarray(leaf).data) if _is_writable(leaf) else 0)
-        for leaf in leaves(tree)
-    ]
-
-
-def _is_writable(leaf: Any) -> bool:
-    return isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biufc"
 
 
 def time_calls(
@@ -67,6 +44,7 @@ class BoundProgram:
     def __init__(self, runtime: Runtime, workload: Workload, program: Program) -> None:
         self.runtime, self.workload, self.program = runtime, workload, program
         self._wait: Callable[[Tree], object] | None = None
+        self._hides = False  # whether its results hold arrays inside objects
         self.last_output: Tree = None
         host = self._host_inputs()
         if not isinstance(host, Inputs) or not isinstance(host.args, tuple | list):
@@ -77,10 +55,12 @@ class BoundProgram:
         # By their place among the arguments' arrays, those that a call uses up or changes.
         self._originals: dict[int, Array] = {}
         self.notes: list[str] = []
-        wide = [leaf.dtype for leaf in arrays(host) if _needs_64_bits(leaf)]
+        self.first_call: float | None = None  # its seconds
+        self._evolves = False  # a call puts new arrays into an object among its arguments
+        wide = [leaf.dtype for leaf in arrays(host) if not is_tensor(leaf) and needs_64_bits(leaf)]
         if wide and runtime.allow_64_bits():
             self.notes.append(f"phasebench turned 64-bit mode on, because an input is {wide[0]}")
-        dtypes = [leaf.dtype for leaf in arrays(host)]
+        dtypes = [getattr(leaf, "dtype", None) for leaf in arrays(host)]
         self._adopt(self._place(host))
         for asked, placed in zip(dtypes, arrays(runtime.to_host(self.inputs)), strict=True):
             # Integers that fit may be narrowed, as they would be in the user's own program.
@@ -96,11 +76,11 @@ class BoundProgram:
     @property
     def varies(self) -> bool:
         """Whether its calls are meant to give different results."""
-        return self.stateful or bool(self.inputs.batches)
+        return self.stateful or self._evolves or bool(self.inputs.batches)
 
     @property
     def uses_up_arguments(self) -> bool:
-        return bool(self._originals)
+        return bool(self._originals) or self._evolves
 
     @property
     def _inputs_stay_on_host(self) -> bool:
@@ -137,7 +117,8 @@ class BoundProgram:
 
     def restart(self) -> None:
         """Go back to the first state and the first batch."""
-        self._adopt(self._place(self._host_inputs()) if self.stateful else self.inputs)
+        has_moved_on = self.stateful or self._evolves
+        self._adopt(self._place(self._host_inputs()) if has_moved_on else self.inputs)
 
     def next_arguments(self) -> tuple[Tree, ...]:
         args, state, batches = self.inputs
@@ -150,15 +131,26 @@ class BoundProgram:
 
         def renew(array: Array) -> Array:
             original = self._originals.get(next(places))
-            if original is None or not (runtime.is_donated(array) or isinstance(array, np.ndarray)):
+            is_writable = isinstance(array, np.ndarray) or is_tensor(array)
+            if original is None or not (runtime.is_donated(array) or is_writable):
                 return array
-            copy = original.copy()
-            return copy if isinstance(array, np.ndarray) else runtime.to_device(copy)
+            new = duplicate(original)
+            return new if isinstance(array, np.ndarray) else runtime.to_device(new)
 
         args, batches = map_arrays(renew, (self.inputs.args, self.inputs.batches))
-        runtime.wait((args, batches))
+        runtime.wait(arrays((args, batches)))
         self.inputs = Inputs(args, self.inputs.state, batches)
         self._batches = islice(cycle(batches or [()]), self._calls % (len(batches) or 1), None)
+
+    def _wait_for_all(self, result: Tree) -> None:
+        self.runtime.wait(self._placed(result))
+
+    def _placed(self, result: Tree) -> list[Array]:
+        """Return its arrays, and those on the device that are inside its objects."""
+        hidden = (
+            each for leaf in leaves(result) if not is_array(leaf) for each in held_arrays(leaf)
+        )
+        return [*arrays(result), *(each for each in hidden if not isinstance(each, np.ndarray))]
 
     def _round_trip(self, *args: Tree) -> Tree:
         return self.runtime.to_host(self.program.call(*self.runtime.to_device(args)))
@@ -169,9 +161,12 @@ class BoundProgram:
             return sum(self.time_calls(1) for _ in range(number))
         moves = self.program.round_trip and self.runtime.backend.transfers
         call = self._round_trip if moves else self.program.call
-        wait = self._wait or self.runtime.wait
+        wait = self._wait or self._wait_for_all
         args, state, batches = self.inputs.args, self.inputs.state, self._batches
-        before = _contents((args, self.inputs.batches)) if self._wait is None else []
+        given = (args, self.inputs.batches) if self._wait is None else ()
+        before, hidden = contents(given), hidden_contents(given)
+        if self._wait is None:
+            self.runtime.watch_programs()
         if self.stateful:
             # Or the first state would stay alive throughout, and add to the peak memory.
             self.inputs = self.inputs._replace(state=())
@@ -185,12 +180,15 @@ class BoundProgram:
             seconds, result = time_calls(lambda: call(*args, *next(batches)), (), wait, number)
         else:
             seconds, result = time_calls(call, args, wait, number)
-        prove_ready(self.runtime, result, "outputs")
+        prove_ready(self.runtime, self._placed(result) if self._hides else result, "outputs")
         if not moves:
             self._prove_on_device(result, "an output")
         if self._wait is None:
-            self._check_first_call(result, before)
-            self._wait = self.runtime.waiter(result)
+            self.first_call = seconds / number
+            self.runtime.stop_watching_programs()
+            self._check_first_call(result, before, hidden)
+            self._hides = len(arrays(opened(result))) > len(arrays(result))
+            self._wait = self._wait_for_all if self._hides else self.runtime.waiter(result)
         self.last_output = result[1] if self.stateful else result
         self.inputs = self.inputs._replace(state=state)
         self._calls += number
@@ -207,18 +205,30 @@ class BoundProgram:
         before, after = self.runtime.to_host((old, new))
         return Distance.between("argument", after, before, 0).value != 0
 
-    def _check_first_call(self, result: Tree, before: list[tuple[Any, int]]) -> None:
+    def _check_first_call(
+        self, result: Tree, before: list[tuple[Any, int]], hidden: list[tuple[Any, int]]
+    ) -> None:
+        """`before` and `hidden` tell what the arguments, and the objects among them, held."""
         if self.stateful and not (isinstance(result, tuple | list) and len(result) == 2):
             raise ProofFailed("with Inputs(state=...), the function must return (state, output)")
-        _prove_transparent(result)
-        after = _contents((self.inputs.args, self.inputs.batches))
-        pairs = zip(before, after, strict=False)
-        if len(before) != len(after) or any(self._differ(a, b) for (a, _), (b, _) in pairs):
+        prove_transparent(result)
+        given = self.inputs.args, self.inputs.batches
+        after = contents(given)
+        old, new = before + hidden, after + hidden_contents(given)
+        replaced = [(a, b) for (a, _), (b, _) in zip(old, new, strict=False) if self._differ(a, b)]
+        if len(old) != len(new) or not all(same_form(a, b) for a, b in replaced):
             raise ProofFailed(
                 "the function changes an object among its arguments, so no two calls do the same "
-                "work. Pass what changes, such as a model in training, as Inputs(state=...), and "
-                "return (state, output)"
+                "work. Pass what changes as Inputs(state=...), and return (state, output)"
             )
+        # So does a training step of Flax's NNX or of PyTorch, to its model and its optimiser.
+        stamps = [[stamp for _, stamp in each[len(before) :]] for each in (old, new)]
+        self._evolves = bool(replaced) or stamps[0] != stamps[1]
+        if self._evolves:
+            self.notes.append(
+                "each call updates an object among its arguments, and goes on from it"
+            )
+            return
         used = [
             self.runtime.is_donated(leaf) or old != new
             for (leaf, old), (_, new) in zip(before, after, strict=True)
@@ -233,10 +243,12 @@ class BoundProgram:
 
     def output_on_host(self) -> Tree:
         # A copy, because a program may write into the same array again.
-        return self.program.decode(map_arrays(np.array, self.runtime.to_host(self.last_output)))
+        return self.program.decode(
+            map_arrays(np.array, self.runtime.to_host(opened(self.last_output)))
+        )
 
     def state_on_host(self) -> Tree:
-        return self.runtime.to_host(self.inputs.state)
+        return self.runtime.to_host(opened(self.inputs.state))
 
     def trace(self, calls: int) -> Trace:
         self.restart()
@@ -245,6 +257,16 @@ class BoundProgram:
             self.time_calls(1)
             outputs.append(self.output_on_host())
         return Trace(outputs, self.state_on_host())
+
+    def prove_work_remains(self) -> str:
+        """Return a note if the proof cannot run, and raise if the compiler left no work."""
+        try:
+            removed = self.runtime.removed_work(self.program.call, self.next_arguments())
+        except Unsupported as error:
+            return f"it is not known whether the compiler removed its work: {error.reason}"
+        if removed:
+            raise ProofFailed(removed)
+        return ""
 
     def remedy(self, error: Exception) -> str:
         return self.runtime.remedy(error, self.program.call, self.next_arguments())

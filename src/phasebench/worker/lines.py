@@ -97,12 +97,14 @@ def time_by_line(
 
 def peak_memory_reader() -> Callable[[], float]:
     """The peak is slow to read, and can only rise with a page fault."""
-    faults, peak = -1, 0
+    faults, peak, risen = -1, 0, 0
 
     def read() -> float:
-        nonlocal faults, peak
+        nonlocal faults, peak, risen
         if (now := resource.getrusage(resource.RUSAGE_SELF).ru_minflt) != faults:
-            faults, peak = now, machine.peak_memory()
-        return peak
+            # The peak starts again after compiling, and that fall is no line's doing.
+            latest = machine.peak_memory()
+            faults, risen, peak = now, risen + max(0, latest - peak), latest
+        return risen
 
     return read

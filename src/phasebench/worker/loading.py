@@ -1,13 +1,18 @@
 """Finds a cell's workload, and proves that the code behind it is the target's."""
 
+import dis
+import inspect
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from importlib import import_module, util
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
+from ..backends.catalogue import FRAMEWORKS
 from ..errors import Blame, CellError, Status, Unsupported
 from ..model.cell import Cell
 
@@ -56,3 +61,46 @@ def prove_origin(cell: Cell, modules: Collection[str]) -> None:
                     "environments that plain asv made",
                     Blame.ENVIRONMENT,
                 )
+
+
+def _code_within(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code_within(constant)
+
+
+def _imports_in(code: CodeType) -> Iterator[tuple[str, Any, int]]:
+    """Yield the module, the names and the level of each import statement."""
+    steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            yield step.argval, names.argval, level.argval
+
+
+def import_what_it_uses(workload: Any, framework: str) -> None:
+    """Run the imports inside its methods now, as its user's script would before anything else.
+
+    A package may configure the framework as it is imported, which only works before that starts.
+    """
+    others = FRAMEWORKS.keys() - {framework}
+    pending = [getattr(type(workload), name, None) for name in (framework, "inputs")]
+    seen = set()
+    while pending:
+        function = pending.pop(0)
+        if not inspect.isfunction(function) or function in seen:
+            continue
+        seen.add(function)
+        for code in _code_within(function.__code__):
+            for module, names, level in _imports_in(code):
+                # An import that fails does so again in its place, where the error is handled.
+                if module.partition(".")[0] not in others:
+                    with suppress(Exception):
+                        __import__(module, function.__globals__, None, names, level)
+            # The helpers that it may call, in its class or beside it.
+            for name in code.co_names:
+                helper = function.__globals__.get(name)
+                if name not in others:
+                    pending.append(getattr(type(workload), name, None))
+                if getattr(helper, "__module__", None) == function.__module__:
+                    pending.append(helper)

@@ -27,6 +27,7 @@ class Sample:
     # As shares of its time, if it was watched. Both include what the hypervisor stole.
     waited: float = 0  # by its threads, for a core
     others: float = 0  # by other work on its cores
+    calls: int = 1
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Load(Request[None]):
     available_memory: int
     witness_stem: str  # of the files through which programs without a reference check each other
     witness_name: str  # what the others call this one
+    witness_binds: bool = True  # whether a result that differs from the others' is wrong
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Compile(Request[Sample | None]):
 class Validated(NamedTuple):
     notes: list[str]  # what a reader of its figures should know
     is_own_witness: bool  # it has no reference, and no other program had run its task before
+    changed: str = ""  # how its result differs from a witness that does not bind
+    cycle: int = 1  # the calls that go through all its batches once
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """One cell inside a worker. Each `take_` method takes and proves one sample of a phase."""
 
-import gc
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +15,10 @@ from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
 from .mode import build_program
 from .requests import Sample, Validated
-from .validation import Reference, irregular, prove_finite
+from .validation import UNSEEDED, Reference, irregular, prove_finite
+
+# Memory has to rise in each of this many stretches of calls, to count as growing.
+GROWTH_STRETCHES, GROWTH_SECONDS = 3, 0.04
 
 
 class Sampler:
@@ -32,12 +34,13 @@ class Sampler:
         self._notes: list[str] | None = None
         self._irregular: set[tuple[str, str]] = set()
         self._waiters: dict[str, Callable[[Tree], object]] = {}
-        # Or each full collection would walk the whole framework, inside some sample.
-        gc.freeze()
+        self._compile_peak: int | None = None
+        # The program's module may have named a cache of its own.
+        runtime.claim_cache()
 
     def take(self, phase: str, number: int) -> Sample:
         taken = getattr(self, f"take_{phase}")(number)
-        return taken if isinstance(taken, Sample) else Sample(taken / number)
+        return taken if isinstance(taken, Sample) else Sample(taken / number, calls=number)
 
     @property
     def compiles(self) -> bool:
@@ -47,10 +50,8 @@ class Sampler:
         if not self._validated:
             self._reference.check(trace := self.bound.trace(self._workload.checked_calls))
             if self._notes is None:
-                call, arguments = self.bound.program.call, self.bound.next_arguments()
-                if removed := self._runtime.removed_work(call, arguments):
-                    raise ProofFailed(removed)
-                self._notes = [*self.bound.notes, *self._runtime.notes()]
+                doubt = self.bound.prove_work_remains()
+                self._notes = [*self.bound.notes, *self._runtime.notes(), doubt]
                 self._notes.append(self._reference.precision_note(trace))
                 self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
             self._validated = True
@@ -59,7 +60,11 @@ class Sampler:
 
     @property
     def validated(self) -> Validated:
-        return Validated(list(filter(None, self._notes or ())), self._reference.is_own_witness)
+        reference, notes = self._reference, list(filter(None, self._notes or ()))
+        if reference.unseeded:
+            notes.append(f"{UNSEEDED}, so its result is unchecked")
+        cycle = len(self.bound.inputs.batches) or 1
+        return Validated(notes, reference.is_own_witness, reference.changed, cycle)
 
     def validate_timed_calls(self) -> None:
         output = self.bound.output_on_host()
@@ -75,6 +80,14 @@ class Sampler:
         self._validated = False
 
     def compile_first(self, cold: bool) -> float:
+        seconds = self._compile_first(cold)
+        self._compile_peak = machine.peak_memory()
+        # Or the compiler's peak would hide any smaller one of the running program.
+        machine.release_memory()
+        machine.forget_peak_memory()
+        return seconds
+
+    def _compile_first(self, cold: bool) -> float:
         backend, before = self._runtime.backend, self._runtime.counts()
         if cold and backend.tunes and not backend.compiles_functions:
             # It must be cold at the first try, so it cannot risk hitting its own disk cache.
@@ -93,7 +106,12 @@ class Sampler:
         return proofs.proved(self._runtime, proofs.cold, self.bound.time_compile)
 
     def take_cached(self, _: int) -> float:
-        seconds = proofs.proved(self._runtime, proofs.cached, self.bound.time_compile)
+        try:
+            seconds = proofs.proved(self._runtime, proofs.cached, self.bound.time_compile)
+        except ProofFailed:
+            if reason := self._runtime.why_uncached():
+                raise Unsupported(reason) from None
+            raise
         self.validate()
         return seconds
 
@@ -122,6 +140,33 @@ class Sampler:
         machine.release_memory()
         return peak
 
+    def take_compile_memory(self, _: int) -> float:
+        if self._compile_peak is None:
+            raise Unsupported("this program compiles nothing")
+        return self._compile_peak
+
+    def take_warm_up(self, _: int) -> float:
+        if self.bound.first_call is None:
+            self.bound.time_calls(1)
+        assert self.bound.first_call is not None
+        return self.bound.first_call
+
+    def take_growth(self, _: int) -> float:
+        """Return the bytes that a call leaves behind, by the least of several stretches."""
+        self.validate()
+        rates, level = [], machine.settled_memory()
+        for _ in range(GROWTH_STRETCHES):
+            calls, seconds = 0, 0.0
+            while seconds < GROWTH_SECONDS:
+                number = calls or 1
+                seconds += self.bound.time_calls(number)
+                calls += number
+            before, level = level, machine.settled_memory()
+            rates.append((level - before) / calls)
+            if rates[-1] <= 0:
+                return 0
+        return round(min(rates))
+
     def take_program_memory(self, _: int) -> Sample:
         self.bound.trace(1)
         # Not every release of a framework can be looked into.
@@ -138,7 +183,7 @@ class Sampler:
     def take_error(self, _: int) -> Sample:
         calls = max(self._workload.checked_calls, self._workload.thorough_calls)
         distances = self._reference.check(self.bound.trace(calls))
-        if self._reference.is_own_witness:
+        if self._reference.is_own_witness or not distances:
             raise Unsupported("there is no reference, and the others are checked against this one")
         return Sample(float(distances[0].value), {d.name: float(d.value) for d in distances})
 

@@ -19,7 +19,7 @@ from ..errors import Blame, CellError, Lacking, Status
 from ..model import machine, phases
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
-from .loading import find_workload, prove_origin
+from .loading import find_workload, import_what_it_uses, prove_origin
 from .requests import (
     Apportion,
     Compile,
@@ -38,8 +38,6 @@ from .sources import Sources
 LIBRARY = re.compile(
     rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench)/|/python3[.0-9]*/(?!site)"
 )
-# A batch of this many calls gets one more beforehand, to refill the caches after a wait.
-WARMED_BATCH = 4
 
 
 class Server:
@@ -51,8 +49,11 @@ class Server:
         if phases.PEAK_MEMORY.name in request.inspected:
             # From before the user's imports, which can hold memory too.
             self._peak_meter.start()
-        self._workload = find_workload(cell) if cell.workload else None
         framework = FRAMEWORKS[cell.backend.framework]
+        framework.runtime.before_imports(cell.backend)
+        self._workload = find_workload(cell) if cell.workload else None
+        if self._workload is not None and framework.runtime.starts_after_imports:
+            import_what_it_uses(self._workload, framework.name)
 
         def start_framework() -> Sample:
             started = perf_counter()
@@ -96,7 +97,8 @@ class Server:
                 f"it needs about {needed / 2**30:.1f} GiB of memory, "
                 f"and {request.available_memory / 2**30:.1f} GiB is available"
             )
-        witness, cell = Witness(request.witness_stem, request.witness_name), self._request.cell
+        witness = Witness(request.witness_stem, request.witness_name, request.witness_binds)
+        cell = self._request.cell
         if held := [
             f"{axis} = {value}" for axis, value in cell.agreed if cell.params[axis] != value
         ]:
@@ -110,8 +112,6 @@ class Server:
     def _take(self, request: Take) -> Sample:
         if request.phase == phases.IMPORT.name:
             return self._import
-        if request.number >= WARMED_BATCH:
-            self._sampler.take(request.phase, 1)
         take = partial(self._profiled, partial(self._sampler.take, request.phase, request.number))
         return watched(take) if request.watch else take()
 

@@ -13,14 +13,25 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import WrongResult
-from ..model.trees import arrays, is_array, is_numeric, leaves, map_arrays, map_leaves, named_leaves
+from ..errors import CellError, Status, WrongResult
+from ..model.trees import (
+    arrays,
+    is_array,
+    is_numeric,
+    leaves,
+    map_arrays,
+    map_leaves,
+    named_leaves,
+    opened,
+)
 from ..workload import Array, Distance, Trace, Tree, Workload
+
+UNSEEDED = "its inputs are not seeded: `inputs` gives other values each time"
 
 
 def _precision(array: Array) -> str | None:
     """The floating-point type of its parts. To NumPy, bfloat16 is not a number."""
-    name = str(array.dtype)
+    name = str(array.dtype) if is_numeric(array) and hasattr(array, "dtype") else ""
     if name.startswith("complex"):
         return str(np.finfo(array.dtype).dtype)
     return name if "float" in name else None
@@ -55,6 +66,7 @@ def prove_finite(tree: Tree, allowed: Set[tuple[str, str]] = frozenset()) -> Non
 class Witness:
     stem: str  # of the files that the programs of one task share
     name: str  # what the others call this program
+    binding: bool = True  # whether a result that differs from it is wrong, or only changed
 
     def first(self, own: Trace) -> tuple[str, Trace]:
         """The name of the first program to make as many calls, and its trace."""
@@ -73,6 +85,18 @@ class Witness:
         return name, map_leaves(lambda leaf: next(theirs) if is_numeric(leaf) else leaf, own)
 
 
+def _digest(array: Array) -> object:
+    # A random key cannot go to NumPy, but it shows its numbers.
+    return repr(array) if "key" in str(getattr(array, "dtype", "")) else np.asarray(array).tobytes()
+
+
+def _is_seeded(workload: Workload) -> bool:
+    first, second = (
+        [_digest(leaf) for leaf in leaves(workload.inputs()) if is_numeric(leaf)] for _ in range(2)
+    )
+    return first == second
+
+
 class Reference:
     """Computes nothing until it is asked, so that peak memory can be read first."""
 
@@ -84,6 +108,9 @@ class Reference:
         self._witness = witness if type(workload).reference is Workload.reference else None
         self._expected: Trace | None = None
         self.is_own_witness = False
+        self.changed = ""  # how its result differs from a witness that is not binding
+        self.unseeded = False
+        self._own: dict[int, Trace] = {}  # by the number of calls, what takes that witness's place
 
     def expected(self, calls: int) -> Trace:
         if self._expected is None or len(self._expected.outputs) != calls:
@@ -95,7 +122,7 @@ class Reference:
                 else:
                     state, output = self._workload.reference(state, *args, *batch)
                 outputs.append(output)
-            self._expected = Trace(outputs, state)
+            self._expected = opened(Trace(outputs, state))
         return self._expected
 
     def precision_note(self, actual: Trace) -> str:
@@ -108,23 +135,54 @@ class Reference:
         outputs, inputs = (" and ".join(sorted(kinds)) for kinds in (given - asked, asked))
         return f"it returns {outputs} for {inputs} inputs"
 
-    def check(self, actual: Trace) -> list[Distance]:
-        source = f" from the reference for {self._variant}" if self._variant else ""
-        if self._witness:
-            name, expected = self._witness.first(actual)
-            self.is_own_witness = name == self._witness.name
-            source = f" from what {'its own first call' if self.is_own_witness else name} gave"
-        else:
-            expected = self.expected(len(actual.outputs))
-        distances = []
-        for distance in self._workload.distances(actual, expected):
+    def _hold(self, actual: Trace, expected: Trace, source: str) -> list[Distance]:
+        distances = list(self._workload.distances(actual, expected))
+        for distance in distances:
             # Written so that NaN fails.
             if not distance.value <= distance.limit:
                 raise WrongResult(
                     f"{distance.name} is off by {distance.value:.3g}{source}; "
                     f"the limit is {distance.limit:.3g}",
                 )
-            distances.append(distance)
+        return distances
+
+    def _against_reference(self, actual: Trace) -> list[Distance]:
+        source = f" from the reference for {self._variant}" if self._variant else ""
+        try:
+            return self._hold(actual, self.expected(len(actual.outputs)), source)
+        except WrongResult:
+            if _is_seeded(self._workload):
+                raise
+        raise CellError(Status.FAILED, f"{UNSEEDED}, so the reference got others. Seed them")
+
+    def _against_witness(self, witness: Witness, actual: Trace) -> list[Distance]:
+        calls = len(actual.outputs)
+        if self.unseeded:
+            return []
+        try:
+            if calls in self._own:
+                return self._hold(actual, self._own[calls], " from what its own first call gave")
+            name, expected = witness.first(actual)
+            self.is_own_witness = name == witness.name
+            giver = "its own first call" if self.is_own_witness else name
+            return self._hold(actual, expected, f" from what {giver} gave")
+        except WrongResult as error:
+            if not _is_seeded(self._workload):
+                self.unseeded = True
+            elif witness.binding or calls in self._own:
+                raise
+            else:
+                self.changed = error.reason
+        finally:
+            if not witness.binding:
+                self._own.setdefault(calls, actual)
+        return []
+
+    def check(self, actual: Trace) -> list[Distance]:
+        if self._witness:
+            distances = self._against_witness(self._witness, actual)
+        else:
+            distances = self._against_reference(actual)
         floats = [leaf for leaf in arrays(actual.outputs) if _precision(leaf) and np.size(leaf)]
         if floats and all(np.isnan(leaf).all() for leaf in floats):
             raise WrongResult("every number in its result is NaN, which no check can tell apart")

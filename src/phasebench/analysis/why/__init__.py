@@ -3,6 +3,7 @@
 import math
 
 from ...model import phases
+from ..levels import level_ratio
 from ..verdict import Cause, Moved, Why
 from . import causes
 from .causes import Account
@@ -19,13 +20,16 @@ CAUSES = {
     phases.COMPILE: causes.of_compiling,
     phases.PROGRAM_MEMORY: causes.of_buffers,
     phases.PEAK_MEMORY: causes.of_peak_memory,
+    phases.COMPILE_MEMORY: causes.of_compile_memory,
+    phases.GROWTH: causes.of_growth,
+    phases.WARM_UP: causes.of_warm_up,
 }
 
 
 def _account(change: Change, seen: float | None, failure: str) -> Account:
     if failure:
         return Account(Cause.UNKNOWN, f"no evidence could be gathered: {failure}")
-    if seen and math.log(seen) / math.log(change.after / change.before) < SEEN_AGAIN:
+    if seen and math.log(seen) / math.log(level_ratio(change.before, change.after)) < SEEN_AGAIN:
         return Account(Cause.UNKNOWN, "the change did not show in the workers that were profiled")
     return CAUSES[change.phase](change)
 

@@ -221,3 +221,21 @@ def of_peak_memory(change: Change) -> Account:
         for side in (change.base, change.head)
     )
     return _by_lines(change, change.movers(*raised))
+
+
+def of_compile_memory(change: Change) -> Account:
+    if traces_alike(change) is False:
+        return Account(Cause.PROGRAM, f"your code {difference(change).phrase}")
+    sentence = f"loading and compiling peak at {change.amount(change.after)}{_under(change)}"
+    return Account(Cause.UNKNOWN, sentence)
+
+
+def of_growth(change: Change) -> Account:
+    kept = f"{change.amount(change.total)} {'more' if change.total > 0 else 'less'}"
+    return Account(Cause.UNKNOWN, f"each call leaves {kept} in memory{_under(change)}")
+
+
+def of_warm_up(change: Change) -> Account:
+    work = "more" if change.total > 0 else "less"
+    sentence = f"the first call does {work} work that later calls do not repeat{_under(change)}"
+    return Account(Cause.UNKNOWN, sentence)

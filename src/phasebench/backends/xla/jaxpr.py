@@ -104,9 +104,9 @@ def _place(equation: Any) -> str:
     return f" ({Path(callers[0].file_name).name}:{callers[0].line_num})" if callers else ""
 
 
-def removed_work(jaxpr: Any, optimised: Callable[[], str]) -> str:
-    """What became of the work, if next to none of it is left."""
-    fates = [(fate, equation, _weight(equation)) for fate, equation in _fates(jaxpr)]
+def removed_work(jaxprs: list[Any], optimised: Callable[[], str]) -> str:
+    """Return what became of the work, if next to none of it is left."""
+    fates = [(fate, each, _weight(each)) for jaxpr in jaxprs for fate, each in _fates(jaxpr)]
     work: dict[str, float] = dict.fromkeys(("left", "dropped", "folded"), 0)
     for fate, _, weight in fates:
         work[fate] += weight

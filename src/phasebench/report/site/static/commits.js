@@ -16,6 +16,8 @@ function figure(side, cell, phase) {
 function ratio(series, [before, after], cell, phase) {
   const values = [before, after].map((side) => entry(side, cell, phase));
   if (!values.every((value) => value > 0) || UNITS[phase] === "error") return make("td", {});
+  const methods = [before, after].map(({ block, commit }) => block.facts[commit.position].olderMethods[cell]?.[phase]);
+  if (methods[0] !== methods[1]) return make("td", {}, "another method");
   const text = `${(values[1] / values[0]).toLocaleString("en", { maximumSignificantDigits: 3 })}×`;
   const [first, last] = [before, after].map((side) => side.commit.position).sort((a, b) => a - b);
   const step = series.steps.find(

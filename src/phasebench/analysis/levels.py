@@ -1,4 +1,4 @@
-"""Did a cell's memory change? It varies so little between processes that a rule can say."""
+"""Did a figure change that each process gives once, such as its memory? A rule decides."""
 
 from dataclasses import dataclass, field
 from statistics import median
@@ -8,13 +8,13 @@ from .statistics import Interval
 from .verdict import Shift
 
 
-def growth(before: float, after: float) -> float:
-    """A program that works in place can need no memory at all."""
-    return max(after, 1) / max(before, 1)
+def level_ratio(before: float, after: float) -> float:
+    """A program that works in place can need no memory at all, which counts as one byte."""
+    return (after or 1) / (before or 1)
 
 
-def memory_shift(phase: Phase, before: float, after: float, threshold: float) -> Shift:
-    ratio = growth(before, after)
+def level_shift(phase: Phase, before: float, after: float, threshold: float) -> Shift:
+    ratio = level_ratio(before, after)
     is_slight = abs(after - before) < phase.by_levels.smallest_change
     if is_slight or max(ratio, 1 / ratio) < 1 + threshold:
         return Shift.SAME
@@ -22,14 +22,14 @@ def memory_shift(phase: Phase, before: float, after: float, threshold: float) ->
 
 
 @dataclass
-class MemoryTest:
+class LevelTest:
     phase: Phase
     threshold: float
-    pairs: list[tuple[float, float]] = field(default_factory=list)  # the base's bytes, the head's
+    pairs: list[tuple[float, float]] = field(default_factory=list)  # the base's, the head's
 
     @property
     def _shifts(self) -> set[Shift]:
-        return {memory_shift(self.phase, *pair, self.threshold) for pair in self.pairs}
+        return {level_shift(self.phase, *pair, self.threshold) for pair in self.pairs}
 
     @property
     def open(self) -> bool:
@@ -46,5 +46,5 @@ class MemoryTest:
 
     @property
     def answer(self) -> Interval:
-        ratios = [growth(*pair) for pair in self.pairs]
-        return Interval(growth(*self.levels), min(ratios), max(ratios))
+        ratios = [level_ratio(*pair) for pair in self.pairs]
+        return Interval(level_ratio(*self.levels), min(ratios), max(ratios))
