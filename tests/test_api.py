@@ -20,8 +20,9 @@ def steady(folder, name, backend, **axes):
 
 def test_the_public_names():
     names = ["Backend", "Distance", "Inputs", "Mode", "Program", "ProofFailed", "Trace"]
-    names += ["Unsupported", "Workload", "benchmark", "race", "timeit"]
-    assert [getattr(phasebench, name).__name__ for name in phasebench.__all__] == names
+    names += ["Unsupported", "UserError", "Workload", "benchmark", "compare", "load", "race"]
+    names += ["run", "timeit"]
+    assert [getattr(phasebench, name).__name__ for name in dir(phasebench)] == names
 
 
 def test_pytrees_state_static_arguments_and_donation_pass_every_phase(tmp_path):
@@ -54,7 +55,7 @@ def test_a_python_number_is_checked_like_an_array(tmp_path):
         ("state dtype", "argument state['count'] changed from int32[] to weakly typed float32[]"),
         ("static counter", "argument step changed from"),
         ("jit inside", "it recompiles on every call, because <lambda> defined at own_workloads.py"),
-        ("opaque", "result['answer'] is of type object, which is not a pytree"),
+        ("opaque", "result['answer'] is of type object, which holds no array"),
         ("nothing", "the function returns nothing"),
         ("no function", "must return the function to time"),
         ("not inputs", "`inputs` must return Inputs"),

@@ -71,8 +71,8 @@ def test_lost_new_and_always_broken_cells_are_told_apart(checkout):
     assert "SIGABRT" in report["not_compared"]["loops.Recurrence(numpy, 20000, fori_loop)"]
 
     done, report = compare(checkout, "-b", "Recurrence", "--backend", "numpy")
-    assert (done.returncode, report["verdict"]) == (2, "error")
-    assert "Nothing was measured" in report["error"]
+    assert (done.returncode, report["verdict"]) == (2, "inconclusive")
+    assert done.stdout.startswith("inconclusive: nothing was measured. 1 ran on neither side")
 
 
 def test_a_cell_that_hangs_or_goes_missing_is_lost(checkout):
@@ -122,7 +122,7 @@ def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(check
     assert "raise --budget" in done.stdout
 
 
-def test_a_change_that_affects_no_selected_cell_passes_and_says_so(checkout):
+def test_a_change_that_affects_only_cells_outside_the_profile_does_not_pass(checkout):
     checkout.edit(
         f"{SUITE}/mlp_wide.py",
         "_training_step(nabla, perceptron.nabla_",
@@ -130,16 +130,18 @@ def test_a_change_that_affects_no_selected_cell_passes_and_says_so(checkout):
     )
     checkout.commit("Only a program of the standard profile")
     done, _ = compare(checkout)
-    assert done.returncode == 0
+    assert done.returncode == 2 and "Not measured: mlp.WideMLP" in done.stdout
+    assert "Add --profile standard" in done.stdout and "Installing" not in done.stderr
+
+    done, _ = compare(checkout, "--backend=numpy")
     assert done.stdout.startswith("pass: the change affects no selected cell")
     assert "also affects mlp.WideMLP" in done.stdout
-    assert "Installing" not in done.stderr
 
 
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        (["--threshold", "warm=2"], "Choose the phase from steady, setup, compile"),
+        (["--threshold", "warm=2"], "Choose the phase from setup, compile"),
         (["--threshold", "steady=-1"], "a percentage above 0"),
         (["--budget", "soon"], "Give seconds"),
         (["--accept", "("], "not a regular expression"),

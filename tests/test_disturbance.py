@@ -33,7 +33,11 @@ def test_it_takes_both_counters_to_show_a_disturbance():
 def test_a_machine_that_stays_busy_gives_a_figure_but_no_value(monkeypatch):
     monkeypatch.setattr(sampling, "PATIENCE_SECONDS", 0)
     result = taken([1] * 7 + [0])
-    assert (result.status, result.value, result.figure) == (Status.DISTURBED, None, 10)
+    assert (result.status, result.value, result.figure) == (
+        Status.DISTURBED,
+        None,
+        (7 * 10 + 1) / 8,
+    )
     kept = taken([1] * 4, keep=True)
     assert (kept.status, kept.value, bool(kept.reason)) == (Status.OK, 10, True)
 

@@ -70,7 +70,7 @@ thread = threading.Thread(target=use)
 thread.start()
 thread.join()
 assert done
-assert state() == before, [(a, b) for a, b in zip(before, state()) if a != b]
+assert state() == before, [(str(a)[:200], str(b)[:200]) for a, b in zip(before, state()) if a != b]
 """
 
 

@@ -73,8 +73,7 @@ def test_a_new_user_follows_the_guide(tmp_path):
     project.git("checkout", ".")
     project.edit(library, "adam(1e-3)", "adam(1e-1)")
     code, cell = verdict(project, "HEAD", "--here")
-    assert (code, cell["change"]) == (1, "lost")
-    assert "from what the base gave" in cell["reason"]
+    assert code == 1 and "from what the base gave" in cell["result_change"]
 
 
 def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedies(tmp_path):
@@ -104,7 +103,7 @@ def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedie
     reasons = {name: row["reason"] for name, row in rows.items()}
     assert "equinox.filter_jit" in reasons["argument"] and "equinox.filter_jit" in reasons["module"]
     assert "it dropped dot_general (dropped.py:" in reasons["dropped"]
-    assert "Inputs(state=...)" in reasons["in_place"]
+    assert rows["in_place"]["status"] == "ok" and "updates an object" in rows["in_place"]["notes"]
 
 
 def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):

@@ -299,7 +299,7 @@ def test_a_build_that_is_stopped_leaves_no_process_and_no_traceback(tmp_path, en
 
     def is_at_work(process):
         with suppress(psutil.Error):
-            return "spawn_main" in str(process.cmdline()) and process.cpu_times().user > 0.05
+            return "popen_loky" in str(process.cmdline()) and process.cpu_times().user > 0.05
 
     while site.poll() is None and not (pool := list(filter(is_at_work, site.children()))):
         time.sleep(0.01)

@@ -44,6 +44,12 @@ else:
         home = next((home for home, names in _HOMES.items() if name in names), None)
         if home is None:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        import random
+
         if sys.platform == "win32":
             raise ImportError(import_module(".errors", __name__).ON_WINDOWS)
-        return getattr(import_module(f".{home}", __name__), name)
+        # Importing rich draws a number, which would shift a stream that the caller has seeded.
+        state = random.getstate()
+        module = import_module(f".{home}", __name__)
+        random.setstate(state)
+        return getattr(module, name)

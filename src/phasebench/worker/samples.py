@@ -50,7 +50,7 @@ class Sampler:
         if not self._validated:
             self._reference.check(trace := self.bound.trace(self._workload.checked_calls))
             if self._notes is None:
-                doubt = self.bound.prove_work_remains()
+                doubt = self.bound.prove_work_remains() if self.compiles else ""
                 self._notes = [*self.bound.notes, *self._runtime.notes(), doubt]
                 self._notes.append(self._reference.precision_note(trace))
                 self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
