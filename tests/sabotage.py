@@ -33,6 +33,14 @@ def busy(x):
 
 
 @dataclass(frozen=True)
+def _has_partner():
+    import psutil
+
+    siblings = psutil.Process().parent().children()
+    workers = [each for each in siblings if each.name() == psutil.Process().name()]
+    return sum(each.cwd().endswith(Path.cwd().name) for each in workers) > 1
+
+
 class Doubling(Workload):
     version = "1"
 
@@ -67,11 +75,7 @@ class Doubling(Workload):
                 raise RuntimeError("broken")
             if (self.fault, side) == ("slow head", "head"):
                 return lambda x: time.sleep(0.005) or x + x
-            # Only the workers of a pair are given this variable.
-            if (self.fault, side) == (
-                "killed in company",
-                "head",
-            ) and "MALLOC_TRIM_THRESHOLD_" in os.environ:
+            if (self.fault, side) == ("killed in company", "head") and _has_partner():
                 os.kill(os.getpid(), signal.SIGKILL)
         calls = count()
         programs = {

@@ -41,7 +41,7 @@ def test_timeit_parts_compiling_from_waiting_and_leaves_jax_as_it_was(tmp_path):
         timing = timeit(slow_to_trace, x)
         assert timing.compile > 0.5 and 0.02 < timing.steady < timing.compile, timing
         again = timeit(slow_to_trace, x)
-        assert again.compile > 0 and "compiled already" in again.notes[0]
+        assert again.compile is None and "compiled already" in again.notes[0]
         assert timeit(lambda x, scale: jnp.arcsinh(x) * scale, x, scale=2).compile > 0
         bystander(x)
         assert traces == [1] and dict(jax.config.values) == settings

@@ -23,13 +23,15 @@ def test_other_peoples_text_stays_text():
         HOSTILE,
         [
             finding(Shift.LOST, HOSTILE, reason=HOSTILE, why=why(HOSTILE)),
-            finding(Shift.SAME, HOSTILE),
+            finding(Shift.SAME, HOSTILE, result_change=HOSTILE),
         ],
         {HOSTILE: HOSTILE},
         [PinChange(HOSTILE, HOSTILE, None)],
         [HOSTILE],
         HOSTILE,
         {HOSTILE: [HOSTILE]},
+        unjudged={f"{HOSTILE}!": HOSTILE},
+        removed=[HOSTILE],
     )
     blocks = MarkdownIt().enable("table").parse(markdown(comparison))
     tokens = [token for block in blocks for token in block.children or [block]]
@@ -43,10 +45,12 @@ def test_other_peoples_text_stays_text():
 
 def test_changes_come_first_and_the_rest_is_folded():
     figures = {"before": 0.001, "after": 0.0011, "ratio": 1.1, "low": 1.05, "high": 1.15}
-    cells = [finding(Shift.SAME), finding(Shift.SLOWER, "jax-jit", **figures)]
+    quiet = [finding(Shift.SAME, backend) for backend in ("numpy", "scipy", "jax-eager", "other")]
+    assert "<details>" not in markdown(Comparison("a", "b", cells=quiet))
+    cells = [*quiet, finding(Shift.SLOWER, "jax-jit", **figures)]
     text = markdown(Comparison("a", "b", "the command", cells, pins=[PinChange("jax", "1", "2")]))
     visible, folded = text.split("<details>")
-    assert visible.startswith("**phasebench regression: 1 slower, 1 same.**")
+    assert visible.startswith("**phasebench regression: 1 slower, 4 same.**")
     assert "| `a.B(jax-jit)` | steady | 1.00 ms | 1.10 ms | 1.100× | 1.050 to 1.150 |" in visible
     assert "jax 1 → 2" in visible
     assert "a.B(numpy)" in folded
@@ -58,7 +62,10 @@ def test_the_largest_report_fits_a_github_comment():
     cells = [finding(shift, long, reason=long, why=why(long)) for shift in Shift] * 300
     listed = {f"{n}{long}": long for n in range(300)}
     pins = [PinChange(long, "1", "2")] * 300
-    text = markdown(Comparison("a", "b", long, cells, listed, pins, [long] * 300, long))
+    many = [long] * 300
+    unjudged = {f"other {name}": long for name in listed}
+    everything = long, cells, listed, pins, many, long, {"head": many}, unjudged, many
+    text = markdown(Comparison("a", "b", *everything))
     assert len(text) < 65_000
     assert "more are in the JSON report" in text
     assert "| lost |" in text

@@ -5,6 +5,7 @@ import re
 import pytest
 from support import make_cell, measure, measurer, repository
 
+from phasebench import ProofFailed, timeit
 from phasebench.engine.isolation import compiler_flags, overridden
 from phasebench.engine.measure import UNCHECKED
 from phasebench.errors import CellError
@@ -42,9 +43,10 @@ def test_a_function_that_writes_into_its_argument_gets_a_new_one_for_each_call(t
     assert min(steady(tmp_path, "Changes", "numpy", way=way).columns["samples"]) >= 0.004
 
 
-def test_a_model_that_is_trained_in_place_is_told_to_use_state(tmp_path):
-    with pytest.raises(CellError, match=re.escape("as Inputs(state=...)")):
-        steady(tmp_path, "Changes", "numpy", way="object")
+def test_a_model_may_be_trained_in_place_and_an_argument_that_grows_is_refused(tmp_path):
+    assert "updates an object" in " ".join(steady(tmp_path, "Changes", "numpy", way="object").notes)
+    with pytest.raises(ProofFailed, match=re.escape("as Inputs(state=...)")):
+        timeit(lambda kept: kept.append(1) or 1, [])
     assert steady(tmp_path, "Changes", "numpy", way="equal arrays put back").ok
 
 

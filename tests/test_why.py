@@ -127,8 +127,8 @@ def test_lines_are_followed_through_an_edit_and_comments_are_none():
 def test_memory_is_judged(tmp_path, change, backend, phase, shift):
     cell = PairedCell(*paired(tmp_path, change, backend), [phase], {phase.name: 0.1}, {})
     cell.run_first_pair()
-    while cell.doubts_memory:
-        cell.run_pair(phases.PEAK_MEMORY)
+    while cell.open_levels:
+        cell.run_pair(phase)
     (verdict,) = cell.verdicts()
     assert verdict.change is shift
     assert verdict.pairs == (3 if change == "held" else 1)

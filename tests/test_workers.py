@@ -187,7 +187,7 @@ def test_a_waiting_workers_children_do_not_run_either(tmp_path):
 
 def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, monkeypatch):
     def less_with_each_worker():
-        alive = [child for child in psutil.Process().children() if "-I" in child.cmdline()]
+        alive = [child for child in psutil.Process().children() if child.name() != "sh"]
         return 2**61 if len(alive) < 2 else 2**40
 
     monkeypatch.setattr(machine, "available_memory", less_with_each_worker)

@@ -188,14 +188,14 @@ class Comparison:
     cells: list[CellVerdict] = field(default_factory=list)
     # By cell, why it works on neither side.
     not_compared: dict[str, str] = field(default_factory=dict)
-    # What the change could affect and was not judged, each with the reason. It cannot pass.
-    unjudged: dict[str, str] = field(default_factory=dict)
-    removed: list[str] = field(default_factory=list)  # the cells that only the base has
     pins: list[PinChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     error: str = ""
     # By side, the packages and variables that it was given.
     settings: dict[str, list[str]] = field(default_factory=dict)
+    # What the change could affect and was not judged, each with the reason. It cannot pass.
+    unjudged: dict[str, str] = field(default_factory=dict)
+    removed: list[str] = field(default_factory=list)  # the cells that only the base has
 
     @property
     def verdict(self) -> Verdict:

@@ -16,7 +16,10 @@ from .terminal import out, plain, say, warn
 
 # Of the median: a wider interquartile range earns a figure its mark.
 NOISY = 0.1
-LEGEND = "Calls are timed by their mean. *: one sample. ~: the middle half of the samples spans more than 10%."
+LEGEND = (
+    "Calls are timed by their mean. *: one sample. "
+    "~: the middle half of the samples spans more than 10%."
+)
 
 
 def _figure(result: Result | None) -> Text:
