@@ -33,6 +33,16 @@ def busy(x):
 
 
 @dataclass(frozen=True)
+def _doubling_into_a_module(x, made=[]):  # noqa: B006 - it remembers the last call's
+    import nabla
+
+    assert not made or made.pop().doubled.is_realized, "the module was not waited for"
+    module = nabla.nn.Module()
+    module.doubled = x + x
+    made.append(module)
+    return module
+
+
 def _has_partner():
     import psutil
 
@@ -133,6 +143,8 @@ class Doubling(Workload):
     def nabla(self, mode):
         if self.fault == "outputs unawaited":
             mode._runtime.wait = lambda tree: None
+        if self.fault == "in a module":
+            return Program(_doubling_into_a_module)
         return Program(mode.compile(lambda x: x + x))
 
 

@@ -40,6 +40,43 @@ class Faulty(Workload):
 
         return mode.compile(function)
 """
+BACKWARD = """
+import numpy as np
+from phasebench import Inputs, Workload, benchmark
+
+@benchmark(backends=["torch-compile"])
+class Backward(Workload):
+    def inputs(self):
+        return Inputs(args=(np.ones(4, np.float32),))
+
+    def torch(self, mode):
+        import torch
+
+        loss = mode.compile(lambda x: x.sin().sum())
+
+        def slope(x):
+            x = x.detach().requires_grad_()
+            return torch.autograd.grad(loss(x), x)[0]
+
+        return slope
+"""
+TENSORS = """
+import torch, phasebench
+
+mine, model = torch.ones(4), torch.nn.Linear(4, 1)
+weights, optimiser = model.weight.clone(), torch.optim.SGD(model.parameters(), lr=0.01)
+
+def step(model, optimiser, x):
+    optimiser.zero_grad()
+    loss = model(x).square().sum()
+    loss.backward()
+    optimiser.step()
+    return loss
+
+assert phasebench.timeit(lambda x: x.add_(1), mine).steady > 0
+assert phasebench.timeit(step, model, optimiser, mine).steady > 0
+assert (mine == 1).all() and (model.weight == weights).all()
+"""
 NUMBA = """
 import numpy as np
 from phasebench import Inputs, Workload, benchmark
@@ -81,6 +118,15 @@ def test_pytorch_runs_in_its_own_environment_with_its_proofs(checkout):
     said = checkout.phasebench(*here).stdout
     assert re.search(r"note: faulty.Faulty\(torch-compile, break\): it has \d graph break", said)
     assert "failed: faulty.Faulty(torch-compile, recompile): in steady, a steady sample" in said
+
+    (checkout.path / "benchmarks/faulty.py").write_text(BACKWARD)
+    options = ("-b", "Backward.time_(cached|steady)", "--profile=standard", here[-1])
+    done = checkout.phasebench("run", "--here", *options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    links = str(checkout.path / ".asv/instrument")
+    done = run(environment / "bin/python", "-c", TENSORS, cwd=environment, PYTHONPATH=links)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_older_nabla_runs_in_its_own_environment(checkout):

@@ -75,6 +75,11 @@ def test_a_lazy_output_fails(tmp_path):
         worker.ask(Take("steady"))
 
 
+def test_a_module_in_a_result_is_waited_for(tmp_path):
+    with worker_with(tmp_path, doubling("nabla-eager", fault="in a module")) as worker:
+        assert worker.ask(Take("steady", 3)).value > 0
+
+
 def test_a_users_declaration_takes_pytrees_static_arguments_and_donation(compiled):
     with worker_with(compiled.cache, make_cell("own_workloads:OnNabla", "nabla-compile")) as worker:
         assert worker.ask(Take("steady")).value > 0

@@ -27,6 +27,7 @@ from ..results.result import Result, Subject, now
 
 # The install command leaves it in asv's environment, where the commit's own is elsewhere.
 TARGET_FILE = Path(sys.prefix, "phasebench-target.json")
+FATAL = (Status.WRONG, Status.CRASHED, Status.TIMEOUT)
 
 
 def _target() -> Target:
@@ -54,17 +55,21 @@ class Handover:
         self._file = folder / f"{cell.key}.waiting"
 
     def take(self, phase: Phase) -> Result:
-        """Return a result that asv has not had. A broken one stands for every later phase too."""
+        """Return a result that asv has not had.
+
+        One that is wrong, crashed or timed out stands for every later phase too. A failure can be
+        that phase's alone, so the others are still measured.
+        """
         cell, subject = self._cell, Subject.of(self._cell, phase)
         waiting: dict[str, Result] = {}
         if self._file.exists():
             waiting = pickle.loads(self._file.read_bytes())
-        fault = next((result for result in waiting.values() if result.status.broken), None)
+        fault = next((result for result in waiting.values() if result.status in FATAL), None)
         if not fault and phase.name not in waiting:
             (results,) = self._measurer.measure({cell: self._measured_with(phase)})
             waiting |= {result.subject.phase: result for result in results}
         result = fault or waiting[phase.name]
-        if not result.status.broken:
+        if result.status not in FATAL:
             del waiting[phase.name]
         self._file.write_bytes(pickle.dumps(waiting))
         journal.append(self._journal, replace(result, subject=subject, measured_at=now()))

@@ -182,6 +182,8 @@ class JaxRuntime(Runtime):
 
     def stop_watching_programs(self) -> None:
         self._watching = False
+        if not self._lowered:
+            self._earlier = []
 
     def _live_executables(self) -> list[Any]:
         return list(self._jax.devices()[0].client.live_executables())
@@ -220,6 +222,9 @@ class JaxRuntime(Runtime):
         except Exception as error:
             # Not every release of JAX, or every library's wrapper, can be looked into.
             raise Unsupported(f"its program could not be read ({type(error).__name__})") from None
+        finally:
+            # They would keep the programs, and their constants, alive.
+            self._lowered, self._earlier = [], []
 
     def remedy(self, error: Exception, function: Any, arguments: tuple[Tree, ...]) -> str:
         if not (isinstance(error, TypeError) and isinstance(function, self._jax.stages.Wrapped)):

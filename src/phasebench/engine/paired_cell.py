@@ -68,14 +68,13 @@ class PairedCell:
         """Whether its change is no more than what a change in another phase brings with it."""
         if self._levels[phase].shift is Shift.SAME:
             return False
-        own, others = self._levels[phase].answer.ratio, self.tests | self._levels
+        others = [self._level_verdict(p, test) for p, test in self._levels.items() if test.pairs]
         ratios = [
-            test.answer.ratio
-            for other, test in others.items()
-            if other.name in phase.by_levels.follows
-            and test.answer
-            and test.shift in (Shift.SLOWER, Shift.FASTER)
+            other.ratio
+            for other in (*self._timed_verdicts(), *others)
+            if other.phase in phase.by_levels.follows and other.shifted and other.ratio
         ]
+        own = self._levels[phase].answer.ratio
         # Single figures are coarse, so twice the other's change is still taken to be the same one.
         if own > 1:
             return any(own < 2 * ratio for ratio in ratios if ratio > 1)
@@ -273,10 +272,14 @@ class PairedCell:
         on_purpose = all(error.blame is Blame.UNKNOWN for error in skips)
         return len(skips) == len(SIDES) and (on_purpose or self.cell.backend.device == "gpu")
 
-    def verdicts(self) -> list[CellVerdict]:
+    def _timed_verdicts(self) -> list[CellVerdict]:
         found = [self._paired_verdict(p, test) for p, test in self.tests.items() if self._times[p]]
         if self._single_compile:
             found.append(self._coarse_verdict(self._single_compile))
+        return found
+
+    def verdicts(self) -> list[CellVerdict]:
+        found = self._timed_verdicts()
         for phase, levels in self._levels.items():
             if levels.pairs and not self._follows(phase):
                 found.append(self._level_verdict(phase, levels))

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import Comparison
@@ -12,18 +11,17 @@ from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..model import phases
-from ..model.cell import Cell
 from ..model.settings import PROFILES
 from ..project.diff import Diff
 from ..project.git import Git
 from ..project.layout import Kind, Project
-from ..project.listing import NoBenchmarks, load_declarations
 from ..project.pins import SUITE
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
 from ..targets.side import Side
 from ..targets.upstream import Upstream, open_repository
 from .accepting import names_cell, require_matches, with_acceptance
+from .declared import base_cells, declared_cells
 from .options import CompareOptions
 from .pairing import Outcome, Terms, pair
 from .reporter import Reporter
@@ -144,46 +142,6 @@ def _commits(
     return fork, head
 
 
-def _base_cells(session: Session, base: str, scratch: Path, notes: list[str]) -> list[Cell]:
-    """Return the cells that the base itself declares, if its benchmark files are other ones."""
-    project = session.project
-    inside = project.benchmarks.is_relative_to(project.git.root)
-    if project.kind is not Kind.PACKAGE or not inside:
-        return []
-    folder = project.benchmarks.relative_to(project.git.root)
-    if not project.git.changed(base, project.git.snapshot("."), str(folder)):
-        return []
-    checkout = scratch / "base"
-    project.git.check_out(base, checkout)
-    if not (checkout / folder / "__init__.py").exists():
-        return []
-    sources = [checkout / each.relative_to(project.git.root) for each in project.sources]
-    try:
-        declarations = load_declarations(checkout / folder, sources, lambda text: None)
-    except NoBenchmarks:
-        return []
-    except UserError as error:
-        notes.append(
-            f"The base's own benchmarks were not read, so none is listed as removed: {error}"
-        )
-        return []
-    notes.append(
-        f"Files in {folder.name}/ differ. Both sides use the working tree's, unless that version "
-        "does not run on the base."
-    )
-    return [cell for declaration in declarations for cell in declaration.cells()]
-
-
-def _declared_cells(session: Session, may_be_none: bool) -> list[Cell]:
-    try:
-        declarations = session.declarations
-    except NoBenchmarks:
-        if may_be_none:
-            return []
-        raise
-    return [cell for each in declarations for cell in each.asking_for(each.optional).cells()]
-
-
 def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> None:
     comparison.pins = outcome.pins
     comparison.notes += outcome.notes
@@ -222,8 +180,8 @@ def _compare(session: Session, options: CompareOptions, comparison: Comparison) 
         diff.frameworks = sides[0].frameworks | sides[1].frameworks
         evidence = EvidenceFolder(project.shared_state, options.project)
         comparison.pins = diff.changed_pins(python)
-        earlier = {c.label: c for c in _base_cells(session, base, scratch, comparison.notes)}
-        declared = {cell.label: cell for cell in _declared_cells(session, bool(earlier))}
+        earlier = {c.label: c for c in base_cells(session, base, scratch, comparison.notes)}
+        declared = {cell.label: cell for cell in declared_cells(session, bool(earlier))}
         require_matches(options.accept, (earlier | declared).values())
         comparison.removed = [label for label in earlier if label not in declared]
         cells = _select_cells(session, options, diff, comparison) if declared else {}

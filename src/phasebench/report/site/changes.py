@@ -44,7 +44,8 @@ class StepCard:
     @classmethod
     def of(cls, step: Step, history: History, machine: str) -> "StepCard":
         track, (start, end) = step.track, step.span
-        subject, positions = track.subject, list(track.values)
+        subject = track.subject
+        positions = [p for p in track.values if p not in track.disturbed or p in step.span]
         turn = bisect(positions, start)
         shown = positions[max(0, turn - POINTS_EACH_SIDE) : turn + POINTS_EACH_SIDE]
         labels = [history.label(history.commits[position]) for position in shown]
