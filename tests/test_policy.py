@@ -159,6 +159,13 @@ def test_a_costly_compile_is_never_repeated():
     assert not any(isinstance(each, Take) for p in stage.processes for each in p.requests)
 
 
+def test_a_far_slower_compile_does_not_pass_for_want_of_budget():
+    _, comparison = compare({"a": (Script(compile=0.7), Script(compile=9))}, [COMPILE], budget=0)
+    assert changes(comparison) == {"compile": Shift.SLOWER}
+    _, comparison = compare({"a": (Script(compile=1.5), Script(compile=4))}, [COMPILE], budget=0)
+    assert comparison.verdict is not Verdict.PASS
+
+
 def test_every_cell_gets_a_pair_whatever_the_budget_and_doubt_does_not_pass():
     stage, comparison = compare(dict.fromkeys("abc", (USUAL, USUAL)), [STEADY], budget=0)
     assert set(stage.launches.values()) == {1} and len(stage.launches) == 6

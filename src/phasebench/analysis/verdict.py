@@ -1,16 +1,19 @@
 """What a comparison found, and the verdict that follows. This is what `--json` holds."""
 
+import math
 from collections import Counter
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
 from ..model.cell import Cell, with_params
-from ..model.phases import BY_NAME, Phase
+from ..model.phases import BY_NAME, BY_TURNS, Phase
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
 DOUBT = 1.10
+# So does any other unsure time that seems to be this much slower.
+GROSS = 2.0
 # An interval that holds 1 and spans more than this factor is not worth printing.
 WIDEST_INTERVAL = 4
 
@@ -176,8 +179,12 @@ class CellVerdict:
 
     @property
     def doubtful(self) -> bool:
-        unsure = self.decisive and self.change is Shift.UNSURE and not self.accepted
-        return unsure and (self.high is None or self.high >= DOUBT)
+        if self.change is not Shift.UNSURE or self.accepted:
+            return False
+        if self.decisive:
+            return self.high is None or self.high >= DOUBT
+        is_sampled = BY_NAME.get(self.phase) in BY_TURNS
+        return is_sampled and (self.after or 0) > GROSS * (self.before or math.inf)
 
 
 @dataclass
@@ -229,7 +236,7 @@ class Comparison:
         if self.verdict is Verdict.INCONCLUSIVE:
             doubtful = [cell for cell in self.cells if cell.doubtful]
             if unsure := sum(bool(cell.pairs) for cell in doubtful):
-                line += f" {unsure} steady could still be {DOUBT - 1:.0%} slower; raise --budget."
+                line += f" {unsure} could still be {DOUBT - 1:.0%} slower; raise --budget."
             if unpaired := len(doubtful) - unsure:
                 line += f" {unpaired} could not be paired, for the reasons given."
         return line

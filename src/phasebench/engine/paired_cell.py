@@ -177,6 +177,8 @@ class PairedCell:
             not self.cell.backend.compiles_afresh
             or min(seconds.values()) > SLOW_SECONDS
             or max(seconds.values()) > COSTLY_SECONDS
+            # The budget might not buy enough pairs of so slow a compile, and one shows this much.
+            or max(seconds.values()) > max(SLOW_SECONDS, COARSE_FACTOR**2 * min(seconds.values()))
         ):
             del self.tests[COMPILE]
             self._single_compile = seconds
