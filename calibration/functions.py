@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from statistics import median
+from statistics import fmean, median
 from time import monotonic, perf_counter
 from typing import Any
 
@@ -47,7 +47,7 @@ def _bare_loop(function: Callable[..., Any], x: Any, number: int) -> float:
             for _ in range(number):
                 function(x)
         samples.append((perf_counter() - started) / number)
-    return median(samples)
+    return fmean(samples)
 
 
 def _timeit_table() -> None:

@@ -32,7 +32,6 @@ def busy(x):
     return x + 0 * jnp.isnan(work @ work @ work).sum().astype(x.dtype)
 
 
-@dataclass(frozen=True)
 def _doubling_into_a_module(x, made=[]):  # noqa: B006 - it remembers the last call's
     import nabla
 
@@ -51,6 +50,7 @@ def _has_partner():
     return sum(each.cwd().endswith(Path.cwd().name) for each in workers) > 1
 
 
+@dataclass(frozen=True)
 class Doubling(Workload):
     version = "1"
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from phasebench import Inputs, ProofFailed, Trace, Workload, race, timeit
+from phasebench.engine.turns import evened
 from phasebench.worker.values import duplicate
 
 pytestmark = pytest.mark.fast
@@ -127,6 +128,10 @@ def test_a_race_is_won_on_total_time():
     }
     result = race(contenders)
     assert result.winner == "even" and result.timings["pausing"].steady > 0.008
+
+
+def test_contenders_of_like_speed_get_equal_batches():
+    assert evened({"a": 5, "b": 6, "far faster": 500}) == {"a": 5, "b": 5, "far faster": 500}
 
 
 class Any(Workload):

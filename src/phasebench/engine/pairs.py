@@ -18,7 +18,7 @@ from .contender import Clock
 from .group import Engine, Group, Step, one_by_one
 from .life import Life
 from .sampling import Samples, mean_time
-from .turns import take_turns
+from .turns import evened, take_turns
 
 BASE, HEAD = SIDES = ("base", "head")
 # How long a pair may go on past its pace, to settle a change that looks gross.
@@ -93,11 +93,7 @@ class WorkerPair:
         if not seconds:
             return dict.fromkeys(self.lives, 1)
         sizes = self.base_then_head(lambda life: life.batch_for(phase, seconds).number)
-        # A turn starts with cold processor caches, which weighs less in a longer batch. So the
-        # batches are equal, unless that would make one side's turn far longer than the other's.
-        if max(sizes.values()) <= 4 * min(sizes.values()):
-            return dict.fromkeys(sizes, min(sizes.values()))
-        return sizes
+        return evened(sizes)
 
     def time(self, phase: Phase, sizes: Mapping[str, int], settling: int) -> Timed:
         """Take turns at the phase's pace. `settling` turns would settle a gross change."""

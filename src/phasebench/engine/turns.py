@@ -18,6 +18,7 @@ from .contender import Clock, Contender
 
 # A batch that is shorter than this is timed twice before its length is believed.
 BRIEF_SECONDS = 0.1
+Key = TypeVar("Key")
 Taker = TypeVar("Taker", bound=Contender)
 
 
@@ -46,6 +47,15 @@ def batch_for(contender: Contender, phase: Phase, seconds: float, cycle: int = 1
 
     cycles, each, _ = calibrate(seconds_per_cycle, seconds)
     return Batch(cycles * cycle, each / cycle, cycle)
+
+
+def evened(sizes: Mapping[Key, int]) -> dict[Key, int]:
+    """Return equal batches, unless that would make one contender's turn far the longest.
+
+    A turn starts with cold processor caches, which weighs less in a longer batch.
+    """
+    smallest = min(sizes.values())
+    return {key: smallest if size <= 4 * smallest else size for key, size in sizes.items()}
 
 
 @dataclass

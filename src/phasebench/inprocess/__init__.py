@@ -6,7 +6,7 @@ from typing import Any
 
 from ..analysis.ranking import Standings
 from ..engine.sampling import Samples, turns_to_fill
-from ..engine.turns import Turn, batch_for, take_turns
+from ..engine.turns import Turn, batch_for, evened, take_turns
 from ..errors import ProofFailed
 from ..model.phases import STEADY
 from ..worker.requests import Sample, Take
@@ -107,12 +107,11 @@ def race(
     if tolerance is not None:
         _require_agreement(contenders, tolerance)
     Function.share_arguments(contenders)
+    sizes = evened({each: batch_for(each, STEADY, RACE_TURN).number for each in contenders})
     samples = {
-        each: Samples(0, keep_disturbed=False, number=batch_for(each, STEADY, RACE_TURN).number)
-        for each in contenders
+        each: Samples(0, keep_disturbed=False, number=size, fewest_calls=STEADY.fewest_calls)
+        for each, size in sizes.items()
     }
-    for own in samples.values():
-        own.fewest_calls = STEADY.fewest_calls
     standings = _run_race(samples)
     timings = {}
     for each in sorted(contenders, key=lambda each: standings.ratios[each.name].ratio):
