@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from scripted import START_SECONDS, Script, Stage, scripted_cell, scripted_target
+from scripted import START_SECONDS, Script, ScriptedProcess, Stage, scripted_cell, scripted_target
 
 from phasebench.analysis.bisection import Ending
 from phasebench.analysis.statistics import ERROR_RATE, LOOKS
 from phasebench.analysis.verdict import Comparison, Shift, Verdict
 from phasebench.engine.measure import Measurer
 from phasebench.engine.schedule import divide_error_rate
+from phasebench.engine.turns import batch_for
 from phasebench.errors import Blame, CellError, Lacking, Status, WrongResult
 from phasebench.model.phases import (
     COMPILE,
@@ -164,6 +165,12 @@ def test_a_far_slower_compile_does_not_pass_for_want_of_budget():
     assert changes(comparison) == {"compile": Shift.SLOWER}
     _, comparison = compare({"a": (Script(compile=1.5), Script(compile=4))}, [COMPILE], budget=0)
     assert comparison.verdict is not Verdict.PASS
+
+
+@pytest.mark.parametrize(("steady", "number"), [(1e-3, 500), (0.3, 1)])
+def test_a_turn_holds_whole_cycles_of_batches_unless_one_is_too_long(steady, number):
+    process = ScriptedProcess(Stage({}), Script(steady=steady), seed=0)
+    assert batch_for(process, STEADY, 0.02, cycle=500).number == number
 
 
 def test_every_cell_gets_a_pair_whatever_the_budget_and_doubt_does_not_pass():

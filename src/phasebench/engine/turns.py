@@ -18,6 +18,8 @@ from .contender import Clock, Contender
 
 # A batch that is shorter than this is timed twice before its length is believed.
 BRIEF_SECONDS = 0.1
+# In seconds. Past it, the batches are still taken in order, but a turn may end among them.
+LONGEST_CYCLE = 2.0
 Key = TypeVar("Key")
 Taker = TypeVar("Taker", bound=Contender)
 
@@ -42,6 +44,10 @@ def calibrate(seconds_per_call: Callable[[int], float], seconds: float) -> Batch
 
 
 def batch_for(contender: Contender, phase: Phase, seconds: float, cycle: int = 1) -> Batch:
+    """The batch holds whole cycles of so many calls, unless one cycle would take too long."""
+    if cycle > 1 and cycle * contender.ask(Take(phase.name)).value > LONGEST_CYCLE:
+        cycle = 1
+
     def seconds_per_cycle(cycles: int) -> float:
         return contender.ask(Take(phase.name, cycles * cycle)).value * cycle
 
