@@ -1,6 +1,6 @@
 """From what size does JAX beat NumPy?"""
 
-from phasebench import Backend, benchmark
+from phasebench import Backend, Phases, benchmark
 
 from . import FULL_PRECISION, JAX, JAX_GPU, TORCH
 
@@ -15,13 +15,19 @@ def _profile(backend: Backend, n: int, dtype: str, data: str) -> str:
 @benchmark(
     workload="phasebench_suite.eigh:Eigh",
     env=FULL_PRECISION,
-    backends=["numpy", "scipy", *JAX, *TORCH, *JAX_GPU, "nabla-compile"],
+    backends=["numpy", "scipy", *JAX, *TORCH, *JAX_GPU],
     n=[10, 30, 100, 300, 1000, 3000, 10000],
     dtype=["float32", "float64"],
     data=["device", "host"],
     profile=_profile,
-    exclude=lambda backend, **_: backend.framework == "nabla" and "nabla has no eigh",
     extra_phases=["transfer", "generate", "first_call"],
 )
-class Eigh:
+class Eigh(Phases):
+    """Eigenvalues and eigenvectors of a symmetric matrix of n rows. nabla has no eigh.
+
+    time_setup: drawing the matrix with NumPy, and placing it on the device.
+    time_compile: tracing and compiling eigh for that shape, with empty caches.
+    time_steady: one warm eigh. With the data "host", that includes the trip there and back.
+    """
+
     version = "1"

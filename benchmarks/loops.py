@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from phasebench import Backend, benchmark
+from phasebench import Backend, Phases, benchmark
 
 from . import TORCH
 
@@ -36,7 +36,14 @@ def _mandelbrot_profile(backend: Backend, grid: str, iterations: int, style: str
     profile=_mandelbrot_profile,
     exclude=_eager_has_only("rolled"),
 )
-class Mandelbrot:
+class Mandelbrot(Phases):
+    """Escape times of the Mandelbrot set, by a loop that is rolled or unrolled.
+
+    time_setup: making the grid of complex points, and placing it on the device.
+    time_compile: tracing and compiling the loop, with empty caches. Unrolling makes this grow.
+    time_steady: one warm call, which runs all the iterations over the whole grid.
+    """
+
     version = "1"
 
 
@@ -48,5 +55,12 @@ class Mandelbrot:
     profile=lambda steps, **_: "quick" if steps == 20000 else "standard",
     exclude=_eager_has_only("fori_loop"),
 )
-class Recurrence:
+class Recurrence(Phases):
+    """A long loop that writes one number into a buffer at each step.
+
+    time_setup: drawing the numbers that drive it, and placing them on the device.
+    time_compile: tracing and compiling the `fori_loop` or the `scan`, with empty caches.
+    time_steady: one warm call, which runs all the steps.
+    """
+
     version = "1"

@@ -1,12 +1,19 @@
 """What does compiling a training step buy?"""
 
-from phasebench import benchmark
+from phasebench import Phases, benchmark
 
 from . import EVERY_MODE, FULL_PRECISION, NABLA25
 
 
 @benchmark(workload="phasebench_suite.mlp_deep:DeepMLP", env=FULL_PRECISION, backends=EVERY_MODE)
-class DeepMLP:
+class DeepMLP(Phases):
+    """Gradient descent on a small, deep MLP.
+
+    time_setup: making the data and the first weights, and placing them on the device.
+    time_compile: tracing and compiling the training step, with empty caches.
+    time_steady: one warm step: the loss, its gradients and the update.
+    """
+
     version = "1"
 
 
@@ -17,5 +24,12 @@ class DeepMLP:
     profile=lambda backend: "quick" if backend.name in ("numpy", "jax-jit") else "standard",
     extra_phases=["whole_run"],
 )
-class WideMLP:
+class WideMLP(Phases):
+    """AdamW on a wide MLP.
+
+    time_setup: making the batches, the weights and the moments, and placing them on the device.
+    time_compile: tracing and compiling the training step, with empty caches.
+    time_steady: one warm step on the next batch: the loss, its gradients and the update.
+    """
+
     version = "1"

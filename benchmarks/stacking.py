@@ -1,6 +1,6 @@
 """Why does stacking many tensors take a minute?"""
 
-from phasebench import Backend, benchmark
+from phasebench import Backend, Phases, benchmark
 
 from . import EVERY_MODE
 
@@ -29,5 +29,12 @@ def _profile(backend: Backend, count: int, strategy: str) -> str:
     profile=_profile,
     extra_phases=["new_length"],
 )
-class Stack:
+class Stack(Phases):
+    """Stacking many vectors into one array.
+
+    time_setup: drawing the vectors, and placing them on the device unless the strategy is "host".
+    time_compile: tracing and compiling a program with that many arguments, with empty caches.
+    time_steady: one warm stack.
+    """
+
     version = "1"

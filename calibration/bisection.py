@@ -15,6 +15,7 @@ from time import monotonic
 
 from phasebench.project.git import Git
 
+from . import plain_asv
 from .verdicts import NAMES, commit_units, make_clone, pattern, units_per_call
 
 COMMITS, SEARCHES = 64, 10
@@ -29,9 +30,9 @@ def _bisect(git: Git, bench: str) -> str:
 
 
 def _asv_find(git: Git, bench: str) -> str:
-    asv = [sys.executable, "-m", "phasebench.asv.internals", str(git.root / ".git/machines.json")]
+    asv = plain_asv.command(git.root / ".git/machines.json")
     subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = plain_asv.search_path()
     command = [*asv, "find", "untouched..HEAD", bench]
     said = subprocess.check_output(
         command, cwd=git.root, env=os.environ | {"PATH": path}, text=True

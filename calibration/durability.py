@@ -80,7 +80,7 @@ def kills(folder: Path) -> None:
     measured = [commit for commit in commits if any(key[0] == commit for key in known)]
     asv = [sys.executable, "-m", "asv"]
     subprocess.run([*asv, "publish"], cwd=git.root, check=True)
-    graphs = (git.root / ".asv/html/graphs").glob("arch-*/**/*.time_*.json")
+    graphs = (git.root / ".asv/asv-html/graphs").glob("arch-*/**/*.time_*.json")
     points = [point for graph in graphs for _, point in json.loads(graph.read_bytes())]
     plotted = sum(value is not None for point in points for value in point or ())
     print(f"asv publish plotted {plotted} of {len(known)} results.")

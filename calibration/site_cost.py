@@ -20,8 +20,7 @@ from phasebench.project.layout import Project
 from phasebench.report.site.build import write_pages
 from phasebench.session.reporter import Reporter
 project = Project.find(Path.cwd())
-with project.claim() as scratch:
-    write_pages(project, Path("ours"), scratch, Reporter())
+write_pages(project, Path("ours"), Reporter())
 """
 
 

@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from time import monotonic
@@ -25,7 +26,7 @@ from phasebench.model.machine import usable_cores
 from phasebench.project import pins
 from phasebench.project.git import Git
 
-from . import planted
+from . import plain_asv, planted
 
 ROOT = Path(__file__).resolve().parents[1]
 NAMES = list(planted.CELLS)
@@ -89,34 +90,22 @@ def run_paired(git: Git) -> dict[str, Any]:
     return {"cells": found["cells"], "seconds": monotonic() - started}
 
 
-def run_asv(git: Git) -> dict[str, Any]:
-    """At its default factor, and then the same samples at the factor that `compare` aims at."""
-    asv = [sys.executable, "-m", "phasebench.asv.internals", str(git.root / ".git/machines.json")]
+def run_asv(git: Git, names: Sequence[str] = NAMES) -> dict[str, Any]:
+    """Run `asv continuous` at its default factor, on the steady times of these cells."""
+    asv = plain_asv.command(git.root / ".git/machines.json")
     subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
-    # Steady alone: that saves time, and gives asv fewer chances of a false alarm.
-    benches = [f"--bench={pattern(name, 'time_steady')}" for name in NAMES]
-    path, started = (
-        os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        monotonic(),
-    )
+    benches = [f"--bench={pattern(name, 'time_steady')}" for name in names]
+    started = monotonic()
     done = subprocess.run(
-        [*asv, "continuous", "untouched", "HEAD", "--record-samples", *benches],
+        [*asv, "continuous", "untouched", "HEAD", *benches],
         cwd=git.root,
-        env=os.environ | {"PATH": path},
+        env=os.environ | {"PATH": plain_asv.search_path()},
         capture_output=True,
         text=True,
     )
     if "CHANGED" not in done.stdout:
         sys.exit(done.stdout + done.stderr)
-    seconds, commits = monotonic() - started, map(git.commit, ("untouched", "HEAD"))
-    command = [*asv, "compare", *commits, "--factor=1.02"]
-    fair = subprocess.check_output(
-        command, cwd=git.root, env=os.environ | {"PATH": path}, text=True
-    )
-    return {
-        tool: {"cells": _flagged(table), "seconds": seconds}
-        for tool, table in (("asv", done.stdout), ("fair asv", fair))
-    }
+    return {"cells": _flagged(done.stdout), "seconds": monotonic() - started}
 
 
 def _flagged(table: str) -> list[dict[str, str]]:
@@ -188,14 +177,13 @@ def main() -> None:
                 git, {name: round(units[name] * size / 100) for size, name in chosen.items()}
             )
             result = {"planted": chosen, "paired": run_paired(git)}
-            result |= run_asv(git) if index < arguments.beside_asv else {}
+            if index < arguments.beside_asv:
+                result["asv"] = run_asv(git)
             file.write_text(json.dumps(result))
             print(f"{index + 1}/{arguments.comparisons}", file=sys.stderr, flush=True)
         results.append(json.loads(file.read_text()))
-    tallies = [tally(results, tool) for tool in ("paired", "asv", "fair asv")]
-    print(
-        "| | `phasebench compare` | `asv continuous` | asv at a factor of 1.02 |\n|---|---|---|---|"
-    )
+    tallies = [tally(results, tool) for tool in ("paired", "asv")]
+    print("| | `phasebench compare` | `asv continuous` |\n|---|---|---|")
     for row in tallies[0]:
         print(f"| {row} | {' | '.join(each.get(row, '') for each in tallies)} |")
 

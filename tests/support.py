@@ -13,6 +13,7 @@ from pathlib import Path
 
 import yaml
 
+from calibration import plain_asv
 from phasebench.cli.process import OUR_FAULT
 from phasebench.engine.group import Engine
 from phasebench.engine.measure import Measurer
@@ -146,7 +147,7 @@ class Checkout:
     def reset(self):
         self.git("checkout", "--force", "-B", "main", "first")
         self.git("clean", "-fd")
-        for folder in ("results", "html", "history"):
+        for folder in ("results", "html", "asv-html", "history"):
             shutil.rmtree(self.path / ".asv" / folder, ignore_errors=True)
 
     def edit(self, name, old, new):
@@ -170,10 +171,8 @@ class Checkout:
         return phasebench(*arguments, cwd=self.path, **variables)
 
     def asv(self, *arguments, **variables):
-        command = (sys.executable, "-m", "phasebench.asv.internals", self.machines, *arguments)
-        # asv looks its Python up on PATH, and a user's `__init__.py` looks up phasebench.
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        return run(*command, cwd=self.path, **{"PATH": path, **variables})
+        command = (*plain_asv.command(self.machines), *arguments)
+        return run(*command, cwd=self.path, **{"PATH": plain_asv.search_path(), **variables})
 
     def _stored(self, suffix, revision):
         commit = self.git("rev-parse", revision)[:8]

@@ -55,14 +55,23 @@ def fingerprint(name, axes):
     return weighted_sum(workload.inputs()), weighted_sum(Reference(workload).expected(1))
 
 
+def line_to_add(name, version):
+    axes = tuple(values[0] for values in CLASSES[name].axes.values())
+    sums = ", ".join(f"{each:.10g}" for each in fingerprint(name, axes))
+    return f"    {(name, version, axes)!r}: ({sums}),".replace("'", '"')
+
+
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_changed_task_has_a_new_version(name):
     version = workload_class(CLASSES[name]).version
     assert version == CLASSES[name].version
     known = {key[2]: sums for key, sums in FINGERPRINTS.items() if key[:2] == (name, version)}
-    assert known
+    assert known, f"Add this line to FINGERPRINTS:\n{line_to_add(name, version)}"
     for axes, sums in known.items():
-        assert fingerprint(name, axes) == pytest.approx(sums, rel=1e-7)
+        assert fingerprint(name, axes) == pytest.approx(sums, rel=1e-7), (
+            "The task has changed. Raise `version` in the workload and in its class, and add:\n"
+            + line_to_add(name, "NEW VERSION")
+        )
 
 
 def test_the_networks_have_the_published_sizes():

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .errors import UserError as UserError
     from .inprocess import race as race
     from .inprocess import timeit as timeit
+    from .methods import Phases as Phases
     from .workload import Distance as Distance
     from .workload import Inputs as Inputs
     from .workload import Mode as Mode
@@ -32,6 +33,7 @@ else:
         "decorator": ("benchmark",),
         "errors": ("ProofFailed", "UserError"),
         "inprocess": ("race", "timeit"),
+        "methods": ("Phases",),
         "workload": ("Distance", "Inputs", "Mode", "Program", "Trace", "Unsupported", "Workload"),
     }
     # A benchmark file that imports `*` runs in workers, which have only NumPy and its framework.

@@ -9,9 +9,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from .asv.methods import asv_class
+from . import conventions
+from .asv.methods import asv_members
 from .backends.catalogue import BACKENDS, FRAMEWORKS
 from .errors import UserError
+from .methods import Phases
 from .model import phases
 from .model.cell import Value
 from .model.declaration import Declaration
@@ -23,6 +25,7 @@ EXTRA_PHASES = {phase.name: phase for phase in phases.EXTRA}
 OPTIONS = ("profile", "exclude", "extra_phases", "agree", "env", "workload")
 # It marks a keyword as an axis, whatever its name.
 AXIS = "axis:"
+Class = TypeVar("Class", bound=type)
 Decorator = TypeVar("Decorator", bound=Callable[..., Any])
 
 
@@ -71,13 +74,13 @@ def _extra_phases(name: str, asked: Sequence[str]) -> list[phases.Phase]:
 def _declare(
     definition: type,
     axes: dict[str, Any],
-    backends: Sequence[str] | None,
-    workload: str,
-    profile: str | Callable[..., str],
-    exclude: Callable[..., str | None],
-    extra_phases: Sequence[str],
-    env: Mapping[str, str] | None,
-    agree: str | Sequence[str],
+    backends: Sequence[str] | None = None,
+    workload: str = "",
+    profile: str | Callable[..., str] = "quick",
+    exclude: Callable[..., str | None] = _excludes_nothing,
+    extra_phases: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    agree: str | Sequence[str] = (),
 ) -> Declaration:
     name, measured = definition.__name__, _extra_phases(definition.__name__, extra_phases)
     own = not workload and isinstance(definition, type) and issubclass(definition, Workload)
@@ -110,8 +113,15 @@ def _declare(
     if (own and backends) or optional == set(chosen):
         optional = frozenset()
     smallest = profile if callable(profile) else lambda **cell: profile
+    written = list(conventions.own_phases(definition, ["backend", *axes]))
+    if written and not workload:
+        raise UserError(f"{name} has no workload, so `{written[0].name}` cannot be measured there.")
     if workload:
-        measured = [*phases.COMMON, *measured]
+        measured = [*phases.COMMON, *measured, *written]
+    attributes = {phase.name: conventions.attributes_of(definition, phase) for phase in measured}
+    attributes[""] = conventions.attributes_of(definition, None)
+    is_needed = written or conventions.has_hooks(definition)
+    summary = inspect.cleandoc(definition.__doc__ or "").partition("\n")[0]
     package, *modules = definition.__module__.split(".")
     return Declaration(
         name=".".join([*modules, name]),
@@ -126,7 +136,44 @@ def _declare(
         env=dict(env),
         agree=list(agree),
         optional=optional,
+        owner=f"{definition.__module__}:{name}" if is_needed else "",
+        attributes=attributes,
+        title=attributes[""].pretty_name or summary,
     )
+
+
+def _members(definition: type, axes: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Return what makes a benchmark of a class. It inherits any axis or option that it lacks."""
+    inherited_axes, inherited_options = getattr(definition, "_declared_with", ({}, {}))
+    axes, options = inherited_axes | axes, inherited_options | options
+    declaration = _declare(definition, axes, **options)
+    own = {"declaration": declaration, "version": declaration.version}
+    return own | {"_declared_with": (axes, options)} | asv_members(declaration, definition)
+
+
+class Declared(Phases):
+    """As in asv, a subclass of a benchmark is a benchmark too, with or without a decorator."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "declaration" not in vars(cls):
+            for name, member in _members(cls, {}, {}).items():
+                setattr(cls, name, member)
+
+
+def _benchmark_class(definition: Any, axes: dict[str, Any], options: dict[str, Any]) -> type:
+    if inspect.isfunction(definition) and isinstance(inspect.unwrap(definition), type):
+        # asv's decorators, such as `skip_for_params`, wrap a class in a function.
+        marked, definition = definition, inspect.unwrap(definition)
+        for mark in vars(marked).keys() & {"skip_params", "skip_benchmark"}:
+            setattr(definition, mark, getattr(marked, mark))
+    members = _members(definition, axes, options)
+    members |= {
+        name: getattr(definition, name) for name in ("__module__", "__doc__", "__qualname__")
+    }
+    bases = (definition,) if issubclass(definition, Declared) else (definition, Declared)
+    made: type = type(definition)(definition.__name__, bases, members)
+    return made
 
 
 def _is_axis(option: str, value: Any, axes: Collection[str]) -> bool:
@@ -164,14 +211,14 @@ def _in_the_order_given(declared: Decorator) -> Decorator:
 def benchmark(
     *bare: object,
     backends: Sequence[str] | None = None,
-    profile: str | Callable[..., str] = "quick",
+    profile: str | Callable[..., str] | None = None,
     exclude: Callable[..., str | None] | None = None,
-    extra_phases: Sequence[str] = (),
-    agree: str | Sequence[str] = (),
+    extra_phases: Sequence[str] | None = None,
+    agree: str | Sequence[str] | None = None,
     env: Mapping[str, str] | None = None,
-    workload: str = "",
+    workload: str | None = None,
     **axes: Sequence[Value],
-) -> Callable[[type], type]:
+) -> Callable[[Class], Class]:
     """Turn a `Workload` into a benchmark, with a cell for each backend and each value of each axis.
 
     Any other keyword is an axis: a list of values, one of which the workload sees as `self.NAME`.
@@ -180,21 +227,32 @@ def benchmark(
         class Softplus(Workload): ...
 
     - `backends`: by default, the usual ones of each framework that the workload has a method for.
-    - `profile`: the smallest profile that runs the cells, or a function that gives it for each.
+    - `profile`: the smallest profile that runs the cells ("quick"), or a function that gives it.
     - `exclude`: a function that gives the reason why a cell does not exist, or None.
     - `extra_phases`: the names of phases to measure besides the usual ones.
     - `agree`: the axis, or a list of axes, whose variants must all give the same result.
     - `env`: environment variables that the workload needs.
     - `workload`: "module:Class", for a workload that each commit holds its own version of.
 
+    A subclass of a decorated class inherits the axes and options that it is not given itself.
     Both functions are called with `backend` and the value of each axis, as keywords.
     """
     if bare:
         raise UserError("@benchmark needs its brackets, as in @benchmark(size=[10, 1000]).")
     values = {name.removeprefix(AXIS): each for name, each in axes.items()}
 
-    def decorate(definition: type) -> type:
-        options = workload, profile, exclude or _excludes_nothing, extra_phases, env, agree
-        return asv_class(_declare(definition, values, backends, *options), definition)
+    options = {
+        "backends": backends,
+        "profile": profile,
+        "exclude": exclude,
+        "extra_phases": extra_phases,
+        "agree": agree,
+        "env": env,
+        "workload": workload,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+
+    def decorate(definition: Class) -> Class:
+        return cast(Class, _benchmark_class(definition, values, given))
 
     return decorate

@@ -2,6 +2,7 @@
 
 python -I install.py CHECKOUT                  a commit of the suite
 python -I install.py FROZEN --framework TREE   frozen workloads, and the framework in TREE
+python -I install.py CHECKOUT --only NAME      a framework that it installs only on demand
 python -I install.py CHECKOUT --pins-only      only its pins, for a development environment
 """
 
@@ -13,7 +14,7 @@ from importlib import invalidate_caches, util
 from pathlib import Path
 
 # What phasebench itself imports in asv's environment.
-NEEDED = ("packaging", "psutil", "threadpoolctl", "uv")
+NEEDED = ("json5", "packaging", "psutil", "threadpoolctl", "uv")
 
 
 def _make_importable() -> None:
@@ -25,17 +26,19 @@ def _make_importable() -> None:
     invalidate_caches()
 
 
-def main(checkout: str, option: str = "", tree: str = "") -> None:
-    if option != "--pins-only":
+def main(checkout: str, option: str = "", value: str = "") -> None:
+    if option in ("", "--framework"):
         _make_importable()
-    from phasebench.asv.install import install_commit, install_pins
+    from phasebench.asv.install import install_commit, install_framework, install_pins
     from phasebench.errors import UserError
 
     try:
         if option == "--pins-only":
             install_pins(Path(checkout))
+        elif option == "--only":
+            install_framework(Path(checkout), value)
         else:
-            install_commit(Path(checkout), Path(tree) if tree else None)
+            install_commit(Path(checkout), Path(value) if value else None)
     except UserError as error:
         sys.exit(f"phasebench: {error}")
 

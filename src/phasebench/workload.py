@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from .errors import Unsupported
+from .methods import Phases
 from .model.trees import Array, Tree, is_numeric, leaves, map_leaves, named_leaves
 
 __all__ = [
@@ -138,7 +139,7 @@ class Program:
     decode: Callable[[Tree], Tree] = lambda output: output
 
 
-class Workload(ABC):
+class Workload(Phases, ABC):
     """A task at one size and variant. Each axis is an attribute.
 
     A method named `numpy`, `scipy`, `jax` or `nabla` takes a `Mode` and returns the function to

@@ -1,15 +1,14 @@
-"""Every use of asv's and asv-runner's undocumented parts. Both are pinned for its sake."""
+"""The uses of asv's undocumented parts, besides the plug-in. asv and its runner are pinned."""
 
 import cProfile
 import inspect
 import marshal
 import os
 import sys
-import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import FrameType
+from typing import Any, NamedTuple, NoReturn
 
 from ..errors import UserError
 
@@ -25,8 +24,31 @@ DEFAULT_COMMANDS = {
     ],
     "install_command": ["in-dir={env_dir} python -m pip install {wheel_file} --force-reinstall"],
 }
-# With this option, asv and all that it started end as soon as its standard input closes.
-TIED = "--tied"
+
+
+def is_asv(callee: FrameType | None) -> bool:
+    """Whether asv's runner made the call that this frame belongs to."""
+    caller = callee.f_back if callee else None
+    return caller is not None and caller.f_globals.get("__name__", "").startswith("asv_runner.")
+
+
+def is_running_benchmarks() -> bool:
+    """False while asv, or phasebench, only lists them."""
+    return sys.argv[0].endswith("benchmark.py") and sys.argv[1:2] in (["run"], ["run_server"])
+
+
+def skip() -> Exception:
+    """Return what makes asv record a skip, in `setup` and in the method alike."""
+    from asv_runner.benchmarks.mark import SkipNotImplemented
+
+    skipped: Exception = SkipNotImplemented()
+    return skipped
+
+
+def fail(reason: str) -> NoReturn:
+    """asv would bury the reason of an exception under a traceback of its own code."""
+    print(reason, file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def report_peak_memory(peak: int) -> None:
@@ -58,11 +80,8 @@ def describe_methods(owner: type) -> dict[str, Any]:
     from asv_runner.discovery import _get_benchmark
 
     module = sys.modules[owner.__module__]
-    found = (
-        _get_benchmark(name, module, owner, m)
-        for name, m in vars(owner).items()
-        if inspect.isfunction(m)
-    )
+    members = inspect.getmembers(owner, inspect.isroutine)
+    found = (_get_benchmark(name, module, owner, member) for name, member in members)
     return {
         each.name: {
             name: value
@@ -135,31 +154,3 @@ def detect_levels(values: list[float], weights: list[float | None]) -> list[tupl
     from asv.step_detect import detect_steps
 
     return [(start, level) for start, _, level, *_ in detect_steps(values, weights)]
-
-
-def _end_when_closed(lifeline: int) -> None:
-    import psutil
-
-    os.read(lifeline, 1)
-    # asv puts its children in groups of their own, so no one signal reaches them all.
-    for process in (*psutil.Process().children(recursive=True), psutil.Process()):
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-
-
-def _run_asv() -> None:
-    """asv's command line, after `[--tied] MACHINE_FILE`, which replaces `~/.asv-machine.json`."""
-    if sys.argv[1] == TIED:
-        del sys.argv[1]
-        threading.Thread(target=_end_when_closed, args=[os.dup(0)], daemon=True).start()
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    from asv.machine import MachineCollection
-    from asv.main import main
-
-    machine_file = sys.argv.pop(1)
-    MachineCollection.get_machine_file_path = staticmethod(lambda: machine_file)
-    main()
-
-
-if __name__ == "__main__":
-    _run_asv()

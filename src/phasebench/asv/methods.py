@@ -1,34 +1,42 @@
-"""The methods that asv discovers. They hand it samples that a worker took and proved.
+"""What asv gets when it makes an instance of a benchmark class.
 
 asv times a method with the method's `timer`. Here that is a clock which each call moves on by one
 sample, so asv's statistics, result files and comparisons all work on the worker's numbers.
 """
 
 import inspect
-import os
 import sys
 from collections.abc import Callable
-from functools import partial
-from statistics import median
+from functools import cache, partial, wraps
 from typing import Any
 
-from ..errors import Status, UserError
+from ..errors import UserError
+from ..methods import Phases
 from ..model import phases
-from ..model.cell import Value
+from ..model.cell import Cell, Value
 from ..model.declaration import Declaration
-from ..model.phases import Phase
-from ..model.settings import Settings
+from ..model.phases import Phase, Sampling
+from ..model.settings import LONGEST_DEADLINE, Settings
 from . import internals
+from .code import timed_code
+from .plugin import protocol
 
-# asv's own timeout only has to catch what the cell's deadline cannot.
-TIMEOUT_MARGIN = 120
+# `asv continuous` gets one sample from each of this many processes a side. Below seven, its test
+# cannot reach its level.
+COMPARED_ROUNDS = 10
 
 
-def _settings(threads: int | None = None) -> Settings:
+def _settings(profile: str | None = None) -> Settings:
     try:
-        return Settings.read(threads=threads)
+        return Settings.read(profile)
     except UserError as error:
         raise SystemExit(f"phasebench: {error}") from None
+
+
+def _gives_one_sample(declaration: Declaration, phase: Phase) -> bool:
+    """asv's test takes its samples to be independent, and those of one process are not."""
+    is_sampled = phase.sampling is not Sampling.ONCE and phase.method.startswith("time")
+    return protocol.is_comparing() and is_sampled and not declaration.attributes[phase.name].rounds
 
 
 class Replay:
@@ -41,38 +49,34 @@ class Replay:
         self.now = 0.0
 
     def prepare(self, params: tuple[Value, ...]) -> None:
-        cell, settings = self._declaration.cell(*params), _settings()
-        if reason := self._declaration.obstacle(cell, self._phase):
-            raise NotImplementedError(reason)
-        wanted = self._declaration.phases_in(settings.profile, cell)
-        if self._phase not in wanted:
-            raise NotImplementedError(f"not in the {settings.profile.name} profile")
         if sys.platform == "darwin" and "run_server" in sys.argv:
-            print(
-                "Forking is unsafe on macOS. Add --launch-method=spawn.",
-                file=sys.stderr,
-                flush=True,
-            )
-            os._exit(1)
-        # Imported only now, because most cells have been skipped by this point.
+            internals.fail("Forking is unsafe on macOS. Add --launch-method=spawn.")
+        # Imported only now, since asv's discovery needs none of the engine.
         from .handover import Handover
 
-        self.handover = Handover(cell, wanted, settings)
+        declaration, phase = self._declaration, self._phase
+        cell, settings = declaration.cell(*params), _settings()
+        needed = declaration.smallest_profile(cell, phase).name
+        self._obstacle = declaration.obstacle(cell, phase)
+        if not settings.profile.includes(needed):
+            if protocol.is_active():
+                # The plug-in lets such a cell through only if `-b` asked for it.
+                settings = _settings(needed)
+            elif not self._obstacle:
+                self._obstacle = f"it is outside the profile. Set PHASEBENCH_PROFILE={needed}"
+        wanted = declaration.phases_in(settings.profile, cell)
+        singly = [each for each in wanted if _gives_one_sample(declaration, each)]
+        self.handover = Handover(cell, wanted, singly, settings)
         self._refill()
         self.ready = True
 
     def _refill(self) -> None:
-        result = self.handover.take(self._phase)
-        if result.status is Status.SKIPPED:
-            raise NotImplementedError(result.reason)
-        if result.status.broken:
-            print(result.error, file=sys.stderr, flush=True)
-            # asv would bury the reason under a traceback of its own code.
-            os._exit(1)
-        # asv takes the median, so the samples are scaled to make that the figure, which is a mean.
-        middle = median(result.samples)
-        scale = (result.figure or 0) / middle if middle else 1
-        self.samples = [sample * scale for sample in result.samples]
+        if self._obstacle:
+            self.samples = self.handover.without_a_figure(self._phase, f"skipped: {self._obstacle}")
+        else:
+            self.samples = self.handover.samples(self._phase)
+        if not self.samples:
+            raise internals.skip()
 
     def next_value(self) -> float:
         # It runs out when asv is told to repeat more often than the profile does.
@@ -82,57 +86,110 @@ class Replay:
         self.now += value
         return value
 
-
-def _method(
-    declaration: Declaration, phase: Phase, settings: Settings, code: str
-) -> Callable[..., Any]:
-    replay = Replay(declaration, phase)
-
-    def method(self: object, *params: Value) -> Any:
+    def next_answer(self) -> Any:
+        """Return what a method of this kind has to, for asv to record the next sample."""
         if profiler := internals.running_profiler():
-            return internals.replace_profile(profiler, replay.handover.profile(phase))
-        value = replay.next_value()
-        if phase is phases.IMPORT:
+            return internals.replace_profile(profiler, self.handover.profile(self._phase))
+        value = self.next_value()
+        if self._phase is phases.IMPORT:
             # asv runs this in a new interpreter, and takes what that prints for the time.
             return "", f"print({value!r}); raise SystemExit"
-        if phase is phases.PEAK_MEMORY:
+        if self._phase.method.startswith("peakmem_"):
             internals.report_peak_memory(int(value))
         return value
 
-    def setup(*params: Value) -> None:
-        # asv calls this again before every sample.
-        if not replay.ready:
-            replay.prepare(params)
-            vars(method)["repeat"] = len(replay.samples)
 
-    is_paired = phase in phases.BY_TURNS and phase.sampling is phases.Sampling.TURNS
-    method.__qualname__ = phase.method
-    vars(method).update(
-        # As a partial it stays out of the source that asv's site shows.
-        setup=partial(setup),
-        pretty_source=f"# {phase.name} of {declaration.workload or 'a framework'}\n{code}",
-        timer=lambda: replay.now,
-        number=1,
-        warmup_time=0,
-        rounds=settings.profile.rounds if is_paired else 1,
-        timeout=settings.deadline + TIMEOUT_MARGIN,
-        unit=phase.unit,
-    )
+def _rounds(declaration: Declaration, phase: Phase, settings: Settings) -> int:
+    if _gives_one_sample(declaration, phase):
+        return COMPARED_ROUNDS
+    usual = settings.profile.rounds if phase.judged and phase.sampling is Sampling.TURNS else 1
+    return declaration.attributes[phase.name].rounds or usual
+
+
+def _need(declaration: Declaration, cell: Cell, phase: Phase, settings: Settings) -> int | str:
+    """Return how many profiles larger the cell is than the one in use, or why it cannot run."""
+    if reason := declaration.obstacle(cell, phase):
+        return reason
+    if cell.backend_name not in declaration.backends:
+        return f"{cell.backend_name} runs only if PHASEBENCH_BACKENDS names it"
+    return max(0, declaration.smallest_profile(cell, phase).rank - settings.profile.rank)
+
+
+class StandIn:
+    """asv makes this in place of the class, whose own code runs only in a worker."""
+
+    def __init__(self, declaration: Declaration, definition: type) -> None:
+        # asv replaces a method's whole row, so with the plug-in every backend keeps its place.
+        listed = declaration.asking_for(declaration.optional if protocol.is_active() else ())
+        self.version = declaration.version
+        self.params, self.param_names = listed.params, ["backend", *declaration.axes]
+        self._replays = {phase.name: Replay(declaration, phase) for phase in declaration.phases}
+        settings = _settings()
+        classes = [declaration.workload, f"{definition.__module__}:{definition.__name__}"]
+        for phase in declaration.phases:
+            method = self._method(declaration, phase)
+            vars(method)["rounds"] = _rounds(declaration, phase, settings)
+            if not internals.is_running_benchmarks():
+                vars(method)["pretty_source"] = timed_code(phase, classes)
+                if protocol.is_active():
+                    needs = [_need(declaration, cell, phase, settings) for cell in listed.cells()]
+                    vars(method)[protocol.NEEDS] = {declaration.name: needs}
+            setattr(self, phase.method, method)
+
+    def _sample(self, phase: str) -> Any:
+        return self._replays[phase].next_answer()
+
+    def _method(self, declaration: Declaration, phase: Phase) -> Callable[..., Any]:
+        replay = self._replays[phase.name]
+
+        def method(*params: Value) -> Any:
+            if ordinary := getattr(Phases, phase.method, None):
+                return ordinary(self, *params)
+            return self._sample(phase.name)
+
+        def setup(*params: Value) -> None:
+            # asv calls this again before every sample.
+            if not replay.ready:
+                replay.prepare(params)
+                vars(method)["repeat"] = len(replay.samples)
+
+        vars(method).update(
+            # As a partial it stays out of the source that asv's site shows.
+            setup=partial(setup),
+            pretty_source="",
+            timer=lambda: replay.now,
+            number=1,
+            warmup_time=0,
+            # The worker is held to the cell's deadline, and to any `timeout` of the class.
+            timeout=LONGEST_DEADLINE,
+            unit=phase.unit,
+        )
+        if pretty_name := declaration.attributes[phase.name].pretty_name:
+            vars(method)["pretty_name"] = pretty_name
+        return method
+
+
+def _shown_to_asv(ordinary: Callable[..., Any], is_shown: bool) -> Callable[..., Any]:
+    @wraps(ordinary)
+    def method(self: Phases, *params: Value) -> Any:
+        return ordinary(self, *params)
+
+    vars(method)["skip_benchmark"] = not is_shown
     return method
 
 
-def asv_class(declaration: Declaration, source: type) -> type:
-    # Workers import benchmark files too, on fewer cores than the user's setting may name.
-    settings = _settings(threads=1)
-    members = {
-        "__module__": source.__module__,
-        "__doc__": source.__doc__,
-        "declaration": declaration,
-        "definition": source,
-        "version": declaration.version,
-        "params": declaration.params,
-        "param_names": ["backend", *declaration.axes],
-    }
-    code = inspect.getsource(source)
-    methods = {p.method: _method(declaration, p, settings, code) for p in declaration.phases}
-    return type(source.__name__, (), members | methods)
+def asv_members(declaration: Declaration, definition: type) -> dict[str, Any]:
+    """Return the members that make asv find the declared phases of a class, and no others."""
+    stand_in = cache(partial(StandIn, declaration, definition))
+
+    def new(cls: type, *arguments: Any, **axes: Any) -> Any:
+        # asv would run the class's `setup` and the user's own methods in its own process.
+        if internals.is_asv(inspect.currentframe()):
+            return stand_in()
+        return object.__new__(cls)
+
+    members: dict[str, Any] = {"__new__": staticmethod(new)}
+    for name, phase in phases.BY_METHOD.items():
+        ordinary = getattr(definition, name, getattr(Phases, name))
+        members[name] = _shown_to_asv(ordinary, phase in declaration.phases)
+    return members

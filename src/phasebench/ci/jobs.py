@@ -79,8 +79,7 @@ def _asv_table(project: Project) -> str:
     if start is None:
         # It prints none if any benchmark failed on either side.
         return "\n".join([f"asv gave no table and exited {done.returncode}.", *lines[-40:]])
-    # The table has a row for every cell of a selected method, measured or not.
-    return "\n".join(line for line in lines[start:] if line.count(" n/a ") < 3)
+    return "\n".join(lines[start:])
 
 
 def continuous() -> int:

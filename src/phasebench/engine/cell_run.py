@@ -7,10 +7,13 @@ from typing import Any
 
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell
-from ..model.phases import Phase, in_sampling_order
+from ..model.phases import Phase, Sampling, in_sampling_order
 from ..results.result import Result
 from .life import Life
 from .sampling import Samples
+
+# Each round numbers its turns from another multiple of this.
+MOST_TURNS = 10**6
 
 
 @dataclass(eq=False)
@@ -20,6 +23,7 @@ class CellRun:
     life: Life  # the first, which serves every phase that needs no new process
     later_lives: list[Life] = field(default_factory=list)
     results: dict[Phase, Result] = field(default_factory=dict)
+    samples: dict[Phase, Samples] = field(default_factory=dict)  # those behind the results
     error: CellError | None = None  # what ended the whole cell
     notes: list[str] = field(default_factory=list)
 
@@ -36,6 +40,11 @@ class CellRun:
         return self.life.validated is not None and not (self.error or self.is_own_witness)
 
     @property
+    def is_alive(self) -> bool:
+        ended = (Status.CRASHED, Status.TIMEOUT)
+        return not (self.error or any(each.status in ended for each in self.results.values()))
+
+    @property
     def may_lack_memory(self) -> bool:
         broken = [result.error for result in self.results.values() if result.status.broken]
         return any(error and error.blame is Blame.ENVIRONMENT for error in (self.error, *broken))
@@ -48,7 +57,29 @@ class CellRun:
         return filter(self.wants, in_sampling_order(self.wanted))
 
     def keep(self, phase: Phase, samples: Samples, **more: Any) -> None:
+        self.samples[phase] = samples
         self.results[phase] = samples.result(self.cell, phase, **more)
+
+    def wanted_in_round(self, number: int) -> list[Phase]:
+        """Return the phases that the user's `rounds` has another process sample. 0 is the first."""
+        sampled = (Sampling.TURNS, Sampling.REPEATED)
+        return [
+            phase
+            for phase in self.samples
+            if phase.sampling in sampled
+            and number < self.cell.attributes_of(phase.name).rounds
+            and not self.error
+        ]
+
+    def add_round(self, later: "CellRun", number: int) -> None:
+        self.error = later.error
+        for phase, result in later.results.items():
+            if phase in later.samples:
+                self.samples[phase].extend(later.samples[phase], number * MOST_TURNS)
+                self.keep(phase, self.samples[phase], group=self.results[phase].group)
+            else:
+                self.results[phase] = result
+                del self.samples[phase]
 
     def end(self, error: CellError, phase: Phase | None = None) -> None:
         """A wrong result, or a failure of the warm calls, casts doubt on every phase.
@@ -80,6 +111,7 @@ class CellRun:
     def finish(self, profile: str) -> list[Result]:
         life = self.life
         accounts: dict[str, Any] = {
+            "title": self.cell.title,
             "profile": profile,
             "environment": life.environment,
             "notes": [*(life.validated.notes if life.validated else ()), *self.notes],

@@ -1,7 +1,7 @@
 """The life of a cell in one process, whichever command it is measured for.
 
 The steps come in this order: `start`, `load`, `compile_first`, the early phases, `validate`, turns,
-and `check_calls`. Each raises `CellError` if the cell cannot go on.
+`check_calls` and `tear_down`. Each raises `CellError` if the cell cannot go on.
 """
 
 from collections.abc import Collection
@@ -19,6 +19,7 @@ from ..worker.requests import (
     Sample,
     Start,
     Take,
+    TearDown,
     Validate,
     Validated,
 )
@@ -78,9 +79,15 @@ class Life:
 
     def batch_for(self, phase: Phase, seconds: float) -> Batch:
         """Return the calls that fill a turn, in whole cycles of the program's batches."""
+        if number := self.cell.attributes_of(phase.name).number:
+            return Batch(number, self.ask(Take(phase.name, number)).value)
         cycle = self.validated.cycle if self.validated and phase.checks_calls else 1
         return batch_for(self, phase, seconds, cycle)
 
     def check_calls(self, phase: Phase) -> None:
         if phase.checks_calls:
             self.validated = self.ask(Validate(timed=True))
+
+    def tear_down(self) -> None:
+        if self.cell.owner:
+            self.ask(TearDown())

@@ -10,6 +10,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,7 @@ class Measurer:
             runs = self._measure_group({cell: cells[cell] for cell in members})
             if len(runs) < len(members):
                 pending.appendleft(members[len(runs) :])
+            self._add_rounds(runs)
             for run in runs:
                 if run.may_lack_memory and len(members) > 1:
                     # The others may have held the memory that it needed.
@@ -83,6 +85,18 @@ class Measurer:
                     with run.during(phase):
                         self._sample_processes(run, phase)
                 yield run.finish(self.engine.settings.profile.name)
+
+    def _add_rounds(self, runs: Sequence[CellRun]) -> None:
+        by_cell = {run.cell: run for run in runs}
+        for number in count(1):
+            wanted = {run.cell: run.wanted_in_round(number) for run in runs}
+            due = {cell: phases for cell, phases in wanted.items() if phases}
+            if not due:
+                return
+            while due:
+                for later in self._measure_group(due):
+                    by_cell[later.cell].add_round(later, number)
+                    del due[later.cell]
 
     def _import_frameworks(self, cells: Cells) -> None:
         """A framework's first import writes its bytecode, which would count as a cell's memory."""
@@ -127,6 +141,9 @@ class Measurer:
                 for phase in run.pending():
                     if not _needs_processes(run.cell, phase):
                         self._sample_alone(run, phase)
+                if run.is_alive:
+                    with run.during():
+                        run.life.tear_down()
                 run.life.process.close()
         _note_unchecked(admitted)
         return admitted
@@ -154,7 +171,9 @@ class Measurer:
                 self._sample_alone(run, phase)
         if life.first_compile and timed and run.wants(phases.COMPILE):
             # The first also loads the compiler, so it is kept only when another costs too much.
-            if run.cell.backend.can_forget and sample_count(life.first_compile.value, 2) > 1:
+            repeat = run.cell.attributes_of(phases.COMPILE.name).repeat
+            is_repeated = repeat > 1 or sample_count(life.first_compile.value, 2) > 1
+            if run.cell.backend.can_forget and is_repeated:
                 self._sample_alone(run, phases.COMPILE)
             else:
                 self._keep_one(run, phases.COMPILE, life.first_compile, clocked=0)
@@ -171,6 +190,7 @@ class Measurer:
             samples = Samples(1, settings.keep_disturbed, retakes=False)
         elif phase.sampling is Sampling.REPEATED:
             samples = Samples(phase.samples or settings.profile.samples, settings.keep_disturbed)
+            samples = samples.following(run.cell.attributes_of(phase.name))
         else:
             samples = Samples(1, settings.keep_disturbed)
         self._fill({run: samples}, phase)
@@ -184,9 +204,8 @@ class Measurer:
             with run.during(phase):
                 batch = run.life.batch_for(phase, length)
                 samples[run] = Samples.in_batches(
-                    batch, length, seconds, profile.samples, settings.keep_disturbed
-                )
-                samples[run].fewest_calls = phase.fewest_calls
+                    phase, batch, length, seconds, profile.samples, settings.keep_disturbed
+                ).following(run.cell.attributes_of(phase.name))
         self._fill(samples, phase)
 
     def _fill(self, samples: Mapping[CellRun, Samples], phase: Phase) -> None:
@@ -205,7 +224,8 @@ class Measurer:
         settings = self.engine.settings
         times_import = phase is phases.IMPORT
         wanted = settings.profile.samples if times_import else settings.profile.processes
-        samples = Samples(wanted, settings.keep_disturbed)
+        attributes = run.cell.attributes_of(phase.name)
+        samples = Samples(wanted, settings.keep_disturbed).following(attributes)
         while samples.missing:
             # Importing is most of what these cost, so they do it together, unless it is timed.
             fitting = machine.available_memory() // (2 * run.latest_life.process.peak_memory + 1)

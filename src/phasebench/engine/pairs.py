@@ -17,7 +17,7 @@ from ..worker.requests import Answer, Request, Take
 from .contender import Clock
 from .group import Engine, Group, Step, one_by_one
 from .life import Life
-from .sampling import Samples, mean_time
+from .sampling import Samples, mean_time, shared_turns
 from .turns import evened, take_turns
 
 BASE, HEAD = SIDES = ("base", "head")
@@ -40,7 +40,7 @@ class Timed:
     def of(cls, samples: Mapping[str, Samples]) -> "Timed":
         """A turn is left out on both sides if the counters show that it was disturbed on either."""
         base, head = samples[BASE], samples[HEAD]
-        kept = sorted(base.used.keys() & head.used.keys()) or list(base.taken)
+        kept = shared_turns([base, head])
         means = {side: mean_time([own.taken[n] for n in kept]) for side, own in samples.items()}
         return cls(means, [math.log(head.taken[n].value / base.taken[n].value) for n in kept])
 

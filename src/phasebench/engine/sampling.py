@@ -8,6 +8,7 @@ from time import monotonic
 from typing import Any
 
 from ..errors import Blame, Status
+from ..model.attributes import Attributes
 from ..model.cell import Cell
 from ..model.phases import SECONDS_FOR_CALLS, Phase, Sampling
 from ..results.result import Result, no_number
@@ -42,23 +43,48 @@ class Samples:
     fewest_calls: int = 0  # in all, so that a rare slow call is among them
     length: float = 0  # the seconds that such a batch is meant to fill
     retakes: bool = True  # whether a disturbed sample is taken again
+    exact: bool = False  # the user set `wanted`, so slow samples do not lower it
     taken: dict[int, Sample] = field(default_factory=dict)  # by turn
+    _calls: int = 0
+    _seconds: float = 0
     _first_disturbed: float | None = None
     _suspects: list[Sample] = field(default_factory=list)  # those that waited long for a core
 
     @classmethod
     def in_batches(
-        cls, batch: Batch, length: float, seconds: float, fewest: int, keep_disturbed: bool
+        cls,
+        phase: Phase,
+        batch: Batch,
+        length: float,
+        seconds: float,
+        fewest: int,
+        keep_disturbed: bool,
     ) -> "Samples":
         """Return room for as many batches of this length as fit into `seconds`."""
         fitting = round(seconds / max(batch.seconds_each * batch.cycle, length))
-        return cls(max(fewest, fitting), keep_disturbed, batch.number, batch.cycle, length=length)
+        wanted = max(fewest, fitting)
+        return cls(wanted, keep_disturbed, batch.number, batch.cycle, phase.fewest_calls, length)
+
+    def following(self, attributes: Attributes) -> "Samples":
+        """Return it with the `repeat` and the `number` that the user set."""
+        samples = replace(self, length=0) if attributes.number else self
+        if attributes.repeat:
+            return replace(samples, wanted=attributes.repeat, exact=True, fewest_calls=0)
+        return samples
+
+    def extend(self, later: "Samples", first_turn: int) -> None:
+        """Add those that another process gave."""
+        self.wanted += later.wanted
+        for turn, sample in later.taken.items():
+            self.add(sample, first_turn + turn)
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
         if sample.value * self.number < self.length / 4:
             # The batch was sized during a disturbance that has passed.
             self.number = self.cycle * ceil(self.length / sample.value / self.cycle)
         self.taken[len(self.taken) if turn is None else turn] = sample
+        self._calls += sample.calls
+        self._seconds += sample.value * sample.calls
         if sample.waited > MOST_LOST:
             self._suspects.append(sample)
             if self._first_disturbed is None and self._disturbed:
@@ -80,9 +106,11 @@ class Samples:
 
     @property
     def lacks_calls(self) -> bool:
-        calls = sum(sample.calls for sample in self.taken.values())
-        seconds = sum(sample.value * sample.calls for sample in self.taken.values())
-        return calls < self.fewest_calls and seconds < SECONDS_FOR_CALLS
+        return self._calls < self.fewest_calls and self._seconds < SECONDS_FOR_CALLS
+
+    @property
+    def _needed(self) -> int:
+        return self.wanted if self.exact else sample_count(self._fastest, self.wanted)
 
     @property
     def missing(self) -> int:
@@ -90,7 +118,7 @@ class Samples:
 
     @property
     def _missing_samples(self) -> int:
-        wanted = sample_count(self._fastest, self.wanted)
+        wanted = self._needed
         retakes = self.retakes and not self.keep_disturbed and self._fastest <= COSTLY_SECONDS
         if not retakes or self._first_disturbed is None:
             return max(0, wanted - len(self.taken))
@@ -100,8 +128,7 @@ class Samples:
 
     @property
     def _enough(self) -> bool:
-        needed = ceil(sample_count(self._fastest, self.wanted) / 2)
-        return len(self.taken) - self._disturbed >= needed
+        return len(self.taken) - self._disturbed >= ceil(self._needed / 2)
 
     @property
     def used(self) -> dict[int, Sample]:
@@ -149,6 +176,12 @@ class Samples:
             columns=no_number(Status.DISTURBED),
             extra=extra | {"samples": values, "figure": result.value},
         )
+
+
+def shared_turns(samples: Collection[Samples], fewest: int = 1) -> list[int]:
+    """Return the turns that disturbed none of them, or all the turns if those are too few."""
+    undisturbed = set.intersection(*(set(own.used) for own in samples))
+    return sorted(undisturbed if len(undisturbed) >= fewest else next(iter(samples)).taken)
 
 
 def turns_to_fill(samples: Mapping[Taker, Samples], phase: Phase) -> Iterator[Turn[Taker, Sample]]:

@@ -12,7 +12,7 @@ from typing import cast
 
 from ..errors import Blame, CellError, Status
 from ..model import machine
-from ..worker.requests import Answer, Reply, Request, Started
+from ..worker.requests import Answer, Reply, Request, Started, TearDown
 from .contender import Launch
 from .isolation import with_declared, worker_environment
 
@@ -39,7 +39,10 @@ class Worker:
     def __init__(self, launch: Launch) -> None:
         target, cache = launch.target, launch.cache
         cache.mkdir(parents=True, exist_ok=True)
-        self._deadline = launch.deadline
+        self._cell = launch.cell
+        timeouts = [own.timeout for own in launch.cell.attributes.values()]
+        self._deadline = max([launch.deadline, *timeouts])
+        self._is_idle = False  # it has answered all that it was asked
         self.spent = 0.0  # only waiting for it counts, so it is not charged for others' turns
         self.peak_memory = 0
         self.output = b""  # the end of what it has printed
@@ -86,11 +89,16 @@ class Worker:
                 os.killpg(self._process.pid, number)
 
     def ask(self, request: Request[Answer]) -> Answer:
-        asked = monotonic()
+        asked, self._is_idle = monotonic(), False
+        left, limit = self._deadline - self.spent, f"deadline of {self._deadline:g} s"
+        timeout = self._cell.attributes_of(getattr(request, "phase", "")).timeout
+        if 0 < timeout <= left:
+            left, limit = timeout, f"timeout of {timeout:g} s"
         try:
             self._signal(signal.SIGCONT)
             self._channel.send(request)
-            reply = self._receive(asked + self._deadline - self.spent)
+            reply = self._receive(asked + left, limit)
+            self._is_idle = True
         except (EOFError, ConnectionError):
             raise self._crash() from None
         finally:
@@ -103,10 +111,10 @@ class Worker:
             reply.answer.environment["flags"] = self._flags
         return cast(Answer, reply.answer)
 
-    def _receive(self, deadline: float) -> Reply:
+    def _receive(self, deadline: float, limit: str) -> Reply:
         while not self._channel.poll(min(0.5, deadline - monotonic())):
             if monotonic() >= deadline:
-                raise CellError(Status.TIMEOUT, f"it passed its deadline of {self._deadline:g} s")
+                raise CellError(Status.TIMEOUT, f"it passed its {limit}")
             # A child that it forked may be holding the channel open.
             if self._process.poll() is not None:
                 raise EOFError
@@ -140,6 +148,11 @@ class Worker:
         return CellError(Status.CRASHED, f"its process {cause}", blame)
 
     def close(self) -> None:
+        if self._cell.owner and self._is_idle:
+            # Where its result matters, it has been asked for already.
+            with suppress(CellError):
+                self.ask(TearDown())
+            self._is_idle = False
         self._signal(signal.SIGKILL)
         # After an interruption, the thread that was waiting for it closes it too.
         with self._closing:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..analysis.ranking import Standings
-from ..engine.sampling import Samples, turns_to_fill
+from ..engine.sampling import Samples, shared_turns, turns_to_fill
 from ..engine.turns import Turn, batch_for, evened, take_turns
 from ..errors import ProofFailed
 from ..model.phases import STEADY
@@ -42,8 +42,7 @@ def timeit(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Timing
     _require_callable("The first argument", function)
     contender = Function(getattr(function, "__name__", "the function"), function, args, kwargs)
     batch = batch_for(contender, STEADY, TIMING_TURN)
-    samples = Samples.in_batches(batch, TIMING_TURN, TIMING_SECONDS, FEWEST_SAMPLES, False)
-    samples.fewest_calls = STEADY.fewest_calls
+    samples = Samples.in_batches(STEADY, batch, TIMING_TURN, TIMING_SECONDS, FEWEST_SAMPLES, False)
     for turn in turns_to_fill({contender: samples}, STEADY):
         _require_no_error(turn)
         if turn.seconds > TIMING_SECONDS:
@@ -75,8 +74,7 @@ def _run_race(samples: Mapping[Function, Samples]) -> Standings:
             continue
         if turn.seconds < looks[-1] and any(own.lacks_calls for own in samples.values()):
             continue
-        undisturbed = set.intersection(*(set(own.used) for own in samples.values()))
-        kept = undisturbed if len(undisturbed) >= FEWEST_TURNS else range(turn.number + 1)
+        kept = shared_turns(samples.values(), FEWEST_TURNS)
         times = {each.name: {n: own.taken[n].value for n in kept} for each, own in samples.items()}
         standings = Standings.of(times, len(RACE_LOOKS))
         looks = [seconds for seconds in looks if seconds > turn.seconds]

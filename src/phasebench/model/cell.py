@@ -1,13 +1,14 @@
 """One workload, on one backend, at one size and variant."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 
 from ..backends import Backend
 from ..backends.catalogue import BACKENDS
+from .attributes import Attributes
 from .phases import Phase
 
 Value = int | float | str
@@ -31,6 +32,14 @@ class Cell:
     env: tuple[tuple[str, str], ...] = ()  # the variables that its workload needs
     # The axes whose variants must agree, each with the value that the others are held against.
     agreed: tuple[tuple[str, Value], ...] = ()
+    # "module:Class" of the decorated class, if it has a `setup`, a `teardown` or own benchmarks.
+    owner: str = ""
+    # By the name of a phase. Those of the class as a whole have an empty name.
+    attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
+    title: str = field(default="", compare=False)
+
+    def attributes_of(self, phase: str = "") -> Attributes:
+        return self.attributes.get(phase, Attributes())
 
     @property
     def backend(self) -> Backend:

@@ -8,6 +8,7 @@ from typing import Any
 from ..backends import Backend
 from ..backends.catalogue import FRAMEWORKS
 from ..errors import UserError
+from .attributes import Attributes
 from .cell import Cell, Value
 from .machine import may_have_gpu
 from .phases import Phase
@@ -41,6 +42,9 @@ class Declaration:
     env: Mapping[str, str]
     agree: Sequence[str]  # the axes whose variants must give the same result
     optional: frozenset[str]  # the backends that it has only when they are asked for
+    owner: str  # these three are as in `Cell`
+    attributes: Mapping[str, Attributes]
+    title: str
     # What asv's catalogue says of each method. It is known once the declaration has been listed.
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -60,7 +64,19 @@ class Declaration:
         axes = tuple(zip(self.axes, values, strict=True))
         env = tuple(self.env.items())
         agreed = tuple((axis, self.axes[axis][0]) for axis in self.agree)
-        return Cell(self.name, self.workload, self.version, backend, axes, self.folder, env, agreed)
+        return Cell(
+            benchmark=self.name,
+            workload=self.workload,
+            version=self.version,
+            backend_name=backend,
+            axes=axes,
+            folder=self.folder,
+            env=env,
+            agreed=agreed,
+            owner=self.owner,
+            attributes=self.attributes,
+            title=self.title,
+        )
 
     def cells(self) -> Iterator[Cell]:
         return (self.cell(*params) for params in product(*self.params))
@@ -109,16 +125,24 @@ class Declaration:
         """Return why the phase is skipped in every profile, if that is known without a worker."""
         if reason := self._ask("exclude", cell):
             return reason if isinstance(reason, str) else "its declaration excludes it"
+        if cell.attributes_of(phase.name).skipped:
+            return "skip_benchmark marks it"
+        if tuple(cell.params.values()) in cell.attributes_of(phase.name).skip_params:
+            return "skip_for_params lists it"
         if reason := FRAMEWORKS[cell.backend.framework].obstacle():
             return reason
         if cell.backend.device == "gpu" and not may_have_gpu():
             return "this machine has no GPU"
         return None if phase.applies(cell.backend) else phase.otherwise
 
+    def smallest_profile(self, cell: Cell, phase: Phase) -> Profile:
+        needed = PROFILES[self.profile_of(cell)], PROFILES[phase.profile]
+        return max(needed, key=lambda profile: profile.rank)
+
     def phases_in(self, profile: Profile, cell: Cell) -> list[Phase]:
         return [
             phase
             for phase in self.phases
-            if all(map(profile.includes, (self.profile_of(cell), phase.profile)))
+            if profile.includes(self.smallest_profile(cell, phase).name)
             and not self.obstacle(cell, phase)
         ]

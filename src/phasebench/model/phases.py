@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 
 from ..backends import Backend
 
@@ -75,9 +76,9 @@ class Phase:
     early: bool = False  # it is read straight after that compile, before any reference has run
     checks_calls: bool = False  # the result of its last timed call is validated
 
-    def __reduce__(self) -> tuple[Callable[[str], "Phase"], tuple[str]]:
+    def __reduce__(self) -> tuple[Callable[[str, str], "Phase"], tuple[str, str]]:
         """Another process gets its own catalogue's phase of this name."""
-        return named, (self.name,)
+        return named, (self.name, self.unit)
 
     @property
     def by_turns(self) -> ByTurns:
@@ -267,6 +268,9 @@ EXTRA = (IMPORT, TRANSFER, GENERATE, FIRST_CALL, NEW_LENGTH, WHOLE_RUN)
 # steady time is taken before another phase can move the inputs or throw the warm program away.
 SAMPLED_FIRST = (WARM_UP, COMPILE_MEMORY, PEAK_MEMORY, DEVICE_MEMORY, PROGRAM_MEMORY, STEADY)
 
+# How the names start of the methods that a user can add.
+OWN_KINDS = ("time_", "track_", "peakmem_")
+
 BY_NAME = {phase.name: phase for phase in (*COMMON, *EXTRA)}
 BY_METHOD = {phase.method: phase for phase in BY_NAME.values()}
 # A comparison gives a verdict on these, and a history finds their steps.
@@ -275,12 +279,24 @@ BY_TURNS = tuple(phase for phase in JUDGED if isinstance(phase.judged, ByTurns))
 BY_LEVELS = tuple(phase for phase in JUDGED if isinstance(phase.judged, ByLevels))
 
 
-def named(name: str) -> Phase:
-    return BY_NAME[name]
+@cache
+def _own(method: str, unit: str) -> Phase:
+    if method.startswith("time_"):
+        return Phase(method, method, Sampling.TURNS, "quick", needs_program=False)
+    if method.startswith("peakmem_"):
+        return Phase(method, method, Sampling.PROCESSES, "quick", "bytes", needs_program=False)
+    return Phase(method, method, Sampling.ONCE, "quick", unit or "unit")
+
+
+def named(name: str, unit: str = "") -> Phase:
+    """A method that the user wrote is a phase too, and has the method's name."""
+    return BY_NAME.get(name) or _own(name, unit if name.startswith("track_") else "")
 
 
 def in_sampling_order(phases: Collection[Phase]) -> list[Phase]:
-    ordered = dict.fromkeys([*SAMPLED_FIRST, *BY_NAME.values()])
+    ordered = dict.fromkeys(
+        [*SAMPLED_FIRST, *BY_NAME.values(), *sorted(phases, key=lambda p: p.name)]
+    )
     return [phase for phase in ordered if phase in phases]
 
 

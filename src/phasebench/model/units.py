@@ -21,8 +21,11 @@ def _size(value: float) -> str:
 def quantity(value: float, unit: str = "seconds") -> str:
     if unit == "bytes":
         return _size(value)
-    if unit != "seconds":
+    if unit == "error":
         return f"{value:.1e}"
+    if unit != "seconds":
+        number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return number if unit in ("", "unit") else f"{number} {unit}"
     value = float(f"{value:.3g}")
     scales = (("s", 1), ("ms", 1e-3), ("µs", 1e-6))
     name, scale = next((pair for pair in scales if value >= pair[1]), ("ns", 1e-9))

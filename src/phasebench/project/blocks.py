@@ -5,7 +5,7 @@ A block is kept between commands, so a new commit costs only its own block.
 
 import json
 import pickle
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -14,17 +14,17 @@ from typing import Any
 
 from ..analysis.pool import map_in_order
 from ..analysis.steps import Tracks
-from ..model.phases import METHOD_VERSION
+from ..model.cell import with_params
 from ..model.units import quantity
 from ..results.commit import DETAILS_SUFFIX
 from ..results.files import write_bytes
 from ..results.result import Result, library_versions, profile_of
 from ..results.store import Store
-from .history import History, SeriesName
+from .history import Files, History, SeriesName
 from .layout import INSTRUMENT, Project
 
 BLOCK = 50  # positions
-Files = Mapping[int, Path]
+PLAIN = "value"  # in place of a phase, for one of asv's plain benchmarks
 
 
 def cell_name(cell: str, version: str) -> str:
@@ -36,7 +36,7 @@ def cell_name(cell: str, version: str) -> str:
 class Block:
     number: int
     tracks: Tracks = field(default_factory=lambda: Tracks({}, of_releases=False))
-    headers: dict[int, dict[str, Any]] = field(default_factory=dict)  # by position
+    readable: list[int] = field(default_factory=list)  # its positions
     content: str = ""  # as JSON
 
 
@@ -45,29 +45,37 @@ def _ending(result: Result) -> str:
     return f"{result.status}{figure}: {result.reason}"
 
 
+def _place_of(result: Result) -> tuple[str, str]:
+    """Return the names of its cell and its phase on the site."""
+    subject = result.subject
+    if subject.backend:
+        return cell_name(subject.cell, result.version), subject.phase
+    values = [value for _, value in subject.axes]
+    return (with_params(subject.method, values) if values else subject.method), PLAIN
+
+
 def _read_block(store: Store, files: Files) -> Block:
     block, endings, facts = Block(min(files) // BLOCK), dict[str, int](), {}
-    # By cell and phase, an entry for each commit: a figure, nothing, or minus an ending's number.
-    cells: dict[str, dict[str, list[float | None]]] = {}
-    for index, (position, path) in enumerate(files.items()):
-        if (stored := store.read(path, skips=False)) is None:
+    # By cell and phase: its unit, an entry for each commit, and where each of its lines starts.
+    # An entry is a figure, nothing, or the number of an ending as text.
+    cells: dict[str, dict[str, dict[str, Any]]] = {}
+    for index, (position, paths) in enumerate(files.items()):
+        if (stored := store.read_together(paths, skips=False)) is None:
             continue
         ran = stored.current.values()
-        block.headers[position] = stored.header
+        block.readable.append(position)
         block.tracks.add(position, ran)
-        about = {"profile": profile_of(ran), "versions": library_versions(ran)}
-        methods: dict[str, dict[str, int]] = {}
-        for result in (each for each in ran if each.subject.backend):
-            phases = cells.setdefault(cell_name(result.subject.cell, result.version), {})
-            if result.method_version != METHOD_VERSION:
-                own = methods.setdefault(cell_name(result.subject.cell, result.version), {})
-                own[result.subject.phase] = result.method_version
-            row = phases.setdefault(result.subject.phase, [None] * len(files))
-            if result.ok and (value := result.value) is not None:
-                row[index] = round(value) if value >= 1000 else float(f"{value:.3g}")
-            else:
-                row[index] = -endings.setdefault(_ending(result), len(endings) + 1)
-        facts[position] = about | {"olderMethods": methods}
+        facts[position] = {"profile": profile_of(ran), "versions": library_versions(ran)}
+        for result in ran:
+            cell, phase = _place_of(result)
+            empty = {"unit": result.subject.unit, "entries": [None] * len(files), "lines": []}
+            row = cells.setdefault(cell, {}).setdefault(phase, empty)
+            if not result.ok or (value := result.value) is None:
+                row["entries"][index] = str(endings.setdefault(_ending(result), len(endings)))
+                continue
+            row["entries"][index] = round(value) if value >= 1000 else float(f"{value:.3g}")
+            if not row["lines"] or row["lines"][-1][1] != result.line:
+                row["lines"].append([position, result.line])
     content = {"positions": list(files), "cells": cells, "endings": list(endings), "facts": facts}
     block.content = json.dumps(content, separators=(",", ":"))
     return block
@@ -98,15 +106,19 @@ class HistoryReader:
 
     def blocks(self, store: Store, name: SeriesName, files: Files) -> Iterator[Block]:
         """Yield the oldest first."""
-        groups: dict[int, dict[int, Path]] = {}
-        for position, path in files.items():
-            groups.setdefault(position // BLOCK, {})[position] = path
-        axes = {method: about["param_names"] for method, about in store.catalogue().items()}
+        groups: dict[int, Files] = {}
+        for position, paths in files.items():
+            groups.setdefault(position // BLOCK, {})[position] = paths
+        axes = {
+            method: (about["param_names"], about.get("unit"))
+            for method, about in store.catalogue().items()
+        }
         places = {}
         for number, group in groups.items():
             stamps = [
                 (position, _stamp(path), _stamp(path.with_suffix(DETAILS_SUFFIX)))
-                for position, path in group.items()
+                for position, paths in group.items()
+                for path in paths
             ]
             places[self._place((store.root, name, number), (stamps, axes))] = group
         missing = [place for place in places if not place.exists()]

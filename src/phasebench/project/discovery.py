@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+from ..model.source import names_in
 
 
 class Reader:
@@ -60,17 +58,22 @@ class Reader:
         return False
 
     def is_ours(self, file: Path) -> bool:
-        """It imports phasebench, or decorates a class with something from a module that does."""
+        """It imports phasebench, or a class's decorator or base is from a module that does."""
         tree = ast.parse(file.read_bytes(), str(file))
         if self._imports_phasebench(tree):
             return True
         classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
-        used = {name for c in classes for node in c.decorator_list for name in _names_in(node)}
+        used = {
+            name
+            for c in classes
+            for node in (*c.decorator_list, *c.bases)
+            for name in names_in(node)
+        }
         # A decorator may be made, at the top of the file, from one that was imported.
         for node in reversed(tree.body):
             defines = isinstance(node, ast.FunctionDef) and node.name in used
-            if defines or (isinstance(node, ast.Assign) and _names_in(node.targets[0]) & used):
-                used |= _names_in(node)
+            if defines or (isinstance(node, ast.Assign) and names_in(node.targets[0]) & used):
+                used |= names_in(node)
         return bool(used) and any(
             name in {*used, "*"} and self._leads_to_phasebench(files)
             for name, files in self._imports(file, tree)

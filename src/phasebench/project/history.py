@@ -1,14 +1,19 @@
 """A project's stored results, read along its commits."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..results.store import Store
 from .git import Commit
 from .layout import Project
+
+# By position on the timeline. One commit has a file from each command that measured it.
+Files = dict[int, list[Path]]
 
 
 @dataclass(frozen=True, order=True)
@@ -51,13 +56,52 @@ class History:
         """A release goes by its version."""
         return commit.subject.split()[-1] if self.project.of_releases else commit.hash[:8]
 
-    def series(self, machine: str | None = None) -> dict[SeriesName, dict[int, Path]]:
-        """Each series' files, by position and oldest first."""
-        found = defaultdict(list)
-        for path in self.store.files(machine):
-            if (position := self._by_prefix.get(path.name[:8])) is not None:
-                found[SeriesName(path.parent.name, path.stem[9:])].append((position, path))
-        return {name: dict(sorted(files)) for name, files in sorted(found.items())}
+    def _declared_series(self, path: Path) -> str | None:
+        """Return the series in which plain asv's benchmarks said that they were measured."""
+        return self.store.journal_series(path, self.commits[self._by_prefix[path.name[:8]]].hash)
+
+    def _like_series(self, path: Path) -> str | None:
+        """Return the one series of ours that has this asv machine's processor and Python."""
+        cpu = " ".join(str((self.store.machine(path.parent.name) or {}).get("cpu", "")).split())
+        python = re.search(r"py[\d.]+", path.stem[9:])
+        alike = [
+            name
+            for name, about in self._own_machines.items()
+            if cpu and about.get("cpu", "").partition(" (model")[0] == cpu
+            if python and f"-{python[0]}-" in name and about["flags"] == "none"
+        ]
+        return alike[0] if len(alike) == 1 else None
+
+    def _series_of(self, paths: list[Path]) -> dict[Path, str]:
+        """These are the files of one folder and environment, oldest first."""
+        folder = paths[0].parent.name
+        if folder in self._own_machines:
+            return dict.fromkeys(paths, folder)
+        declared = {path: self._declared_series(path) for path in paths}
+        latest = next(filter(None, reversed(declared.values())), None)
+        usual = latest or self._like_series(paths[0]) or folder
+        return {path: name or usual for path, name in declared.items()}
+
+    @cached_property
+    def _own_machines(self) -> dict[str, dict[str, Any]]:
+        """The folders that phasebench named itself, where asv has a host's name."""
+        described = {f.name: self.store.machine(f.name) for f in sorted(self.store.root.glob("*/"))}
+        return {name: about for name, about in described.items() if about and "flags" in about}
+
+    def series(self, machine: str | None = None) -> dict[SeriesName, Files]:
+        """Return each series' files, oldest first. Plain asv's are with ours of that computer."""
+        by_place = defaultdict(list)
+        for path in self.store.files():
+            if path.name[:8] in self._by_prefix:
+                by_place[path.parent.name, path.stem[9:]].append(path)
+        found: dict[SeriesName, Files] = defaultdict(dict)
+        for (_, environment), paths in by_place.items():
+            paths.sort(key=lambda path: self._by_prefix[path.name[:8]])
+            for path, name in self._series_of(paths).items():
+                if machine in (None, name):
+                    own = found[SeriesName(name, environment)]
+                    own.setdefault(self._by_prefix[path.name[:8]], []).append(path)
+        return {name: dict(sorted(files.items())) for name, files in sorted(found.items())}
 
     def strays(self) -> Strays:
         prefixes = sorted({path.name[:8] for path in self.store.files()} - self._by_prefix.keys())

@@ -101,7 +101,14 @@ class Project:
 
     @property
     def html(self) -> Path:
-        return self.state / "html"
+        """The site's folder, which is another one while asv's own pages are in the usual one."""
+        usual = self.state / "html"
+        return self.state / "site" if (usual / "asv.js").exists() else usual
+
+    @property
+    def shares_html_with_asv(self) -> bool:
+        of_asv = self.state.parent / str(self.config.get("html_dir", "html"))
+        return not self.managed and of_asv.resolve() == self.html.resolve()
 
     @property
     def shared_state(self) -> Path:

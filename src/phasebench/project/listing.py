@@ -98,10 +98,16 @@ def _import_modules(folder: Path, names: Sequence[str]) -> list[ModuleType]:
 
 
 def _declared_classes(module: ModuleType) -> Iterator[Any]:
-    for member in vars(module).values():
-        is_own = isinstance(member, type) and member.__module__ == module.__name__
-        if is_own and isinstance(vars(member).get("declaration"), Declaration):
-            yield member
+    for name, member in vars(module).items():
+        is_own = getattr(member, "__module__", None) == module.__name__ and not name.startswith("_")
+        if not (is_own and isinstance(getattr(member, "declaration", None), Declaration)):
+            continue
+        if not isinstance(member, type):
+            raise UserError(
+                f"A decorator has made a function of {name} in {module.__name__}, which hides it "
+                "from asv. Put @benchmark above any other decorator."
+            )
+        yield member
 
 
 def _list(folder: Path, sources: list[Path], found: DeclarationList) -> None:
@@ -112,7 +118,7 @@ def _list(folder: Path, sources: list[Path], found: DeclarationList) -> None:
             found.warnings += [
                 f"The method {name} of {owner.declaration.name} is not measured, since phasebench "
                 f"knows no framework of that name. It knows {', '.join(FRAMEWORKS)}."
-                for name in _stray_programs(owner.definition)
+                for name in _stray_programs(owner)
             ]
 
 

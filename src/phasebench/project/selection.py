@@ -87,10 +87,10 @@ class Selection:
                     continue
                 if self.patterns and not any(cell.is_named_by(p, phase) for p in self.patterns):
                     continue
-                needs = [declaration.profile_of(cell)]
-                if not self.phases:
-                    needs.append(phase.profile)
-                yield cell, phase, max((PROFILES[n] for n in needs), key=lambda p: p.rank)
+                if self.phases:
+                    yield cell, phase, PROFILES[declaration.profile_of(cell)]
+                else:
+                    yield cell, phase, declaration.smallest_profile(cell, phase)
 
     def plans(self, declarations: Sequence[Declaration]) -> list[Plan]:
         plans: dict[str, Plan] = {}

@@ -41,6 +41,7 @@ def _table(results: Sequence[Result]) -> Table:
     ran = [result.subject for result in results if result.status is not Status.SKIPPED]
     seen = [name for name in phases.BY_NAME if any(subject.phase == name for subject in ran)]
     shown = [p.name for p in (*phases.JUDGED, phases.WHOLE_RUN) if p.name in seen] or seen
+    shown += sorted({subject.phase for subject in ran} - phases.BY_NAME.keys())
     backends = [name for name in BACKENDS if any(subject.backend == name for subject in ran)]
     found = {(r.subject.axes, r.subject.phase, r.subject.backend): r for r in results}
     variants = sorted({subject.axes for subject in ran})
@@ -77,7 +78,7 @@ def _print_reasons(results: Sequence[Result]) -> None:
     skips: dict[str, dict[str, None]] = {}
     for result in results:
         subject = result.subject
-        if subject.cell not in ran and phases.BY_NAME[subject.phase].applies(
+        if subject.cell not in ran and phases.named(subject.phase).applies(
             BACKENDS[subject.backend]
         ):
             skips.setdefault(result.reason, {})[subject.backend] = None
@@ -97,6 +98,8 @@ def print_tables(results: Sequence[Result]) -> None:
         own = [result for result in results if result.subject.workload == name]
         # Not the table's title, which would wrap at the table's width.
         say(f"\n{name}", "italic")
+        if title := next((result.title for result in own if result.title), ""):
+            say(title, "dim")
         if any(result.status is not Status.SKIPPED for result in own):
             out.print(_table(own))
         _print_reasons(own)
@@ -127,7 +130,7 @@ def _warn_of_disturbance(results: Sequence[Result]) -> None:
 def print_accounts(results: Sequence[Result], wall: float, installing: float) -> None:
     first_compiles = {r.subject.cell: r.first_compiles for r in results if r.first_compiles}
     clocked = sum(result.clocked for result in results)
-    compiling = sum(r.clocked for r in results if phases.BY_NAME[r.subject.phase].compiling)
+    compiling = sum(r.clocked for r in results if phases.named(r.subject.phase).compiling)
     measuring, timed = wall - installing, clocked - compiling
     compiling += sum(first_compiles.values())
     parts = {

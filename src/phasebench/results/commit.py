@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Status
+from ..model.cell import with_params
 from . import journal
 from .files import (
     DETAILS_FORMAT,
@@ -39,6 +40,11 @@ def _parse_name(name: str) -> tuple[str, Params]:
     return method, tuple(map(repr, ast.literal_eval(f"[{listed[:-1]}]")))
 
 
+def _is_ours(entry: dict[str, Any] | None) -> bool:
+    """A plain asv benchmark gets an entry too when its file is merged, but a bare one."""
+    return bool(entry and (entry.get("spent") or entry.get("environment")))
+
+
 @dataclass
 class Details:
     entries: dict[str, dict[str, Any]] = field(default_factory=dict)  # by asv's name
@@ -53,36 +59,44 @@ class Details:
             raise LaterFormat
         entries, older = content.pop("entries"), []
         for columns in content.pop("superseded", ()):
-            subject = Subject.stored(columns.pop("method"), columns.pop("params"), catalogue)
-            older.append(Result.from_entry(subject, columns, columns.pop("entry")))
+            method, params, entry = (columns.pop(key) for key in ("method", "params", "entry"))
+            subject = Subject.stored(method, params, catalogue, _is_ours(entry))
+            older.append(Result.from_entry(subject, columns, entry))
         return cls(entries, older, content)
 
     @classmethod
-    def from_journal(cls, path: Path, file: ResultFile) -> "Details":
-        """For plain asv. Its journal names no machine, so each entry is matched by its time."""
+    def from_journal(cls, lines: list[journal.Line], file: ResultFile) -> "Details":
+        """For plain asv. A line that names no file is matched with this one by its time."""
 
         def distance(entry: dict[str, Any]) -> float:
             row = file.rows.get(entry["name"].partition("(")[0])
             return abs(entry["measured_at"] - row.shared.get("started_at", 0)) if row else math.inf
 
-        entries = sorted(journal.read(path), key=distance, reverse=True)
-        return cls({entry["name"]: entry for entry in entries if distance(entry) < DAY})
+        unnamed = [line["entry"] for line in lines if "file" not in line]
+        near = [entry for entry in unnamed if distance(entry) < DAY]
+        details = cls({entry["name"]: entry for entry in sorted(near, key=distance, reverse=True)})
+        for line in (line for line in lines if "file" in line):
+            entry = line["entry"]
+            method, params = _parse_name(entry["name"])
+            is_kept = method in file.rows and params in file.rows[method].cells
+            # After a skip or a disturbance, what asv holds is from an earlier measurement.
+            if not is_kept or entry["status"] not in (Status.SKIPPED, Status.DISTURBED):
+                details.entries[entry["name"]] = entry
+            details.about["series"] = line["series"]
+        return details
 
 
 def _join(file: ResultFile, entries: dict[str, Any], catalogue: Catalogue) -> Iterator[Result]:
     """Where the two files disagree, as after a kill between their writes, asv's counts."""
     for name, entry in entries.items():
         if entry["status"] != Status.OK and not (status := status_of(entry)).broken:
-            subject = Subject.stored(*_parse_name(name), catalogue)
+            subject = Subject.stored(*_parse_name(name), catalogue, is_ours=True)
             yield Result.from_entry(subject, no_number(status), entry)
     for method, row in file.rows.items():
         for params, columns in row.cells.items():
-            subject, works = (
-                Subject.stored(method, params, catalogue),
-                columns["result"] is not None,
-            )
-            entry = entries.get(subject.name)
-            # Plain asv is given a disturbed figure, and keeps it.
+            entry, works = entries.get(with_params(method, params)), columns["result"] is not None
+            subject = Subject.stored(method, params, catalogue, _is_ours(entry))
+            # In format 2, plain asv was also given a disturbed figure.
             endings = (Status.OK, Status.DISTURBED)
             if not (entry and (entry["status"] in endings if works else status_of(entry).broken)):
                 entry = {

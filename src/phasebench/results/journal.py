@@ -1,24 +1,35 @@
 """What asv cannot hold, as plain asv's processes leave it: a line of JSON per cell and phase."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .files import DETAILS_FORMAT
 from .result import Result
+from .series import Series
+
+Line = dict[str, Any]
 
 
 def path_of(results: Path, commit: str) -> Path:
     return results / "journal" / f"{commit}.jsonl"
 
 
-def append(path: Path, result: Result) -> None:
+def append(path: Path, result: Result, file: Path, series: Series) -> None:
+    """`file` is the one in which asv stores the figure, from the results folder."""
+    line = {"format": DETAILS_FORMAT, "entry": result.entry, "file": file.as_posix()}
+    line |= {"series": asdict(series), "series_name": series.name}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as stream:
-        stream.write(json.dumps({"format": DETAILS_FORMAT, "entry": result.entry}) + "\n")
+        stream.write(json.dumps(line) + "\n")
 
 
-def read(path: Path) -> list[dict[str, Any]]:
+def read(path: Path, file: Path) -> list[Line]:
+    """Return the lines about this result file, and those that name none, oldest first."""
+    own = f"{file.parent.name}/{file.name}"
     with path.open("rb") as stream:
         # A kill can leave the last line unfinished.
-        return [json.loads(line)["entry"] for line in stream if line.endswith(b"\n")]
+        lines = [json.loads(line) for line in stream if line.endswith(b"\n")]
+    about = [line for line in lines if line.get("file", own) == own]
+    return sorted(about, key=lambda line: line["entry"]["measured_at"])

@@ -12,7 +12,7 @@ from typing import Any, get_origin
 from ..backends.catalogue import BACKENDS
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell, with_params
-from ..model.phases import BY_METHOD, METHOD_VERSION, Phase
+from ..model.phases import BY_METHOD, METHOD_VERSION, Phase, named
 from ..model.settings import PROFILES
 from .files import Columns, LaterFormat, Params
 from .migration import migrated_entry
@@ -39,13 +39,16 @@ class Subject:
 
     @classmethod
     def of(cls, cell: Cell, phase: Phase) -> "Subject":
-        return _subject(cell.method(phase), cell.asv_params, tuple(cell.params), phase.unit)
+        return _subject(cell.method(phase), cell.asv_params, tuple(cell.params), phase.unit, True)
 
     @classmethod
-    def stored(cls, method: str, params: Iterable[str], catalogue: Catalogue) -> "Subject":
+    def stored(
+        cls, method: str, params: Iterable[str], catalogue: Catalogue, is_ours: bool = False
+    ) -> "Subject":
+        """`is_ours` says that phasebench measured it, whether or not its backend is known here."""
         about = catalogue.get(method, {})
         names = tuple(about.get("param_names", ()))
-        return _subject(method, tuple(params), names, about.get("unit", ""))
+        return _subject(method, tuple(params), names, about.get("unit", ""), is_ours)
 
     @cached_property
     def name(self) -> str:
@@ -67,13 +70,17 @@ def _literal(text: str) -> Any:
 
 
 @cache
-def _subject(method: str, params: Params, names: tuple[str, ...], unit: str) -> Subject:
+def _subject(
+    method: str, params: Params, names: tuple[str, ...], unit: str, is_ours: bool
+) -> Subject:
     workload, _, function = method.rpartition(".")
     if len(names) != len(params):
         names = tuple(f"param{number}" for number in range(1, len(params) + 1))
     axes = tuple(zip(names, map(_literal, params), strict=True))
     phase = BY_METHOD.get(function)
-    if phase and axes and axes[0][1] in BACKENDS and names[0] in ("backend", "param1"):
+    is_known = phase and axes and axes[0][1] in BACKENDS and names[0] in ("backend", "param1")
+    if is_known or (is_ours and axes):
+        phase = phase or named(function, unit)
         return Subject(method, params, workload, phase.name, axes[0][1], axes[1:], phase.unit)
     return Subject(method, params, workload, function, "", axes, unit)
 
@@ -104,6 +111,7 @@ class Result:
     extra: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what a reader of its figure should know
+    title: str = ""  # the workload's, for people
     profile: str = ""
     lost: float = 0  # the share of its samples' time that other work took
     # Results of one group took turns. Each sample's turn pairs it with those of the others.
@@ -209,6 +217,11 @@ class Result:
     def task(self) -> tuple[str, int]:
         """An asv row holds one version, with one number of axes."""
         return self.version, len(self.subject.asv_params)
+
+    @property
+    def line(self) -> str:
+        """Two figures of one cell and phase may be set side by side only if this is the same."""
+        return f"{self.method_version} {self.version[:12]}"
 
     @property
     def has_details(self) -> bool:

@@ -83,9 +83,23 @@ class Store:
         details, noted = path.with_suffix(DETAILS_SUFFIX), journal.path_of(self.root, commit)
         return (
             self._load(details, lambda found: joined(Details.read(found, catalogue)))
-            or self._load(noted, lambda found: joined(Details.from_journal(found, file)))
+            or self._load(
+                noted, lambda found: joined(Details.from_journal(journal.read(found, path), file))
+            )
             or joined(Details())
         )
+
+    def read_together(self, paths: Sequence[Path], skips: bool = True) -> CommitResults | None:
+        """Return the union of some files about one commit."""
+        found = [each for path in paths if (each := self.read(path, skips))]
+        for other in found[1:]:
+            found[0].absorb(other)
+        return found[0] if found else None
+
+    def journal_series(self, path: Path, commit: str) -> str | None:
+        """Return the name of the series in which plain asv measured this file's cells."""
+        lines = self._load(journal.path_of(self.root, commit), partial(journal.read, file=path))
+        return lines[-1].get("series_name") if lines else None
 
     def stored(self, machine: str, commit: str) -> dict[str, Result]:
         found = filter(None, map(self.read, self.files(machine, commit)))

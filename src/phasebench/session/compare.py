@@ -195,6 +195,9 @@ def _compare(session: Session, options: CompareOptions, comparison: Comparison) 
         budget = options.budget or default_budget(len(cells))
         terms = Terms(thresholds, budget, evidence.keep, base_versions=base_versions)
         outcome = pair(session, scratch, sides, cells, terms)
+    for declaration in session.declarations:
+        if own := [phase.name for phase in declaration.phases if phase.name not in phases.BY_NAME]:
+            comparison.notes.append(f"Not judged: {', '.join(own)} of {declaration.name}.")
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
     comparison.notes.append(
         f"The chance of any false alarm is at most {ERROR_RATE:.0%}. Smallest change "

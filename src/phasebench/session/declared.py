@@ -16,7 +16,10 @@ def base_cells(session: Session, base: str, scratch: Path, notes: list[str]) -> 
     if project.kind is not Kind.PACKAGE or not inside:
         return []
     folder = project.benchmarks.relative_to(project.git.root)
-    if not project.git.changed(base, project.git.snapshot("."), str(folder)):
+    # An ignored folder is in no commit, and git would refuse to add it.
+    if project.git.ignores(folder):
+        return []
+    if not project.git.changed(base, project.git.snapshot(str(folder)), str(folder)):
         return []
     checkout = scratch / "base"
     project.git.check_out(base, checkout)

@@ -96,6 +96,12 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
         path = root / ".github/workflows" / f"phasebench-{name}"
         _create(path, text.replace("Benchmark", "phasebench"), tell)
     link_instrument(project.instrument)
+    plugin = starter.plugin_name(config.parent, package)
+    if plugin not in project.config.get("plugins", ()):
+        reporter.warn(
+            f'For plain asv, add "{plugin}" to "plugins" in {config.name}. It gives '
+            "`asv continuous` independent samples, and leaves empty rows out of asv's tables."
+        )
     if not origin:
         reporter.warn(
             "phasebench is not on PyPI. For the workflows, set the repository variable "

@@ -21,6 +21,11 @@ def suite_recipe(
     return Recipe([step], [(checkout / pins.SUITE).parent])
 
 
+def gap_of(framework: str, error: InstallFailed) -> str:
+    causes = filter(None, [in_brief(error), FRAMEWORKS[framework].install_advice])
+    return f"{framework} does not install: {'. '.join(causes)}"
+
+
 @dataclass(frozen=True)
 class SuiteBuilder:
     environments: Environments
@@ -62,8 +67,7 @@ class SuiteBuilder:
             try:
                 built[name] = self._apart(checkout, name, packages)
             except InstallFailed as error:
-                causes = filter(None, [in_brief(error), FRAMEWORKS[name].install_advice])
-                gaps[name] = f"{name} does not install: {'. '.join(causes)}"
+                gaps[name] = gap_of(name, error)
         if not built or (gaps and packages):
             raise InstallFailed("\n  ".join(gaps.values()))
         interpreters = {name: each.python for name, each in built.items() if name}

@@ -25,7 +25,7 @@ from ..errors import UserError
 from ..project import pins
 from ..project.config import CONFIG, RUNNER_PIN, quoted
 from ..project.git import Git
-from ..project.layout import INSTALL_SCRIPT, PROSE, Kind, Project
+from ..project.layout import INSTALL_SCRIPT, INSTRUMENT, PROSE, Kind, Project
 from ..results.files import write_json
 from .framework import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST
 from .recipe import PACKAGES
@@ -136,6 +136,9 @@ class Upstream:
         self._freeze_workloads(project, warn)
         folder = self.folder(project)
         install = f"python -I {quoted(INSTALL_SCRIPT)} {quoted(folder / 'suite')}"
+        # asv loads a plug-in only from the folder of its config.
+        (folder / INSTRUMENT.name).unlink(missing_ok=True)
+        (folder / INSTRUMENT.name).symlink_to(INSTRUMENT)
         write_json(
             folder / CONFIG,
             {
@@ -151,11 +154,12 @@ class Upstream:
                 "uninstall_command": [],
                 "install_command": [f"{install} --framework {{build_dir}}"],
                 "install_timeout": 1800,
+                "plugins": [f".{INSTRUMENT.name}.asv.plugin"],
                 "launch_method": "forkserver" if sys.platform == "linux" else "spawn",
                 "benchmark_dir": os.path.relpath(project.benchmarks.resolve(), folder.resolve()),
                 "env_dir": "env",
                 "results_dir": "results",
-                "html_dir": "html",
+                "html_dir": "asv-html",
             },
         )
         return Project.of_framework(folder)

@@ -28,17 +28,21 @@ def _import_beside_benchmarks(cell: Cell, package: str) -> None:
         spec.loader.exec_module(module)
 
 
-def find_workload(cell: Cell) -> Any:
-    module, _, name = cell.workload.partition(":")
+def find_class(cell: Cell, place: str) -> Any:
+    """Return the class that is written "module:Class", or None if the commit lacks it."""
+    module, _, name = place.partition(":")
     if (package := module.partition(".")[0]) == Path(cell.folder).name:
         _import_beside_benchmarks(cell, package)
     try:
-        found = getattr(import_module(module), name, None)
+        return getattr(import_module(module), name, None)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
-        found = None
-    if (found := getattr(found, "definition", found)) is None:
+        return None
+
+
+def find_workload(cell: Cell) -> Any:
+    if (found := find_class(cell, cell.workload)) is None:
         raise Unsupported(f"this commit lacks the workload {cell.workload}")
     if found.version != cell.version:
         raise Unsupported(

@@ -95,6 +95,11 @@ class Apportion(Request[tuple[Shares, dict[str, bytes]]]):
     number: int
 
 
+@dataclass(frozen=True)
+class TearDown(Request[None]):
+    """Run the class's `teardown`, if its `setup` has run and that has not."""
+
+
 class Reply(NamedTuple):
     answer: Any
     error: tuple[Status, str, Blame] | None

@@ -1,6 +1,7 @@
 """One cell inside a worker. Each `take_` method takes and proves one sample of a phase."""
 
 import json
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -8,12 +9,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..backends.runtime import Runtime
-from ..errors import ProofFailed, Unsupported, WrongResult
+from ..errors import CellError, ProofFailed, Status, Unsupported, WrongResult
 from ..model import machine
 from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
 from .mode import build_program
+from .owner import Owner
 from .requests import Sample, Validated
 from .validation import UNSEEDED, Reference, irregular, prove_finite
 
@@ -23,9 +25,13 @@ GROWTH_STRETCHES, GROWTH_SECONDS = 3, 0.04
 
 class Sampler:
     def __init__(
-        self, runtime: Runtime, workload: Workload, reference: Reference | None = None
+        self,
+        runtime: Runtime,
+        workload: Workload,
+        reference: Reference | None = None,
+        owner: Owner | None = None,
     ) -> None:
-        self._runtime, self._workload = runtime, workload
+        self._runtime, self._workload, self._owner = runtime, workload, owner
         self.bound = BoundProgram(runtime, workload, build_program(runtime, workload))
         self.inspector = runtime.inspector()
         self._reference = reference or Reference(workload)
@@ -39,7 +45,7 @@ class Sampler:
         runtime.claim_cache()
 
     def take(self, phase: str, number: int) -> Sample:
-        taken = getattr(self, f"take_{phase}")(number)
+        taken = getattr(self, f"take_{phase}", partial(self._take_own, phase))(number)
         return taken if isinstance(taken, Sample) else Sample(taken / number, calls=number)
 
     @property
@@ -202,6 +208,23 @@ class Sampler:
             return seconds
 
         return proofs.proved(self._runtime, proofs.steady, sample)
+
+    def _take_own(self, name: str, number: int) -> float:
+        """For a benchmark method that the user wrote."""
+        assert self._owner
+        method = self._owner.method(name)
+        if name.startswith("time_"):
+            return self._time_function(name, method, lambda result: None, number)
+        if name.startswith("peakmem_"):
+            self._runtime.wait(method())
+            return machine.peak_memory()
+        if self._owner.takes_result(name):
+            method = partial(method, self.bound.trace(1).outputs[0])
+        value = method()
+        with suppress(TypeError, ValueError):
+            if not isinstance(value, str) and math.isfinite(float(value)):
+                return float(value)
+        raise CellError(Status.FAILED, f"{name} must return one finite number, not {value!r:.80}")
 
     @cached_property
     def _host_args(self) -> Tree:

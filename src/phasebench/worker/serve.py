@@ -6,7 +6,7 @@ import platform
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
@@ -17,9 +17,11 @@ from typing import Any
 from ..backends.catalogue import FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
 from ..model import machine, phases
+from ..model.cell import Value
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
 from .loading import find_workload, import_what_it_uses, prove_origin
+from .owner import Owner
 from .requests import (
     Apportion,
     Compile,
@@ -31,6 +33,7 @@ from .requests import (
     Start,
     Started,
     Take,
+    TearDown,
     Validate,
 )
 from .sources import Sources
@@ -41,6 +44,9 @@ LIBRARY = re.compile(
 
 
 class Server:
+    def __init__(self) -> None:
+        self._owners: list[Owner] = []
+
     def _start(self, request: Start) -> Started:
         self._request, cell = request, request.cell
         machine.confine(request.cores)
@@ -83,6 +89,13 @@ class Server:
         }
         return Started(environment | self._runtime.facts, self._runtime.caveat)
 
+    def _set_up(self, workload: Any, axes: Mapping[str, Value] | None = None) -> Owner:
+        cell = self._request.cell
+        owner = Owner(replace(cell, axes=tuple(axes.items())) if axes else cell, workload)
+        self._owners.append(owner)
+        owner.set_up()
+        return owner
+
     def _load(self, request: Load) -> None:
         if self._workload is None:
             return
@@ -91,6 +104,8 @@ class Server:
         from .samples import Sampler
         from .validation import Reference, Witness
 
+        cell = self._request.cell
+        owner = self._set_up(self._workload)
         needed = self._workload.memory(self._runtime.backend.framework)
         if needed > request.available_memory:
             raise Lacking(
@@ -98,14 +113,16 @@ class Server:
                 f"and {request.available_memory / 2**30:.1f} GiB is available"
             )
         witness = Witness(request.witness_stem, request.witness_name, request.witness_binds)
-        cell = self._request.cell
         if held := [
             f"{axis} = {value}" for axis, value in cell.agreed if cell.params[axis] != value
         ]:
-            reference = Reference(type(self._workload)(**cell.task_axes), witness, ", ".join(held))
+            variant = type(self._workload)(**cell.task_axes)
+            if cell.owner == cell.workload:
+                self._set_up(variant, cell.task_axes)
+            reference = Reference(variant, witness, ", ".join(held))
         else:
             reference = Reference(self._workload, witness)
-        self._sampler = Sampler(self._runtime, self._workload, reference)
+        self._sampler = Sampler(self._runtime, self._workload, reference, owner)
         if self._request.inspected:
             self._inspection = Inspection(self._sampler, self._sources)
 
@@ -147,6 +164,9 @@ class Server:
                 answer = self._sampler.validated
             case Take():
                 return self._take(request)
+            case TearDown():
+                for owner in reversed(self._owners):
+                    owner.tear_down()
             case Describe():
                 self._peak_meter.stop()
                 answer = replace(self._inspection.describe(), raised_peak=self._peak_meter.parts())

@@ -16,6 +16,11 @@ OWN_INSTALL = re.compile(r"- run: python -m pip install (--editable )?\.$", re.M
 WORKFLOWS = ("benchmark.yml", "comment.yml", "history.yml")
 
 
+def plugin_name(config_folder: Path, package: Path) -> str:
+    """Return the entry of a config's "plugins" that loads ours, through the package's locator."""
+    return "." + ".".join(Path(os.path.relpath(package, config_folder)).parts)
+
+
 def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> str:
     name = package_name(source)
     settings = {
@@ -30,9 +35,10 @@ def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> 
         "uninstall_command": [],
         "install_timeout": 1800,
         "benchmark_dir": benchmarks.relative_to(root).as_posix(),
+        "plugins": [plugin_name(root, benchmarks)],
         "env_dir": ".asv/env",
         "results_dir": ".asv/results",
-        "html_dir": ".asv/html",
+        "html_dir": ".asv/asv-html",
     }
     return json.dumps(settings, indent=4) + "\n"
 

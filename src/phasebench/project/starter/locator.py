@@ -18,6 +18,9 @@ if not find_spec("phasebench"):
     sys.path.append(str(_links))
     os.environ["PHASEBENCH_PATH"] = str(_links)
 
-if "." in __name__ and not (find_spec("phasebench") and find_spec("numpy")):
+if "asv.plugin_manager" in sys.modules and find_spec("phasebench"):
+    # asv's own process has loaded this as a plug-in, and calls `setup`.
+    from phasebench.asv.plugin import setup as setup
+elif "." in __name__ and not (find_spec("phasebench") and find_spec("numpy")):
     # Without them, the plain benchmarks around this package must still be found.
     sys.modules[__name__].__path__ = []

@@ -47,8 +47,9 @@ def benchmark_folder(root: Path, here: Path, named: str | None) -> Path:
         else [root / n for n in BENCHMARK_FOLDERS]
     )
     for folder in choices:
-        if not folder.name.isidentifier() or folder == root:
-            raise UserError(f"--benchmarks {named} must end in a name that Python can import.")
+        has_dots = any("." in part for part in folder.relative_to(root).parts)
+        if not folder.name.isidentifier() or folder == root or has_dots:
+            raise UserError(f"--benchmarks {named} must be a folder that Python can import.")
         locator = folder / "__init__.py"
         is_ours = locator.is_file() and b"phasebench" in locator.read_bytes()
         if is_ours or not (folder.is_file() or any(folder.rglob("*.py"))):

@@ -1,1 +1,1 @@
-"""The static site: our pages, with asv's viewer beside them."""
+"""The static site."""

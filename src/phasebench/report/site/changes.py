@@ -3,7 +3,6 @@
 from bisect import bisect
 from dataclasses import dataclass
 from hashlib import sha256
-from urllib.parse import quote, urlencode
 
 from ...analysis.steps import Standing, Step
 from ...analysis.verdict import Why
@@ -12,7 +11,6 @@ from ...project.history import History
 from ..findings.model import Chart, Curve
 from ..steps import evidence, pin_changes, size
 from ..why import details
-from .viewer import escaped
 
 POINTS_EACH_SIDE = 12
 
@@ -39,7 +37,6 @@ class StepCard:
     position: int
     skipped: int  # commits between the two that have no figure
     chart: Chart
-    graph: str  # the fragment that opens it in asv's viewer
 
     @classmethod
     def of(cls, step: Step, history: History, machine: str) -> "StepCard":
@@ -57,9 +54,6 @@ class StepCard:
         ]
         hashes = " ".join(history.commits[position].hash for position in step.span)
         identity = repr((machine, subject.name, track.version, hashes))
-        names = ["backend", *dict(subject.axes)]
-        query = [(f"p-{n}", escaped(v)) for n, v in zip(names, subject.asv_params, strict=True)]
-        fragment = urlencode([("machine", escaped(machine)), *query], quote_via=quote)
         return cls(
             cell=subject.cell,
             name=subject.name,
@@ -89,5 +83,4 @@ class StepCard:
                 labels,
                 marks,
             ),
-            graph=f"{quote(subject.method)}?{fragment}",
         )

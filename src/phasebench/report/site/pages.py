@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ...analysis.steps import Standing
 from ...model.phases import BY_NAME, STEADY
 from ...project.blocks import BLOCK, Block, cell_name
-from ...project.history import History, SeriesName
+from ...project.history import Files, History, SeriesName
 from ...results.commit import CommitResults
 from ...results.result import library_versions, profile_of
 from ..findings import sections
@@ -23,7 +23,6 @@ from ..tables import notes_of
 from ..terminal import plain
 from .changes import StepCard
 from .tables import Tables
-from .viewer import commit_url
 
 LATELY, FEED_LENGTH = 5, 100
 
@@ -62,13 +61,20 @@ def _templates() -> Environment:
     return templates
 
 
+def commit_url(history: History) -> str:
+    """Return what goes before a hash. Anything but a web address could run as a script."""
+    project = history.project
+    url = str(project.config.get("show_commit_url") or project.git.commit_url())
+    return url if re.fullmatch(r"https?://[^\s\"'<>]+", url) else ""
+
+
 @dataclass
 class SeriesPages:
     """The pages of one series in one history."""
 
     history: History
     name: SeriesName
-    files: dict[int, Path]  # by position, oldest first
+    files: Files
     title: str
     commit_url: str
     changes: list[StepCard] = field(default_factory=list)
@@ -81,7 +87,9 @@ class SeriesPages:
             several = sum(other.machine == name.machine for other in named) > 1
             title = f"{name.machine}, {name.environment}" if several else name.machine
             found.append(cls(history, name, files, title, url))
-        return sorted(found, key=lambda e: (-max(e.files), -e.files[max(e.files)].stat().st_size))
+        return sorted(
+            found, key=lambda e: (-max(e.files), -e.files[max(e.files)][0].stat().st_size)
+        )
 
     @property
     def key(self) -> str:
@@ -133,10 +141,6 @@ def history_title(history: History) -> str:
     return f"{'Releases' if project.of_releases else 'Commits'}: {project.name}"
 
 
-def viewer_folder(history: History) -> str:
-    return "asv" if history.project.name == "project" else f"asv-{history.project.name}"
-
-
 def _facts(stored: CommitResults) -> dict[str, str]:
     about, params = stored.about.get("series") or {}, stored.header["params"]
     versions = library_versions(stored.current.values())
@@ -159,10 +163,9 @@ class Pages:
             "project": title,
             "all_series": all_series,
             "history_title": history_title,
-            "viewer_folder": viewer_folder,
             "notes_of": notes_of,
             "cell_name": cell_name,
-            "units": {name: phase.unit for name, phase in BY_NAME.items()},
+            "phases": list(BY_NAME),
         }
 
     def _save(self, name: str, text: str) -> None:
@@ -188,7 +191,7 @@ class Pages:
         name = f"{series.folder}/index.js"
         self._save(name, as_script(name, json.dumps(series.outline())))
         history, position = series.history, max(series.files)
-        stored = history.store.read(series.files[position])
+        stored = history.store.read_together(series.files[position])
         assert stored is not None
         shown = []
         for section in sections(stored.current.values()):

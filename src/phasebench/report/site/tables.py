@@ -7,7 +7,7 @@ from itertools import product
 
 from ...backends.catalogue import BACKENDS
 from ...errors import Status
-from ...model.phases import BY_NAME, STEADY
+from ...model.phases import BY_NAME, STEADY, named
 from ...model.units import quantity
 from ...project.blocks import cell_name
 from ...results.result import Catalogue, Result, Subject
@@ -66,7 +66,8 @@ class Tables:
 
     def rest(self) -> Table | None:
         """The phases that no finding has shown."""
-        return self.of([name for name in BY_NAME if name not in self._shown])
+        own = sorted({each.subject.phase for each in self._results.all} - BY_NAME.keys())
+        return self.of([name for name in (*BY_NAME, *own) if name not in self._shown])
 
     def faults(self) -> list[tuple[list[str], str, str]]:
         """The broken or disturbed cells that share each status and reason."""
@@ -92,7 +93,7 @@ class Tables:
         """By reason, where it holds. A phase that a backend never has is not worth a line."""
         possible, found = [], defaultdict(list)
         for each in self._results.all:
-            if BY_NAME[each.subject.phase].applies(BACKENDS[each.subject.backend]):
+            if named(each.subject.phase).applies(BACKENDS[each.subject.backend]):
                 possible.append(each.subject)
                 if each.status is Status.SKIPPED:
                     found[each.reason].append(each.subject)
