@@ -65,10 +65,8 @@ def plant() -> None:
 def units_per_call(name: str, cache: Path) -> float:
     from phasebench.backends.catalogue import BACKENDS, FRAMEWORKS
     from phasebench.engine.turns import calibrate
-    from phasebench.model import machine
     from phasebench.worker.samples import Sampler
 
-    machine.confine(machine.usable_cores()[-1:])
     backend, axes = BACKENDS[CELLS[name][2]], CELLS[name][3]
     runtime = FRAMEWORKS[backend.framework].runtime(backend, cache)
     sampler = Sampler(runtime, _workload_class(name)(*axes))

@@ -15,7 +15,16 @@ from phasebench.model import phases
 from phasebench.model.cell import Cell
 from phasebench.model.settings import Settings
 from phasebench.model.target import Target
-from phasebench.worker.requests import Compile, Sample, Start, Started, Take, Validate, Validated
+from phasebench.worker.requests import (
+    Compile,
+    Identify,
+    Sample,
+    Start,
+    Started,
+    Take,
+    Validate,
+    Validated,
+)
 
 START_SECONDS = 0.5
 
@@ -82,6 +91,8 @@ class ScriptedProcess:
                 if self._script.error:
                     raise self._script.error
                 return Validated([], is_own_witness=False, changed=self._script.result_change)
+            case Identify():
+                return "the inputs"
             case Take():
                 return self._sample(request.phase, request.number)
         return None

@@ -36,7 +36,7 @@ def test_a_clean_step_is_proposed_where_it_is():
 @pytest.mark.parametrize("of_releases", [False, True])
 def test_a_change_of_method_is_never_a_step(of_releases):
     track = Track(SUBJECT, "1", dict(enumerate([1.0] * 8 + [2.0] * 8 + [4.0] * 8)))
-    track.methods = {position: 1 if position < 8 else 2 for position in track.values}
+    track.lines = {position: 1 if position < 8 else 2 for position in track.values}
     steps.propose([track], of_releases)
     assert track.proposals == {(15, 16): 2}
 

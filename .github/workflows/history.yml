@@ -31,13 +31,15 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install --editable .
       - run: python -m phasebench.ci measure
+        # It stops itself sooner. Should it hang, the upload still has time.
+        timeout-minutes: 345
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           PHASEBENCH_PROFILE: ${{ github.event_name == 'push' && 'quick' || 'standard' }}
           GITHUB_TOKEN: ${{ github.token }}
       # A broken cell fails the step, and its reason is a result too.
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
-        if: ${{ !cancelled() }}
+        if: ${{ always() }}
         with:
           name: results-${{ matrix.shard }}
           path: .asv/outgoing

@@ -7,6 +7,7 @@ from typing import Any
 
 from .analysis.verdict import Comparison
 from .errors import UserError
+from .model.redaction import without_secrets
 from .project.config import config_in
 from .project.layout import Project
 from .report.measurements import Measurements
@@ -23,7 +24,7 @@ Texts = str | Sequence[str]
 
 class WarningReporter(Reporter):
     def warn(self, text: str) -> None:
-        warnings.warn(text, stacklevel=2)
+        warnings.warn(without_secrets(text), stacklevel=2)
 
     def error(self, text: str) -> None:
         self.warn(text)

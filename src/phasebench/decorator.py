@@ -21,6 +21,7 @@ from .workload import Workload
 
 # Under plain asv each costs a process per phase, measured or not.
 MOST_CELLS = 1000
+LONGEST_VALUE = 200
 EXTRA_PHASES = {phase.name: phase for phase in phases.EXTRA}
 OPTIONS = ("profile", "exclude", "extra_phases", "agree", "env", "workload")
 # It marks a keyword as an axis, whatever its name.
@@ -45,6 +46,11 @@ def _backends(definition: type, own: bool, asked: Sequence[str] | None) -> list[
     return list(dict.fromkeys(asked))
 
 
+def _length(value: Value) -> int:
+    # Python refuses to write out a very long integer.
+    return round(value.bit_length() * math.log10(2)) if isinstance(value, int) else len(str(value))
+
+
 def _check_axes(definition: type, axes: Mapping[str, Sequence[Value]]) -> None:
     for axis, values in axes.items():
         where = f"The axis {axis} of {definition.__name__}"
@@ -57,6 +63,11 @@ def _check_axes(definition: type, axes: Mapping[str, Sequence[Value]]) -> None:
         kinds = {type(v) for v in values} if isinstance(values, list | tuple | range) else set()
         if not kinds or not (kinds <= {int, float} or kinds in ({str}, {bool})):
             raise UserError(f"{where} must be a list of plain numbers, of strings or of booleans.")
+        if (longest := max(map(_length, values))) > LONGEST_VALUE:
+            raise UserError(
+                f"{where} has a value of {longest:,} characters, and the limit is {LONGEST_VALUE}, "
+                "since it is in every result's name. Use a short name, and look the value up."
+            )
         if len(set(values)) < len(values):
             raise UserError(f"{where} lists a value twice. Remove one.")
         if float in kinds and not all(math.isfinite(float(value)) for value in values):

@@ -49,7 +49,7 @@ class Track:
     version: str
     values: dict[int, float] = field(default_factory=dict)  # by position, in order
     weights: dict[int, float] = field(default_factory=dict)
-    methods: dict[int, int] = field(default_factory=dict)  # the version that measured each
+    lines: dict[int, str] = field(default_factory=dict)  # as in `Result.line`
     # These figures propose no step, but their commits can still be paired.
     disturbed: set[int] = field(default_factory=set)
     judgements: dict[Span, dict[str, Any]] = field(default_factory=dict)
@@ -68,12 +68,12 @@ class Track:
 
 
 def _comparable(track: Track) -> Iterable[list[int]]:
-    """A change of method can move a figure, so only one method's are set side by side."""
-    by_method = defaultdict(list)
+    """A change of method or of inputs moves a figure, so only one line's are set side by side."""
+    by_line = defaultdict(list)
     for position in track.values:
         if position not in track.disturbed:
-            by_method[track.methods.get(position)].append(position)
-    return by_method.values()
+            by_line[track.lines.get(position)].append(position)
+    return by_line.values()
 
 
 def _between_neighbours(track: Track, positions: list[int], of_releases: bool) -> dict[Span, float]:
@@ -178,7 +178,7 @@ class Tracks:
                 if (key := (subject.name, result.version)) not in self.tracks:
                     self.tracks[key] = Track(subject, result.version)
                 track = self.tracks[key]
-                track.values[position], track.methods[position] = value, result.method_version
+                track.values[position], track.lines[position] = value, result.line
                 if not result.ok:
                     track.disturbed.add(position)
                 if low and high and low < high:
@@ -192,7 +192,7 @@ class Tracks:
             own = self.tracks.setdefault(key, track)
             own.values |= track.values
             own.weights |= track.weights
-            own.methods |= track.methods
+            own.lines |= track.lines
             own.disturbed |= track.disturbed
 
     def propose(self, known: Mapping[bytes, Jumps] | None = None) -> dict[bytes, Jumps]:

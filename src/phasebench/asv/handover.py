@@ -6,8 +6,8 @@ asv runs, and a result that was cheaper to take along with another waits there u
 
 import pickle
 import sys
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,33 +16,35 @@ from statistics import median
 from ..engine.group import Engine
 from ..engine.isolation import compiler_flags
 from ..engine.measure import Measurer
-from ..engine.sampling import COSTLY_SECONDS, SLOW_SECONDS
+from ..engine.pairs import BASE, HEAD, SideFailed, Sides
+from ..engine.rounds import in_pairs
+from ..engine.sampling import COSTLY_SECONDS
 from ..errors import Status
 from ..model.cell import Cell
-from ..model.phases import Phase, Sampling
+from ..model.phases import BY_TURNS, Phase
+from ..model.redaction import Redactor
 from ..model.settings import Settings
 from ..results import journal
+from ..results.redacting import redacted_journal_line
 from ..results.result import Result, Subject, now
 from ..results.series import Series
 from . import internals
-from .environment import target_for
+from .comparing import is_compared
+from .environment import keep_environment, target_for
 from .invocation import Invocation
 from .plugin import protocol
 
 FATAL = (Status.WRONG, Status.CRASHED, Status.TIMEOUT)
-# The samples behind each one that `asv continuous` gets.
-SAMPLES_IN_A_ROUND = 4
-# The rounds that a slow sample gets, and a costly one. From one, asv would go by its factor alone.
-SLOW_ROUNDS, COSTLY_ROUNDS = 5, 2
 
 
 @dataclass
 class Ledger:
-    """What one cell's processes leave for each other."""
+    """What the processes that asv starts for one cell leave for each other."""
 
-    waiting: dict[str, Result] = field(default_factory=dict)
-    handed: Counter[str] = field(default_factory=Counter)
-    finished: set[str] = field(default_factory=set)  # too slow to be given another round
+    waiting: dict[tuple[str, str], Result] = field(default_factory=dict)  # by side and phase
+    # The rest is for `asv continuous`, which asks each commit twice.
+    handed: set[tuple[str, str]] = field(default_factory=set)
+    was_paired: bool = False
 
 
 def _as_asv_samples(result: Result) -> list[float]:
@@ -53,52 +55,39 @@ def _as_asv_samples(result: Result) -> list[float]:
 
 
 class Handover:
-    def __init__(
-        self, cell: Cell, in_profile: Sequence[Phase], singly: Sequence[Phase], settings: Settings
-    ) -> None:
-        """Of the phases in `singly`, asv gets one sample from each process."""
+    def __init__(self, cell: Cell, in_profile: Sequence[Phase], settings: Settings) -> None:
+        self._compared = [phase for phase in in_profile if is_compared(cell.attributes, phase)]
         # asv runs the rounds itself.
         attributes = {name: replace(own, rounds=0) for name, own in cell.attributes.items()}
         self._cell = replace(cell, attributes=attributes)
-        self._in_profile, self._singly, self._settings = in_profile, singly, settings
+        self._in_profile, self._settings = in_profile, settings
         self._asv = Invocation.current()
-        self._folder = self._asv.scratch / self._asv.file.stem
-        self._folder.mkdir(exist_ok=True)
+        self._folder = self._asv.scratch / self._asv.file.stem.partition("-")[2]
+        self._side = protocol.side_of(self._asv.commit)
+        (self._folder / self._side).mkdir(parents=True, exist_ok=True)
         self._file = self._folder / f"{cell.key}.ledger"
 
     @cached_property
     def _measurer(self) -> Measurer:
-        settings = self._settings
-        if self._singly:
-            seconds = settings.profile.samples * settings.profile.sample_time
-            each = seconds / SAMPLES_IN_A_ROUND
-            few = replace(
-                settings.profile, samples=SAMPLES_IN_A_ROUND, sample_time=each, processes=1
-            )
-            settings = replace(settings, profile=few)
-        return Measurer(target_for(self._cell.backend.framework), Engine(settings), self._folder)
+        target = target_for(self._cell.backend.framework)
+        return Measurer(target, Engine(self._settings), self._folder / self._side)
 
     def samples(self, phase: Phase) -> list[float]:
         """Return what asv is to record. Without any sample, it keeps what it has."""
         ledger = pickle.loads(self._file.read_bytes()) if self._file.exists() else Ledger()
-        if phase.name in ledger.finished:
-            return []
-        result = self._take(phase, ledger)
-        is_cheap = (result.figure or 0) <= COSTLY_SECONDS
-        if result.status is Status.DISTURBED and is_cheap and phase not in self._singly:
+        if phase in self._compared:
+            result = self._take_for_comparing(phase, ledger)
+        else:
             result = self._take(phase, ledger)
-        if result.ok and phase in self._singly:
-            ledger.handed[phase.name] += 1
-            enough = SLOW_ROUNDS if is_cheap else COSTLY_ROUNDS
-            if (result.figure or 0) > SLOW_SECONDS and ledger.handed[phase.name] >= enough:
-                ledger.finished.add(phase.name)
         self._file.write_bytes(pickle.dumps(ledger))
+        if result is None:
+            return []
         self._record(replace(result, subject=Subject.of(self._cell, phase), measured_at=now()))
         if result.status.broken:
             internals.fail(str(result.error))
         if not result.ok:
             return self.without_a_figure(phase, str(result.error))
-        return [result.figure or 0] if phase in self._singly else _as_asv_samples(result)
+        return _as_asv_samples(result)
 
     def without_a_figure(self, phase: Phase, reason: str) -> list[float]:
         """Say why there is no new figure, and see that an earlier one stays."""
@@ -115,42 +104,80 @@ class Handover:
         low, high = (stored.get(f"stats_q_{quartile}", figure) for quartile in (25, 75))
         return list(stored.get("samples") or [low, low, figure, high, high])
 
+    def _take_for_comparing(self, phase: Phase, ledger: Ledger) -> Result | None:
+        """asv asks the base, the head twice, and the base again. Both are timed at the second."""
+        key, paired = (self._side, phase.name), self._paired_phases()
+        if key in ledger.handed:
+            return None
+        if phase in paired and not ledger.was_paired:
+            kept = self._folder / "base-environment"
+            if self._side == BASE and not (self._folder / HEAD).exists():
+                keep_environment(self._cell.backend.framework, kept)
+                return None
+            if self._side == HEAD and kept.exists():
+                self._pair(kept, paired, ledger)
+        ledger.handed.add(key)
+        if phase in paired and key in ledger.waiting:
+            return ledger.waiting.pop(key)
+        # asv's test takes samples to be independent, and those of one process are not.
+        result = self._take(phase, ledger)
+        return replace(result, columns={"result": result.value}) if result.ok else result
+
+    def _paired_phases(self) -> list[Phase]:
+        cell = self._cell
+        chosen = [p for p in self._compared if cell.method(p) in protocol.chosen_methods()]
+        in_turns = [phase for phase in chosen if phase in BY_TURNS]
+        return [phase for phase in in_turns if cell.backend.compiles_afresh or not phase.compiling]
+
+    def _pair(self, base: Path, phases: Sequence[Phase], ledger: Ledger) -> None:
+        framework = self._cell.backend.framework
+        targets = {BASE: target_for(framework, base), HEAD: target_for(framework)}
+        sides = Sides(targets, Engine(self._settings), self._folder)
+        ledger.was_paired = True
+        # If either fails, each is measured alone, and ends in its own way.
+        with suppress(SideFailed):
+            for side, results in in_pairs(sides, self._cell, phases).items():
+                ledger.waiting |= {(side, result.subject.phase): result for result in results}
+
     def _take(self, phase: Phase, ledger: Ledger) -> Result:
+        """A disturbed result is taken again, by a new process, unless that costs too much."""
+        result = self._take_once(phase, ledger)
+        if result.status is Status.DISTURBED and (result.figure or 0) <= COSTLY_SECONDS:
+            return self._take_once(phase, ledger)
+        return result
+
+    def _take_once(self, phase: Phase, ledger: Ledger) -> Result:
         """Return a result that asv has not had.
 
         One that is wrong, crashed or timed out stands for every later phase too. A failure can be
         that phase's alone, so the others are still measured.
         """
-        waiting = ledger.waiting
-        fault = next((result for result in waiting.values() if result.status in FATAL), None)
-        if not fault and phase.name not in waiting:
-            (results,) = self._measurer.measure({self._cell: self._measured_with(phase, ledger)})
-            waiting |= {result.subject.phase: result for result in results}
-        result = fault or waiting[phase.name]
+        waiting, key = ledger.waiting, (self._side, phase.name)
+        own = [result for (side, _), result in waiting.items() if side == self._side]
+        fault = next((result for result in own if result.status in FATAL), None)
+        if not fault and key not in waiting:
+            (results,) = self._measurer.measure({self._cell: self._measured_with(phase)})
+            waiting |= {(self._side, result.subject.phase): result for result in results}
+        result = fault or waiting[key]
         if result.status not in FATAL:
-            del waiting[phase.name]
+            del waiting[key]
         return result
 
-    def _measured_with(self, phase: Phase, ledger: Ledger) -> list[Phase]:
-        cell, backend = self._cell, self._cell.backend
-        compiled = any(path.is_file() for path in self._measurer.cache(cell).rglob("*"))
+    def _measured_with(self, phase: Phase) -> list[Phase]:
+        backend = self._cell.backend
+        compiled = any(path.is_file() for path in self._measurer.cache(self._cell).rglob("*"))
         will_compile = phase.cold or (phase.needs_program and not compiled)
-        along = []
-        if backend.compiles and not backend.can_forget and will_compile:
-            along += [each for each in self._in_profile if each.cold]
-        if phase in self._singly:
-            # One process serves a whole round.
-            chosen = [p for p in self._singly if cell.method(p) in protocol.chosen_methods()]
-            along += [each for each in chosen if each.sampling is not Sampling.PROCESSES]
-        done = ledger.finished | ledger.waiting.keys()
-        return list(dict.fromkeys([phase, *(each for each in along if each.name not in done)]))
+        if not (backend.compiles and not backend.can_forget and will_compile):
+            return [phase]
+        return [each for each in self._in_profile if each is phase or each.cold]
 
     def _record(self, result: Result) -> None:
         python = result.environment.get("python") or sys.version
         version = ".".join(python.split(".")[:2])
         series = Series.of_this_machine(self._settings.threads, version, compiler_flags())
+        line = journal.line_for(result, self._asv.file, series)
         path = journal.path_of(self._asv.results, self._asv.commit)
-        journal.append(path, result, self._asv.file, series)
+        journal.append(path, redacted_journal_line(line, Redactor(self._asv.project)))
 
     def profile(self, phase: Phase) -> Path:
         """Measure again, and return the file of a Python profile of the samples."""

@@ -28,14 +28,14 @@ def _environments(name: str) -> Environments:
     return Environments(Path(sys.prefix, name), Path(sys.executable), version)
 
 
-def _write(target: Target, file: Path) -> None:
+def _write(target: Target, name: str) -> None:
     links = link_instrument(Path(sys.prefix, "instrument"))
-    replace(target, path=(links, *target.path)).write(file)
+    replace(target, path=(links, *target.path)).write(Path(sys.prefix, name))
 
 
 def install_commit(checkout: Path, framework_tree: Path | None) -> None:
     for stale in (TARGET_FILE, CHECKOUT_FILE, *map(file_for, FRAMEWORKS)):
-        stale.unlink(missing_ok=True)
+        Path(sys.prefix, stale).unlink(missing_ok=True)
     environments = _environments("targets")
     if framework_tree:
         commit = Git(framework_tree).commit("HEAD")
@@ -43,7 +43,7 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
     else:
         usual = [name for name in FRAMEWORKS if not is_installed_on_demand(name)]
         target = SuiteBuilder(environments).of_checkout(checkout, usual)
-        CHECKOUT_FILE.write_text(os.path.relpath(checkout, sys.prefix))
+        Path(sys.prefix, CHECKOUT_FILE).write_text(os.path.relpath(checkout, sys.prefix))
     # asv imports the benchmark files itself, and they import NumPy and perhaps the project.
     site, folders = Path(sysconfig.get_path("purelib")), [*target.path, *site_packages(target)]
     (site / "phasebench.pth").write_text("\n".join(os.path.relpath(f, site) for f in folders))

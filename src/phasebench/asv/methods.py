@@ -17,13 +17,9 @@ from ..model.cell import Cell, Value
 from ..model.declaration import Declaration
 from ..model.phases import Phase, Sampling
 from ..model.settings import LONGEST_DEADLINE, Settings
-from . import internals
+from . import comparing, internals
 from .code import timed_code
 from .plugin import protocol
-
-# `asv continuous` gets one sample from each of this many processes a side. Below seven, its test
-# cannot reach its level.
-COMPARED_ROUNDS = 10
 
 
 def _settings(profile: str | None = None) -> Settings:
@@ -31,12 +27,6 @@ def _settings(profile: str | None = None) -> Settings:
         return Settings.read(profile)
     except UserError as error:
         raise SystemExit(f"phasebench: {error}") from None
-
-
-def _gives_one_sample(declaration: Declaration, phase: Phase) -> bool:
-    """asv's test takes its samples to be independent, and those of one process are not."""
-    is_sampled = phase.sampling is not Sampling.ONCE and phase.method.startswith("time")
-    return protocol.is_comparing() and is_sampled and not declaration.attributes[phase.name].rounds
 
 
 class Replay:
@@ -65,8 +55,7 @@ class Replay:
             elif not self._obstacle:
                 self._obstacle = f"it is outside the profile. Set PHASEBENCH_PROFILE={needed}"
         wanted = declaration.phases_in(settings.profile, cell)
-        singly = [each for each in wanted if _gives_one_sample(declaration, each)]
-        self.handover = Handover(cell, wanted, singly, settings)
+        self.handover = Handover(cell, wanted, settings)
         self._refill()
         self.ready = True
 
@@ -100,8 +89,8 @@ class Replay:
 
 
 def _rounds(declaration: Declaration, phase: Phase, settings: Settings) -> int:
-    if _gives_one_sample(declaration, phase):
-        return COMPARED_ROUNDS
+    if comparing.is_compared(declaration.attributes, phase):
+        return comparing.ROUNDS
     usual = settings.profile.rounds if phase.judged and phase.sampling is Sampling.TURNS else 1
     return declaration.attributes[phase.name].rounds or usual
 

@@ -11,6 +11,7 @@ from .torch import TORCH
 
 GROUP = "phasebench.backends"
 FRAMEWORKS = {each.name: each for each in (NUMPY, SCIPY, JAX, NABLA, NABLA25, TORCH)}
+BUILT_IN = frozenset(FRAMEWORKS)
 PLUG_INS: list[metadata.EntryPoint] = []
 REFUSED: dict[str, str] = {}  # plug-ins, each with the reason
 

@@ -45,5 +45,7 @@ class Framework:
     # kind, except those of the second. These choose which code runs, and so make a series.
     dropped: str = "$"
     flags: str = "$"
+    # For the whole names of those that it is known to read. Of any other, a digest is recorded.
+    settings: str = "$^"
     # What a worker gets, given its number of threads and its cache folder.
     variables: Callable[[int, Path], Mapping[str, str]] = lambda threads, cache: {}

@@ -23,6 +23,7 @@ from .inspector import Inspector
 from .runtime import Counts, Positions, Runtime, require, require_waitable, tensors_to_numpy
 from .xla.inspector import COMPILE_EVENT, XlaInspector
 from .xla.jaxpr import removed_work
+from .xla.settings import SETTINGS
 
 HIT_EVENT = "/jax/compilation_cache/cache_hits"
 LOWER_EVENT = "/jax/core/compile/jaxpr_to_mlir_module_duration"
@@ -383,6 +384,7 @@ JAX = Framework(
     obstacle=_platform_obstacle,
     loads=("jax", "ml-dtypes", "opt-einsum", "nvidia-", "scipy"),
     dropped=r"(JAX|XLA|PJRT|TF_(XLA|CPP|NUM|GPU|CUDNN|FORCE|ENABLE))_|(NPROC|NVIDIA_TF32_OVERRIDE)$",
+    settings=SETTINGS,
     flags=r"XLA_FLAGS$|JAX_(?!.*(CACHE|PLATFORM|DISABLE_JIT|LOG|TRACEBACK|EXPLAIN))",
     variables=lambda threads, cache: {
         # XLA otherwise counts the cores that it may use, and macOS cannot limit those.

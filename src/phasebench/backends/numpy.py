@@ -62,6 +62,7 @@ NUMPY = Framework(
     # Whatever is built against one NumPy has to make way for another.
     packages=(Package("numpy", ("numpy", "scipy", "jax", "ml-dtypes", "opt-einsum", "nvidia-")),),
     dropped=r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO)_",
+    settings=r"OPENBLAS_(CORETYPE|L2_SIZE)|NPY_(EN|DIS)ABLE_CPU_FEATURES|OMP_(PROC_BIND|WAIT_POLICY)",
     flags=r"OPENBLAS_(CORETYPE|L2_SIZE)$",
     variables=lambda threads, cache: dict.fromkeys(THREAD_VARIABLES, str(threads)),
 )

@@ -3,26 +3,37 @@
 import base64
 import os
 import random
+import signal
 import tempfile
 import time
 from pathlib import Path
 
 from .. import cli
 from ..errors import UserError
+from ..model.redaction import Redactor
+from ..model.settings import parse_seconds
 from ..project.git import Git
 from ..project.layout import Project
-from ..project.pending import measured_prefixes
+from ..report.measurements import print_if_idle
+from ..report.reporter import TerminalReporter
+from ..report.steps import print_steps
 from ..report.terminal import say, warn
 from ..results.merge import merge
-from ..results.store import LOCK, Store
+from ..results.store import CATALOGUE, LOCK, Store
+from ..session.backlog import catch_up
+from ..session.options import RecordOptions
 from .runner import set_output, variable
 
 BRANCH = "benchmark-results"
 # The workflow uploads the first as an artifact, and downloads all shards' into the second.
 NEW_RESULTS, SHARDS = Path(".asv/outgoing"), Path(".asv/shards")
-# A longer backlog would pass the job's time limit, and then nothing would be saved.
-MOST_COMMITS = 10
+# In seconds. GitHub ends a job after six hours, and then nothing would be uploaded.
+TIME_LIMIT = 5.5 * 3600
 PUSH_ATTEMPTS = 10
+
+
+class OutOfTime(KeyboardInterrupt):
+    pass
 
 
 class ResultsBranch:
@@ -30,7 +41,7 @@ class ResultsBranch:
 
     def __init__(self, project: Project, folder: Path) -> None:
         self._git, self._origin = Git(folder), project.git("remote", "get-url", "origin")
-        self.store = Store(folder / "results", warn)
+        self.store = Store(folder / "results", warn, Redactor(project.root))
         self._variables = {}
         # Taken out, so that the code that is measured does not inherit it.
         if token := os.environ.pop("GITHUB_TOKEN", None):
@@ -69,23 +80,40 @@ def _restore(store: Store, project: Project) -> str | None:
         return Git(Path(folder)).find("HEAD")
 
 
+def _copy_what_was_added(store: Store) -> None:
+    outgoing = Store(NEW_RESULTS, warn)
+    if store.written:
+        # `save` knows a folder of results by its catalogue.
+        for path in filter(Path.exists, {*store.written, store.root / CATALOGUE}):
+            outgoing.add_file(path.relative_to(store.root), path.read_bytes())
+    store.written.clear()
+
+
+def _out_of_time(*_: object) -> None:
+    raise OutOfTime
+
+
 def measure() -> int:
     project = Project.find(Path.cwd())
-    _restore(store := Store(project.results, warn), project)
-    # Any series counts, or each new CPU model would start on the whole history.
-    known, commits = measured_prefixes(store), project.git.commits(f"-n {MOST_COMMITS} HEAD")
-    latest = max((n for n, commit in enumerate(commits) if commit[:8] in known), default=-1)
-    count = max(1, len(commits) - 1 - latest) if known else 1
-    before = {path: path.stat().st_mtime_ns for path in store.root.rglob("*")}
-    options = [f"--shard={variable('SHARD')}", "--pair-parents", "--no-site"]
-    code = cli.main(["run", f"HEAD -n {count}", *options])
-    # Only what changed goes into the artifact, with the files that belong beside it.
-    changed = {p.stem for p in store.root.rglob("*") if before.get(p) != p.stat().st_mtime_ns}
-    outgoing = Store(NEW_RESULTS, warn)
-    for path in store.root.rglob("[!.]*"):
-        if path.is_file() and path.stem in {*changed, "machine", "benchmarks"}:
-            outgoing.add_file(path.relative_to(store.root), path.read_bytes())
-    return code
+    _restore(project.store(warn), project)
+    options = RecordOptions(project=Path.cwd(), shard=variable("SHARD"), pair_parents=True)
+    limit = os.environ.get("PHASEBENCH_TIME_LIMIT") or TIME_LIMIT
+    signal.signal(signal.SIGALRM, _out_of_time)
+    signal.setitimer(signal.ITIMER_REAL, parse_seconds(limit, "time limit"))
+    try:
+        recorded = catch_up(options, TerminalReporter(), _copy_what_was_added)
+    except OutOfTime:
+        say("The time is up. What was measured is saved, and the next run goes on from there.")
+        return 0
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    print_if_idle(recorded)
+    if recorded.history and recorded.steps:
+        print_steps(recorded.steps, recorded.history)
+    # An old commit that is broken would otherwise fail every run.
+    head = project.git.commit("HEAD")
+    is_broken = any(result.status.broken for result in recorded.results.get(head, ()))
+    return 2 if is_broken or head in recorded.uninstallable else 0
 
 
 def save() -> int:
@@ -96,7 +124,7 @@ def save() -> int:
         branch = ResultsBranch(project, Path(folder))
         for attempt in range(1, PUSH_ATTEMPTS + 1):
             branch.fetch()
-            count = sum(merge(branch.store, Store(each, warn, read_only=True)) for each in folders)
+            count = sum(merge(branch.store, Store(each, warn)) for each in folders)
             try:
                 branch.push(f"Add results up to {project.git.commit('HEAD')[:8]}")
             except UserError as error:
@@ -114,7 +142,7 @@ def save() -> int:
 
 def site() -> int:
     project = Project.find(Path.cwd())
-    results = _restore(Store(project.results, warn), project)
+    results = _restore(project.store(warn), project)
     code = cli.main(["site"])
     set_output("folder", project.html)
     set_output("results", results or project.git.commit("HEAD"))

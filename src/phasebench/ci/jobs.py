@@ -10,6 +10,7 @@ from pathlib import Path
 from .. import cli
 from ..errors import UserError
 from ..model import phases
+from ..model.redaction import Redactor
 from ..model.settings import Settings
 from ..project.config import find_config
 from ..project.diff import Diff
@@ -73,8 +74,9 @@ def _asv_table(project: Project) -> str:
         encoding="utf-8",
         errors="replace",
     )
-    (REPORTS / "continuous.log").write_text(done.stdout, encoding="utf-8")
-    lines = done.stdout.splitlines()
+    output = Redactor(project.root).text(done.stdout)
+    (REPORTS / "continuous.log").write_text(output, encoding="utf-8")
+    lines = output.splitlines()
     start = next((n for n, line in enumerate(lines) if line.startswith("| Change")), None)
     if start is None:
         # It prints none if any benchmark failed on either side.

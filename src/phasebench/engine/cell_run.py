@@ -111,6 +111,8 @@ class CellRun:
     def finish(self, profile: str) -> list[Result]:
         life = self.life
         accounts: dict[str, Any] = {
+            "declared": self.cell.digest,
+            "inputs": life.inputs,
             "title": self.cell.title,
             "profile": profile,
             "environment": life.environment,

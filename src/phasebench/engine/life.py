@@ -1,7 +1,7 @@
 """The life of a cell in one process, whichever command it is measured for.
 
 The steps come in this order: `start`, `load`, `compile_first`, the early phases, `validate`, turns,
-`check_calls` and `tear_down`. Each raises `CellError` if the cell cannot go on.
+`check_calls` and `finish`. Each raises `CellError` if the cell cannot go on.
 """
 
 from collections.abc import Collection
@@ -14,6 +14,7 @@ from ..model.phases import Phase, Sampling, in_sampling_order
 from ..worker.requests import (
     Answer,
     Compile,
+    Identify,
     Load,
     Request,
     Sample,
@@ -34,6 +35,7 @@ class Life:
         self._launch = launch
         self.environment: dict[str, Any] = {}
         self.caveat = ""
+        self.inputs = ""  # their digest
         self.first_compile: Sample | None = None  # None also if the program compiles nothing
         self.figures: dict[Phase, Sample] = {}
         self.skipped: dict[Phase, CellError] = {}
@@ -88,6 +90,7 @@ class Life:
         if phase.checks_calls:
             self.validated = self.ask(Validate(timed=True))
 
-    def tear_down(self) -> None:
+    def finish(self) -> None:
+        self.inputs = self.ask(Identify())
         if self.cell.owner:
             self.ask(TearDown())

@@ -143,7 +143,7 @@ class Measurer:
                         self._sample_alone(run, phase)
                 if run.is_alive:
                     with run.during():
-                        run.life.tear_down()
+                        run.life.finish()
                 run.life.process.close()
         _note_unchecked(admitted)
         return admitted

@@ -31,6 +31,7 @@ class Timed:
 
     means: dict[str, float]  # by side, the total time over the number of calls
     turns: list[float]  # the log ratio of each
+    disturbed: bool = False  # too few of them were left
 
     @property
     def log_ratio(self) -> float:
@@ -42,7 +43,8 @@ class Timed:
         base, head = samples[BASE], samples[HEAD]
         kept = shared_turns([base, head])
         means = {side: mean_time([own.taken[n] for n in kept]) for side, own in samples.items()}
-        return cls(means, [math.log(head.taken[n].value / base.taken[n].value) for n in kept])
+        ratios = [math.log(head.taken[n].value / base.taken[n].value) for n in kept]
+        return cls(means, ratios, bool(base.reason or head.reason))
 
 
 class SideFailed(Exception):

@@ -7,11 +7,10 @@ from statistics import fmean, median
 from time import monotonic
 from typing import Any
 
-from ..errors import Blame, Status
 from ..model.attributes import Attributes
 from ..model.cell import Cell
 from ..model.phases import SECONDS_FOR_CALLS, Phase, Sampling
-from ..results.result import Result, no_number
+from ..results.result import Result
 from ..worker.requests import Sample, Take
 from .turns import Batch, Taker, Turn, take_turns
 
@@ -167,15 +166,7 @@ class Samples:
         )
         if self.keep_disturbed or not reason:
             return replace(result, reason=reason)
-        # asv gets no number, since its graphs and its own step detection would believe it.
-        return replace(
-            result,
-            status=Status.DISTURBED,
-            reason=reason,
-            blame=Blame.ENVIRONMENT,
-            columns=no_number(Status.DISTURBED),
-            extra=extra | {"samples": values, "figure": result.value},
-        )
+        return result.as_disturbed(reason)
 
 
 def shared_turns(samples: Collection[Samples], fewest: int = 1) -> list[int]:

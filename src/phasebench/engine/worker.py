@@ -12,6 +12,7 @@ from typing import cast
 
 from ..errors import Blame, CellError, Status
 from ..model import machine
+from ..model.redaction import Redactor
 from ..worker.requests import Answer, Reply, Request, Started, TearDown
 from .contender import Launch
 from .isolation import with_declared, worker_environment
@@ -48,6 +49,7 @@ class Worker:
         self.output = b""  # the end of what it has printed
         inherited = os.environ | target.variables
         self._flags = with_declared(inherited, dict(launch.cell.env), target.overrides)
+        self._redactor = Redactor(variables=[*self._flags.items(), *target.variables.items()])
         environment = worker_environment(
             launch.cell.backend.framework, len(launch.cores), cache, inherited
         )
@@ -106,9 +108,10 @@ class Worker:
             self.spent += monotonic() - asked
         self.peak_memory = max(self.peak_memory, reply.peak_memory)
         if reply.error:
-            raise CellError(*reply.error)
+            status, reason, blame = reply.error
+            raise CellError(status, self._redactor.without_secrets(reason), blame)
         if isinstance(reply.answer, Started):
-            reply.answer.environment["flags"] = self._flags
+            reply.answer.environment["flags"] = self._redactor.settings(self._flags)
         return cast(Answer, reply.answer)
 
     def _receive(self, deadline: float, limit: str) -> Reply:
@@ -135,7 +138,8 @@ class Worker:
             cause, blame = f"{cause}, perhaps for lack of memory", Blame.ENVIRONMENT
         self.close()
         self._reader.join(1)
-        lines = [line.strip() for line in self.output.decode(errors="replace").splitlines()]
+        output = self._redactor.without_secrets(self.output.decode(errors="replace"))
+        lines = [line.strip() for line in output.splitlines()]
         # After a fatal signal, faulthandler lists the innermost frame first.
         frames = [line for line in lines if line.startswith("File ")] if code < 0 else []
         # XLA says why it gives up, in a line of its log.

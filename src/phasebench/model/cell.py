@@ -37,6 +37,8 @@ class Cell:
     # By the name of a phase. Those of the class as a whole have an empty name.
     attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
     title: str = field(default="", compare=False)
+    # Of what the benchmark files and the config say its task is. Another one is measured again.
+    digest: str = field(default="", compare=False)
 
     def attributes_of(self, phase: str = "") -> Attributes:
         return self.attributes.get(phase, Attributes())

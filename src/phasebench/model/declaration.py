@@ -45,7 +45,8 @@ class Declaration:
     owner: str  # these three are as in `Cell`
     attributes: Mapping[str, Attributes]
     title: str
-    # What asv's catalogue says of each method. It is known once the declaration has been listed.
+    # These two are known once it has been listed. The second is asv's entry for each method.
+    digest: str = ""
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
@@ -76,6 +77,7 @@ class Declaration:
             owner=self.owner,
             attributes=self.attributes,
             title=self.title,
+            digest=self.digest,
         )
 
     def cells(self) -> Iterator[Cell]:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from hashlib import sha256
 
 
 def names_in(node: ast.AST) -> set[str]:
@@ -34,3 +35,7 @@ def statements_used(module: ast.Module, users: Iterable[ast.AST]) -> list[ast.st
         if named <= needed:
             return used
         needed |= named
+
+
+def digest_of(content: object) -> str:
+    return sha256(repr(content).encode()).hexdigest()[:12]

@@ -21,6 +21,7 @@ class Target:
     # For a framework outside the shared environment: its own interpreter, or why it has none.
     interpreters: Mapping[str, Path] = field(default_factory=dict)
     gaps: Mapping[str, str] = field(default_factory=dict)
+    pinned: frozenset[str] = frozenset()  # the packages whose versions the commit chose exactly
 
     def of(self, framework: str) -> "Target":
         python = self.interpreters.get(framework, self.python)

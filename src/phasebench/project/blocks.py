@@ -120,7 +120,9 @@ class HistoryReader:
                 for position, paths in group.items()
                 for path in paths
             ]
-            places[self._place((store.root, name, number), (stamps, axes))] = group
+            places[
+                self._place((store.root, name, number), (stamps, axes, store.redactor.secrets))
+            ] = group
         missing = [place for place in places if not place.exists()]
         work = [places[place] for place in missing]
         read = map_in_order(partial(_read_block, store), work, in_parallel=len(missing) > 2)

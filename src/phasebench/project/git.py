@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
+from ..model.redaction import without_credentials
 
 # Inside a hook these would point git at another repository.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -56,7 +57,7 @@ class Git:
             raise UserError("git is not on PATH. Install it and run again.") from None
         if done.returncode:
             message = done.stderr.decode(errors="replace").strip()
-            raise UserError(f"git failed in {self.root}: {message}")
+            raise UserError(f"git failed in {self.root}: {without_credentials(message)}")
         return done.stdout
 
     def __call__(self, *arguments: str, given: str = "", **variables: str) -> str:
@@ -112,7 +113,10 @@ class Git:
             return []
         log = self("log", "-z", "--first-parent", "--reverse", "--format=%H %at %s", tip, "--")
         fields = (entry.split(" ", 2) for entry in log.split("\0") if entry)
-        return [Commit(name, int(date), "".join(subject)) for name, date, *subject in fields]
+        return [
+            Commit(name, int(date), without_credentials("".join(subject)))
+            for name, date, *subject in fields
+        ]
 
     def reachable(self) -> set[str]:
         return set(self("rev-list", "--all").split())
@@ -162,6 +166,9 @@ class Git:
             name.removeprefix(f"{folder}/"): self.raw("cat-file", "blob", f"{commit}:./{name}")
             for name in filter(None, names)
         }
+
+    def holds(self, commit: str, path: Path) -> bool:
+        return bool(self("ls-tree", "--name-only", commit, "--", str(path)))
 
     def changed(self, base: str, head: str, *paths: str) -> list[str]:
         return self("diff", "--name-only", base, head, "--", *paths).splitlines()

@@ -1,7 +1,7 @@
 """Finds what to measure: the project around a folder, or else the installed suite."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
@@ -14,8 +14,11 @@ from filelock import FileLock, Timeout
 from ..asv.internals import Matrix
 from ..engine import scratch
 from ..errors import UserError
+from ..model.redaction import Redactor
+from ..results.store import Store
 from .config import CONFIG, find_config, first_environment, read_config
 from .git import Git
+from .packaging import read_pyproject
 from .pins import SUITE
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
@@ -114,6 +117,23 @@ class Project:
     def shared_state(self) -> Path:
         """The `.asv` folder, which a project shares with the histories of its frameworks."""
         return self.state.parents[1] if self.kind is Kind.FRAMEWORK else self.state
+
+    @property
+    def root(self) -> Path:
+        """The folder from which paths are written in results and reports."""
+        is_own = self.kind is not Kind.FRAMEWORK and not self.managed
+        return self.git.root if is_own else self.shared_state.parent
+
+    def store(self, warn: Callable[[str], None]) -> Store:
+        return Store(self.results, warn, Redactor(self.root))
+
+    @property
+    def publishes_evidence(self) -> bool:
+        """Whether its programs and profiles go with its results. The suite's are public anyway."""
+        if self.kind is not Kind.PACKAGE:
+            return True
+        settings = read_pyproject(self.sources[-1]).get("tool", {}).get("phasebench", {})
+        return settings.get("publish-evidence") is True
 
     @property
     def instrument(self) -> Path:

@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module, util
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -22,6 +22,7 @@ from ..backends.catalogue import FRAMEWORKS
 from ..errors import UserError
 from ..model.declaration import Declaration
 from .discovery import Reader
+from .task import task_digest
 
 LAUNCH = "import sys; from phasebench.project.listing import main; main(*sys.argv[1:])"
 
@@ -114,7 +115,8 @@ def _list(folder: Path, sources: list[Path], found: DeclarationList) -> None:
     names = list(_our_modules(folder, Reader([folder.parent, *sources]), found.warnings.append))
     for module in _import_modules(folder, names):
         for owner in _declared_classes(module):
-            found.declarations.append(owner.declaration.as_data(describe_methods(owner)))
+            declaration = owner.declaration.as_data(describe_methods(owner))
+            found.declarations.append(replace(declaration, digest=task_digest(owner, declaration)))
             found.warnings += [
                 f"The method {name} of {owner.declaration.name} is not measured, since phasebench "
                 f"knows no framework of that name. It knows {', '.join(FRAMEWORKS)}."

@@ -44,11 +44,12 @@ def commits_in(revisions: str, project: Project, store: Store, machine: str) -> 
 
 def _settled(result: Result, cell: Cell, deadline: float) -> bool:
     """False unless measuring again is sure to end as this did."""
-    if result.version != cell.version:
+    identity = result.version, result.declared, result.method_version
+    if identity != (cell.version, cell.digest, METHOD_VERSION):
         return False
     if result.ok:
         return True
-    if result.method_version != METHOD_VERSION or result.blame in (Blame.ENVIRONMENT, Blame.ABSENT):
+    if result.blame in (Blame.ENVIRONMENT, Blame.ABSENT):
         return False
     if result.status is Status.TIMEOUT:
         return deadline <= result.spent

@@ -63,7 +63,7 @@ def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def _pin(pin: PinChange) -> str:
-    return f"{pin.package} {pin.before or 'unpinned'} → {pin.after or 'unpinned'}"
+    return f"{pin.package} {pin.before or 'absent'} → {pin.after or 'absent'}"
 
 
 def _folded_line(folded: Sequence[CellVerdict]) -> str:

@@ -4,6 +4,8 @@ import sys
 
 from rich.console import Console
 
+from ..model.redaction import without_secrets
+
 
 def _console(stderr: bool) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
@@ -17,8 +19,8 @@ out, err = _console(stderr=False), _console(stderr=True)
 
 
 def plain(text: str) -> str:
-    """Return the text without the control characters that could rewrite a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+    """Return the text without secrets, or the control characters that could rewrite a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in without_secrets(text))
 
 
 def say(text: str = "", style: str | None = None, console: Console = out) -> None:

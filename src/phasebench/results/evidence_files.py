@@ -11,6 +11,8 @@ from pathlib import Path
 
 from ..model.cell import Cell
 from ..model.evidence import Evidence, Listing
+from ..model.redaction import Redactor
+from .redacting import redacted_file
 
 SUFFIXES = {"traced": "mlir", "optimised": "hlo"}
 # In lines. Finding the difference between longer programs can take minutes.
@@ -23,7 +25,7 @@ def folder_name(cell: str) -> str:
     return "-".join(re.findall(r"[\w.]+", cell, re.ASCII))[:100].strip(".")
 
 
-def evidence_files(sides: Mapping[str, Evidence]) -> dict[str, bytes]:
+def evidence_files(sides: Mapping[str, Evidence], redactor: Redactor) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     prefixes = {side: f"{side}-" if len(sides) > 1 else "" for side in sides}
     for kind, suffix in SUFFIXES.items():
@@ -39,7 +41,7 @@ def evidence_files(sides: Mapping[str, Evidence]) -> dict[str, bytes]:
             files[f"{kind}.diff"] = "".join(unified_diff(texts[0], texts[1], old, new)).encode()
     for side, evidence in sides.items():
         files |= {prefixes[side] + name: file for name, file in evidence.profiles.items()}
-    return files
+    return {name: redacted_file(name, content, redactor) for name, content in files.items()}
 
 
 def archive(files: Mapping[str, bytes]) -> bytes:
@@ -50,6 +52,13 @@ def archive(files: Mapping[str, bytes]) -> bytes:
                 # A fixed date, so that equal files give an equal archive.
                 zipped.writestr(zipfile.ZipInfo(name), file, zipfile.ZIP_DEFLATED)
     return content.getvalue()
+
+
+def redacted_archive(content: bytes, redactor: Redactor) -> bytes:
+    """Return an archive that any release stored, as it may be published."""
+    with zipfile.ZipFile(io.BytesIO(content)) as zipped:
+        files = {name: zipped.read(name) for name in zipped.namelist()}
+    return archive({name: redacted_file(name, file, redactor) for name, file in files.items()})
 
 
 class EvidenceFolder:

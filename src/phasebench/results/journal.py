@@ -16,13 +16,17 @@ def path_of(results: Path, commit: str) -> Path:
     return results / "journal" / f"{commit}.jsonl"
 
 
-def append(path: Path, result: Result, file: Path, series: Series) -> None:
+def line_for(result: Result, file: Path, series: Series) -> bytes:
     """`file` is the one in which asv stores the figure, from the results folder."""
     line = {"format": DETAILS_FORMAT, "entry": result.entry, "file": file.as_posix()}
     line |= {"series": asdict(series), "series_name": series.name}
+    return json.dumps(line).encode()
+
+
+def append(path: Path, line: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as stream:
-        stream.write(json.dumps(line) + "\n")
+    with path.open("ab") as stream:
+        stream.write(line + b"\n")
 
 
 def read(path: Path, file: Path) -> list[Line]:

@@ -6,6 +6,7 @@ from typing import Any
 from .commit import DETAILS_SUFFIX
 from .files import canonical
 from .pairing import PAIRING_SUFFIX
+from .redacting import redacted_journal_line
 from .store import CATALOGUE, LOCK, MACHINE, Store, damaged_name
 
 
@@ -45,7 +46,8 @@ def _merge_other_file(target: Store, source: Store, path: Path) -> None:
     elif kept.exists() and kept.read_bytes() != content:
         relative = relative.with_name(damaged_name(path))
     if relative.suffix == ".jsonl":
-        content = b"".join(line + b"\n" for line in sorted(set(content.splitlines()) - {b""}))
+        lines = {redacted_journal_line(line, target.redactor) for line in content.splitlines()}
+        content = b"".join(line + b"\n" for line in sorted(lines - {b""}))
     target.add_file(relative, content)
 
 
@@ -73,6 +75,9 @@ def merge(target: Store, source: Store) -> int:
             done |= {path, path.with_suffix(DETAILS_SUFFIX)}
             count += 1
     _merge_catalogues(target, source)
+    for path, archive in source.evidence():
+        target.add_file(path.relative_to(source.root), archive)
+        done.add(path)
     for path in sorted(set(source.root.glob("*/*")) | set(source.root.glob("*"))):
         transient = path.suffix == ".unfinished" or path.name == LOCK
         wanted = path in source.unread or path not in done

@@ -4,11 +4,12 @@ import ast
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from statistics import median
 from typing import Any, get_origin
 
+from ..backends import Backend
 from ..backends.catalogue import BACKENDS
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell, with_params
@@ -111,6 +112,8 @@ class Result:
     extra: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what a reader of its figure should know
+    declared: str = ""  # the digest of its cell
+    inputs: str = ""  # a digest of what the workload's `inputs` gave, and of the declared variables
     title: str = ""  # the workload's, for people
     profile: str = ""
     lost: float = 0  # the share of its samples' time that other work took
@@ -168,10 +171,28 @@ class Result:
         unknown = {name: entry[name] for name in entry.keys() - known.keys() - {"name"}}
         return cls(subject, columns, **known, unknown=unknown)
 
+    def as_disturbed(self, reason: str) -> "Result":
+        """asv gets no number, since its graphs and its own step detection would believe it."""
+        return replace(
+            self,
+            status=Status.DISTURBED,
+            reason=reason,
+            blame=Blame.ENVIRONMENT,
+            columns=no_number(Status.DISTURBED),
+            extra=self.extra | {"samples": self.samples, "figure": self.value},
+        )
+
     @property
     def entry(self) -> dict[str, Any]:
         known = {name: getattr(self, name) for name in ENTRY_FIELDS}
         return self.unknown | known | {"name": self.subject.name}
+
+    @property
+    def backend(self) -> Backend:
+        """A plug-in's results say what their backend is, so that they can be read without it."""
+        name, stored = self.subject.backend, self.environment.get("backend", {})
+        traits = {each.name: stored[each.name] for each in fields(Backend) if each.name in stored}
+        return BACKENDS.get(name) or Backend(**{"name": name, "framework": name, **traits})
 
     @property
     def ok(self) -> bool:
@@ -221,7 +242,7 @@ class Result:
     @property
     def line(self) -> str:
         """Two figures of one cell and phase may be set side by side only if this is the same."""
-        return f"{self.method_version} {self.version[:12]}"
+        return f"{self.method_version} {self.version[:12]} {self.inputs}"
 
     @property
     def has_details(self) -> bool:

@@ -9,7 +9,7 @@ COLUMNS = (
     *("commit", "date", "machine", "workload", "phase", "backend", "params"),
     *("value", "unit", "low", "high", "status", "reason"),
     *("history", "subject", "environment", "benchmark", "version", "samples", "superseded"),
-    *("method_version", "notes"),
+    *("method_version", "notes", "inputs"),
 )
 
 
@@ -31,6 +31,7 @@ def row(result: Result, **about: Any) -> Record:
         "version": result.version,
         "samples": result.sample_count or None,
         "method_version": result.method_version,
+        "inputs": result.inputs,
         "notes": "; ".join(result.notes),
     } | about
     return {name: own[name] for name in COLUMNS if name in own}

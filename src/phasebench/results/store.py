@@ -1,4 +1,4 @@
-"""A results folder. A file that cannot be read is named and set aside, and the rest still works."""
+"""A results folder. A file that cannot be read is named, and the rest still works."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,20 +7,24 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 from filelock import FileLock
 
 from ..errors import UserError
+from ..model.redaction import Redactor
 from . import journal
 from .commit import DETAILS_SUFFIX, CommitResults, Details
+from .evidence_files import redacted_archive
 from .files import OtherFormat, ResultFile, canonical, file_name, read_json, write_bytes, write_json
 from .pairing import PAIRING_SUFFIX, Pairing
+from .redacting import redacted_commit, redacted_machine
 from .result import Result
 from .series import Series
 
 CATALOGUE, MACHINE, LOCK = "benchmarks.json", "machine.json", ".lock"
 EVIDENCE_SUFFIX = ".evidence.zip"
-DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError)
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, BadZipFile, EOFError)
 Content = TypeVar("Content")
 
 
@@ -40,9 +44,14 @@ def damaged_name(path: Path) -> str:
 
 
 class Store:
-    def __init__(self, root: Path, warn: Callable[[str], None], read_only: bool = False) -> None:
-        self.root, self._warn, self._read_only = root, warn, read_only
+    """Whatever is read or written passes the redactor. Reading changes nothing on disk."""
+
+    def __init__(
+        self, root: Path, warn: Callable[[str], None], redactor: Redactor | None = None
+    ) -> None:
+        self.root, self._warn, self.redactor = root, warn, redactor or Redactor()
         self.unread: set[Path] = set()
+        self.written: set[Path] = set()  # what this object has added to
         self._catalogue: dict[str, Any] | None = None
 
     @contextmanager
@@ -52,6 +61,14 @@ class Store:
         with FileLock(self.root / LOCK, is_singleton=True):
             yield
 
+    def _make_way(self, *paths: Path) -> None:
+        """Call it before writing. A file that could not be read is kept under another name."""
+        for path in self.unread.intersection(paths):
+            aside = path.rename(path.with_name(damaged_name(path)))
+            self._warn(f"New results take the place of {path.name}, which is kept as {aside.name}.")
+        self.unread.difference_update(paths)
+        self.written.update(paths)
+
     def _load(self, path: Path, read: Callable[[Path], Content]) -> Content | None:
         try:
             return read(path)
@@ -60,13 +77,11 @@ class Store:
         except OtherFormat as error:
             raise UserError(f"{path} cannot be read: {error}.") from None
         except DAMAGE as error:
-            problem = f"{path} is damaged ({type(error).__name__}: {error})"
-        if self._read_only:
+            if path not in self.unread:
+                self._warn(
+                    f"{path} is damaged ({type(error).__name__}: {error}), and was not read."
+                )
             self.unread.add(path)
-            self._warn(f"{problem}, and was not read.")
-        else:
-            aside = path.rename(path.with_name(damaged_name(path)))
-            self._warn(f"{problem}. It is set aside as {aside.name}, and the rest still works.")
         return None
 
     def files(self, machine: str | None = None, commit: str = "") -> list[Path]:
@@ -81,13 +96,14 @@ class Store:
         catalogue, commit = self.catalogue(), file.header["commit_hash"]
         joined = partial(CommitResults.of, file, catalogue=catalogue, skips=skips)
         details, noted = path.with_suffix(DETAILS_SUFFIX), journal.path_of(self.root, commit)
-        return (
+        stored = (
             self._load(details, lambda found: joined(Details.read(found, catalogue)))
             or self._load(
                 noted, lambda found: joined(Details.from_journal(journal.read(found, path), file))
             )
             or joined(Details())
         )
+        return redacted_commit(stored, self.redactor)
 
     def read_together(self, paths: Sequence[Path], skips: bool = True) -> CommitResults | None:
         """Return the union of some files about one commit."""
@@ -101,9 +117,10 @@ class Store:
         lines = self._load(journal.path_of(self.root, commit), partial(journal.read, file=path))
         return lines[-1].get("series_name") if lines else None
 
-    def stored(self, machine: str, commit: str) -> dict[str, Result]:
-        found = filter(None, map(self.read, self.files(machine, commit)))
-        return {name: result for each in found for name, result in each.current.items()}
+    def stored(self, machine: str, header: dict[str, Any]) -> dict[str, Result]:
+        """Return the results of the commit and the environment that the header names."""
+        found = self.read(self.root / machine / file_name(header))
+        return found.current if found else {}
 
     def latest_costs(self, machine: str) -> dict[str, float]:
         """The seconds that each cell took when it was last measured, by asv's name for a phase."""
@@ -119,14 +136,15 @@ class Store:
                 read = partial(Details.read, catalogue=self.catalogue())
                 older = (self._load(path.with_suffix(DETAILS_SUFFIX), read) or Details()).superseded
                 stored = CommitResults(addition.header, superseded=older)
-            stored.absorb(addition)
-            stored.write(path)
+            stored.absorb(redacted_commit(addition, self.redactor))
+            self._make_way(path, path.with_suffix(DETAILS_SUFFIX))
+            redacted_commit(stored, self.redactor).write(path)
 
     def save(self, series: Series, header: dict[str, Any], results: Sequence[Result]) -> None:
         """Adds one cell's results. A disproof also displaces the numbers of its other phases."""
         added = {result.subject.name: result for result in results}
         if fault := next((result for result in results if result.disproves), None):
-            for name, old in self.stored(series.name, header["commit_hash"]).items():
+            for name, old in self.stored(series.name, header).items():
                 if old.ok and (old.subject.cell, old.task) == (fault.subject.cell, fault.task):
                     added.setdefault(name, replace(fault, subject=old.subject))
         shared = {r.subject.method: {"started_at": r.measured_at} for r in results}
@@ -145,30 +163,40 @@ class Store:
         with self._writing():
             self._catalogue = None
             self._catalogue = self.catalogue() | methods
+            self._make_way(self.root / CATALOGUE)
             write_json(self.root / CATALOGUE, self._catalogue | {"version": 2})
 
     def machine(self, name: str) -> dict[str, Any] | None:
-        return self._load(self.root / name / MACHINE, _read_machine)
+        fields = self._load(self.root / name / MACHINE, _read_machine)
+        return fields and redacted_machine(fields, self.redactor)
 
     def describe_machine(self, name: str, fields: dict[str, Any]) -> None:
         with self._writing():
-            write_json(
-                self.root / name / MACHINE, (self.machine(name) or {}) | fields | {"version": 1}
-            )
+            fields = (self.machine(name) or {}) | redacted_machine(fields, self.redactor)
+            self._make_way(self.root / name / MACHINE)
+            write_json(self.root / name / MACHINE, fields | {"version": 1})
 
     def pairings(self, machine: str) -> list[Pairing]:
         files = (self.root / machine).glob(f"*{PAIRING_SUFFIX}")
         found = filter(None, (self._load(path, Pairing.read) for path in sorted(files)))
-        return sorted(found, key=lambda pairing: pairing.measured_at)
+        return sorted(map(self._redacted, found), key=lambda pairing: pairing.measured_at)
+
+    def _redacted(self, pairing: Pairing) -> Pairing:
+        cells = {name: self.redactor.content(each) for name, each in pairing.cells.items()}
+        return replace(pairing, cells=cells)
 
     def add_pairing(self, machine: str, pairing: Pairing) -> None:
         """Named by its content, so that merging only has to copy it."""
-        content = canonical(pairing.to_json()).encode()
+        content = canonical(self._redacted(pairing).to_json()).encode()
         name = f"{pairing.base[:8]}-{pairing.head[:8]}-{sha256(content).hexdigest()[:8]}"
         self.add_file(Path(machine, name + PAIRING_SUFFIX), content)
 
-    def evidence(self) -> list[Path]:
-        return sorted(self.root.glob(f"*/*{EVIDENCE_SUFFIX}"))
+    def evidence(self) -> Iterator[tuple[Path, bytes]]:
+        for path in sorted(self.root.glob(f"*/*{EVIDENCE_SUFFIX}")):
+            if content := self._load(
+                path, lambda p: redacted_archive(p.read_bytes(), self.redactor)
+            ):
+                yield path, content
 
     def add_evidence(self, machine: str, archive: bytes) -> str:
         """Returns its name, which is that of its content."""
@@ -178,4 +206,5 @@ class Store:
 
     def add_file(self, relative: Path, content: bytes) -> None:
         with self._writing():
+            self._make_way(self.root / relative)
             write_bytes(self.root / relative, content)

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +16,7 @@ from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..model.cell import Cell
 from ..model.phases import JUDGED, Phase
+from ..model.source import digest_of
 from ..project.layout import Project
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
@@ -60,7 +60,7 @@ def _resuming_judge(session: Session, scratch: Path, store: Store) -> Judge:
 
     def judge(base: str, head: str, cells: Cells, terms: Terms) -> Verdicts:
         # A pairing stands only for another on the same terms.
-        shelf = _digest((terms.thresholds, terms.error_rate, terms.budget, terms.keep is None))
+        shelf = digest_of((terms.thresholds, terms.error_rate, terms.budget, terms.keep is None))
         pairing = next((p for p in store.pairings(shelf) if (p.base, p.head) == (base, head)), None)
         if pairing is None:
             pairing = pair_commits(session, scratch, base, head, cells, terms)
@@ -73,10 +73,6 @@ def _resuming_judge(session: Session, scratch: Path, store: Store) -> Judge:
         }
 
     return judge
-
-
-def _digest(identity: object) -> str:
-    return sha256(repr(identity).encode()).hexdigest()[:16]
 
 
 def _without_slowdown(commits: Sequence[str], verdicts: list[CellVerdict]) -> Bisected:
@@ -188,12 +184,16 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
         else:
             commits = _commits(session, options.good, options.bad)
         cells = cells_of(session.plans(JUDGED))
-        names = [(cell.version, cell.asv_name(phase)) for cell in cells for phase in cells[cell]]
+        names = [
+            (cell.version, cell.digest, cell.asv_name(phase))
+            for cell in cells
+            for phase in cells[cell]
+        ]
         identity = commits, names, thresholds, options.budget, session.settings, session.series
         state = session.project.shared_state
         # It lasts until the bisection ends, so that an interrupted one resumes. It is apart from
         # the results, where a probe's lax terms would confirm or dismiss steps.
-        store = Store(state / "bisect" / _digest(identity), reporter.warn)
+        store = Store(state / "bisect" / digest_of(identity), reporter.warn, session.redactor)
         keep = EvidenceFolder(state, options.project).keep
         terms = Terms(thresholds, options.budget or default_budget(len(cells)), keep)
         judge = _resuming_judge(session, scratch, store)

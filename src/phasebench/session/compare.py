@@ -11,6 +11,7 @@ from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
 from ..errors import UserError
 from ..model import phases
+from ..model.redaction import Redactor
 from ..model.settings import PROFILES
 from ..project.diff import Diff
 from ..project.git import Git
@@ -50,9 +51,7 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
     if options.tips:
         words.append("--tips")
     repeated = {
-        "base-env": options.base_env,
         "base-with": options.base_with,
-        "head-env": options.head_env,
         "head-with": options.head_with,
         "bench": options.bench,
         "backend": options.backend,
@@ -70,7 +69,18 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
         "python": python,
     }
     words += [f"--{flag}={_typed(value)}" for flag, value in single.items() if value]
-    return shlex.join(words)
+    sides = {"base": options.base_env, "head": options.head_env}
+    variables = [_env_option(side, each) for side, own in sides.items() for each in own]
+    return " ".join([shlex.join(words), *variables])
+
+
+def _env_option(side: str, assignment: str) -> str:
+    """A value that may not be shown is left for the reader's shell to fill in."""
+    name, _, value = assignment.partition("=")
+    if Redactor().setting(name, value) == value:
+        return shlex.quote(f"--{side}-env={assignment}")
+    name = name if name.isascii() and name.isidentifier() else "NAME"
+    return f'--{side}-env={name}="${name}"'
 
 
 def _typed(value: object) -> str:
@@ -212,9 +222,12 @@ def compare(options: CompareOptions, reporter: Reporter) -> Comparison:
     head = "the working tree" if options.here else options.head or options.base or "HEAD"
     base = options.base or head
     comparison = Comparison(base, head, _command(options, base, head))
+    redactor = options.redactor(options.project)
     try:
-        _compare(Session.open(options, reporter), options, comparison)
+        session = Session.open(options, reporter)
+        redactor = session.redactor
+        _compare(session, options, comparison)
     except UserError as error:
         comparison.error = str(error)
-        raise Unanswered(comparison) from None
-    return comparison
+        raise Unanswered(redactor.content(comparison)) from None
+    return redactor.content(comparison)

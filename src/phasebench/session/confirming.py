@@ -1,5 +1,6 @@
 """Pairs the commits of a history, as often as its steps call for."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..project.diff import Diff
 from ..project.history import History
 from ..project.selection import Plan, cells_of
 from ..results.evidence_files import archive
+from ..results.store import Store
 from .pairing import Terms, pair_commits
 from .session import Session
 
@@ -27,7 +29,12 @@ def _pair_and_store(
     session: Session, scratch: Path, base: str, head: str, cells: Cells, explain: bool = True
 ) -> None:
     def keep(cell: Cell, files: Mapping[str, bytes]) -> str:
-        return session.store.add_evidence(session.series.name, archive(files))
+        if session.home.publishes_evidence:
+            return session.store.add_evidence(session.series.name, archive(files))
+        # Outside the results, which are pushed and published.
+        private = Store(session.project.shared_state / "evidence", session.reporter.warn)
+        name = private.add_evidence(session.series.name, archive(files))
+        return os.path.relpath(private.root / session.series.name / name, session.home.root)
 
     session.reporter.note(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)")
     budget = session.options.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))

@@ -41,7 +41,8 @@ def _machine(session: Session) -> Iterator[Diagnosis]:
     yield "ok", f"{session.series.cpu}, {session.settings.threads} thread(s)"
     yield "ok", f"Series {session.series.name}"
     if session.series.flags:
-        yield "note", f"{session.series.flags} makes this a series of its own. Unset it to leave."
+        flags = session.redactor.listed_settings(session.series.flags)
+        yield "note", f"{flags} makes this a series of its own. Unset it to leave."
     if ignored := overridden():
         yield "ok", f"Set here, and kept from the benchmarks: {', '.join(ignored)}"
     if (memory := machine.available_memory()) < NEEDED_MEMORY:

@@ -64,6 +64,6 @@ def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
         if gathered.errors:
             raise UserError(f"{cell.label} cannot be explained. It ended {gathered.errors[HEAD]}")
         folder = EvidenceFolder(session.project.shared_state, options.project)
-        files = folder.keep(cell, evidence_files(gathered.evidence))
-    breakdown = break_down(gathered.evidence[HEAD])
+        files = folder.keep(cell, evidence_files(gathered.evidence, session.redactor))
+    breakdown = session.redactor.content(break_down(gathered.evidence[HEAD]))
     return Explained(cell, commit, session.settings.threads, breakdown, files)

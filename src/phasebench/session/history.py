@@ -6,7 +6,6 @@ from packaging.utils import canonicalize_name
 
 from ..errors import UserError
 from ..project.pending import Shard, commits_in
-from ..results.store import Store
 from ..targets.upstream import Upstream, open_repository
 from .options import HistoryOptions
 from .recording import Recorded, Recorder
@@ -23,7 +22,7 @@ def _over_commits(
         raise UserError(f"{repo} is not a repository of {upstream.package}.")
     # NEW and ALL reach up to the repository's HEAD, wherever the history ended before.
     theirs = replace(project, git=git, results=upstream.folder(project) / "results")
-    store = Store(theirs.results, session.reporter.warn)
+    store = theirs.store(session.reporter.warn)
     listed = (commits_in(each, theirs, store, session.series.name) for each in options.versions)
     commits = list(dict.fromkeys(commit for each in listed for commit in each))
     newest = git("rev-list", "--topo-order", "--max-count=1", "--stdin", given="\n".join(commits))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..model.phases import default_thresholds
+from ..model.redaction import Redactor
 
 LARGEST_THRESHOLD = 1000
 
@@ -21,6 +22,15 @@ class Options:
     deadline: float | None = None
     budget: float | None = None
     keep_disturbed: bool = False
+
+    def redactor(self, root: Path) -> Redactor:
+        """Return one that also knows the secrets among these options."""
+        given = vars(self)
+        assignments = [*given.get("base_env", ()), *given.get("head_env", ())]
+        variables = [(each.partition("=")[0], each.partition("=")[2]) for each in assignments]
+        lists = (given.get(name, ()) for name in ("base_with", "head_with", "with_packages"))
+        texts = [given.get("repo") or "", *(text for each in lists for text in each)]
+        return Redactor(root, variables, texts)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,11 +16,14 @@ from ..engine.schedule import judge
 from ..errors import UserError
 from ..model.cell import Cell
 from ..model.phases import BY_NAME
+from ..model.redaction import Redactor
+from ..model.target import Target
 from ..project.diff import Diff, pin_changes
 from ..project.layout import Kind
 from ..results.evidence_files import evidence_files
 from ..results.pairing import Pairing
 from ..results.result import now
+from ..targets.environments import discard, moment_of
 from ..targets.recipe import installed_packages
 from ..targets.side import Side
 from .session import Session
@@ -49,11 +52,13 @@ class Outcome:
     pins: list[PinChange]  # the packages that differ between the sides
 
 
-def _explained(sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep) -> list[CellVerdict]:
+def _explained(
+    sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep, redactor: Redactor
+) -> list[CellVerdict]:
     changed = [BY_NAME[verdict.phase] for verdict in found if verdict.shifted]
     gathered = gather(sides, cell, changed)
     base, head = (gathered.evidence[side] for side in SIDES)
-    files = evidence_files(gathered.evidence)
+    files = evidence_files(gathered.evidence, redactor)
     place = keep(cell, files) if files else ""
     failure = describe_failure(gathered.errors)
 
@@ -76,11 +81,33 @@ def _require_start(sides: Sides, name: str, side: Side, cells: Cells) -> None:
             )
 
 
+def _described(change: PinChange) -> str:
+    return f"{change.package} {change.before or 'absent'} → {change.after or 'absent'}"
+
+
+def _targets_of_one_moment(
+    session: Session, named: Mapping[str, Side], cells: Cells
+) -> dict[str, Target]:
+    """Return the targets, which differ in no package just because one was built earlier."""
+    targets = {name: session.target(side, cells) for name, side in named.items()}
+    base, head = targets[BASE], targets[HEAD]
+    has_drifted = any(
+        change.before and change.after and change.package not in base.pinned & head.pinned
+        for change in pin_changes(*(installed_packages(each) for each in (base, head)))
+    )
+    if not has_drifted or moment_of(base.python) == moment_of(head.python):
+        return targets
+    for target in targets.values():
+        if moment_of(target.python) != session.moment:
+            discard(target.python)
+    return {name: session.target(side, cells) for name, side in named.items()}
+
+
 def pair(
     session: Session, scratch: Path, both: tuple[Side, Side], cells: Cells, terms: Terms
 ) -> Outcome:
     named = dict(zip(SIDES, both, strict=True))
-    targets = {name: session.target(side, cells) for name, side in named.items()}
+    targets = _targets_of_one_moment(session, named, cells)
     with tempfile.TemporaryDirectory(dir=scratch) as folder, session.reporter.waiting() as show:
         sides = Sides(targets, session.engine, Path(folder), terms.base_versions)
         for name, side in named.items():
@@ -91,7 +118,7 @@ def pair(
         for cell, found in verdicts.items():
             if terms.keep and any(verdict.shifted for verdict in found):
                 show(f"explaining {cell.label}")
-                verdicts[cell] = _explained(sides, cell, found, terms.keep)
+                verdicts[cell] = _explained(sides, cell, found, terms.keep, session.redactor)
     failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
     absent = {each.cell for each in paired if each.does_not_exist}
     notes = []
@@ -103,7 +130,12 @@ def pair(
         diff = Diff.between(session.project, named[BASE].commit, named[HEAD].commit)
         pins = diff.changed_pins(session.interpreter.version)
     else:
-        pins = pin_changes(*map(installed_packages, targets.values()))
+        differing = pin_changes(*map(installed_packages, targets.values()))
+        pinned = targets[BASE].pinned | targets[HEAD].pinned
+        pins = [change for change in differing if change.package in pinned]
+        if others := [_described(change) for change in differing if change not in pins]:
+            notes.append(f"Unpinned packages that differ between the sides: {', '.join(others)}.")
+    verdicts = {cell: session.redactor.content(found) for cell, found in verdicts.items()}
     return Outcome(verdicts, failures, absent, notes, pins)
 
 

@@ -1,13 +1,12 @@
 """Adds commits to a history: what `run` and `history` share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from ..analysis.steps import StepReport
-from ..asv.internals import result_header
 from ..errors import Status
 from ..project.history import History
 from ..project.layout import Project
@@ -45,11 +44,16 @@ class Recorder:
         self._shard = Shard.parse(options.shard) if options.shard else Shard()
         self.recorded = Recorded(session.project)
 
+    def share_of(self, commit: str) -> list[Plan]:
+        return self._shard.share(self._plans, commit)
+
     def record(self, commits: Sequence[str]) -> None:
+        self.record_plans((commit, self.share_of(commit)) for commit in commits)
+
+    def record_plans(self, work: Iterable[tuple[str, list[Plan]]]) -> None:
         session, recorded = self._session, self.recorded
         try:
-            for commit in commits:
-                plans = self._shard.share(self._plans, commit)
+            for commit, plans in work:
                 if plans:
                     self._measure(commit, plans)
                 if self._options.pair_parents and commit in recorded.results:
@@ -57,7 +61,7 @@ class Recorder:
         finally:
             measured = [commit for commit, results in recorded.results.items() if results]
             if measured:
-                stored = session.store.stored(session.series.name, measured[-1])
+                stored = session.store.stored(session.series.name, session.header(measured[-1]))
                 recorded.latest = list(stored.values())
         recorded.history = History(session.project, session.store)
         recorded.steps = self._steps(recorded.history)
@@ -81,7 +85,9 @@ class Recorder:
 
     def _measure(self, commit: str, plans: Sequence[Plan]) -> None:
         session = self._session
-        stored = {} if self._options.again else session.store.stored(session.series.name, commit)
+        stored = {}
+        if not self._options.again:
+            stored = session.store.stored(session.series.name, session.header(commit))
         parts = [remainder(plan, stored, session.settings.deadline) for plan in plans]
         missing = [plan for plan, _ in parts]
         known = [result for _, results in parts for result in results]
@@ -105,8 +111,7 @@ class Recorder:
             self.recorded.uninstallable[commit] = str(error)
             return
         installing = monotonic() - started
-        matrix, date = session.project.matrix, session.project.git.date(commit)
-        header = result_header(matrix, series.machine(), series.python, commit, date)
+        header = session.header(commit)
         self._describe_benchmarks()
         self._announce(commit)
         results = self.recorded.results[commit] = list(known)

@@ -1,13 +1,16 @@
 """What every use of the engine works with: a project, settings, a Python and a reporter."""
 
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from ..asv.internals import result_header
 from ..backends.catalogue import REFUSED
 from ..engine.group import Engine
 from ..engine.isolation import compiler_flags, overridden
@@ -16,14 +19,18 @@ from ..errors import UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
 from ..model.phases import Phase
+from ..model.redaction import Redactor
 from ..model.settings import Settings, parse_seconds
+from ..model.source import digest_of
 from ..model.target import Target
+from ..project.config import COMMANDS
 from ..project.git import Git
 from ..project.instrument import link_instrument
 from ..project.layout import PROSE, Kind, Project
 from ..project.listing import load_declarations
 from ..project.pins import SUITE
 from ..project.selection import Plan, Selection, cells_of
+from ..results.redacting import redacted_result
 from ..results.result import Result
 from ..results.series import Series
 from ..results.store import Store
@@ -51,6 +58,8 @@ class Session:
     interpreter: Interpreter
     home: Project  # it holds the benchmarks. In a framework's history, it is the project around it
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
+    # It marks the environments that this command builds.
+    moment: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @classmethod
     def open(cls, options: Options, reporter: Reporter) -> "Session":
@@ -105,12 +114,26 @@ class Session:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.project.results, self.reporter.warn)
+        return Store(self.project.results, self.reporter.warn, self.redactor)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return self.options.redactor(self.home.root)
+
+    def header(self, commit: str) -> dict[str, Any]:
+        """Return what heads the file of this commit's results, and gives it its name."""
+        series, date = self.series, self.project.git.date(commit)
+        return result_header(self.project.matrix, series.machine(), series.python, commit, date)
 
     @cached_property
     def declarations(self) -> list[Declaration]:
         sources = self.home.sources if self.home.kind is Kind.PACKAGE else []
-        return load_declarations(self.home.benchmarks, sources, self.reporter.warn)
+        found = load_declarations(self.home.benchmarks, sources, self.reporter.warn)
+        if self.home.kind is not Kind.PACKAGE:
+            return found
+        # Other extras or commands install other packages, so what is stored no longer stands.
+        installing = [self.home.config.get(key) for key in (*COMMANDS, "repo_subdir")]
+        return [replace(each, digest=digest_of((each.digest, installing))) for each in found]
 
     def plans(self, phases: Sequence[Phase] = ()) -> list[Plan]:
         backends = self.options.backend or self.backends
@@ -132,7 +155,7 @@ class Session:
             for name, value in cell.env:
                 if inherited.get(name, value) != value:
                     self.reporter.warn(
-                        f"{cell.benchmark} declares {name}={value}, which wins where yours differs."
+                        f"{cell.benchmark} declares {name}, and its value wins where yours differs."
                     )
 
     def warn_of_uncommitted_changes(self) -> None:
@@ -164,8 +187,9 @@ class Session:
     def target(self, side: Side, cells: Collection[Cell]) -> Target:
         """Return a target for this side, with what these cells need installed."""
         added = f" with {', '.join(side.packages)}" if side.packages else ""
-        self.reporter.note(f"Installing {self.project.git.describe(side.commit)}{added}")
-        builder = builder_for(self.project, self.interpreter)
+        described = self.project.git.describe(side.commit)
+        self.reporter.note(self.redactor.without_secrets(f"Installing {described}{added}"))
+        builder = builder_for(self.project, self.interpreter, self.moment)
         frameworks = {cell.backend.framework for cell in cells}
         try:
             with self.reporter.waiting("Packages that are new to this machine are downloaded."):
@@ -174,7 +198,7 @@ class Session:
             message = f"Commit {side.commit[:8]} could not be installed{added}:\n  {error}"
             if side.packages:
                 message += f"\nCheck that this exists for Python {self.interpreter.version}."
-            raise Uninstallable(message) from None
+            raise Uninstallable(self.redactor.text(message)) from None
         return replace(self._complete(built), overrides=side.variables)
 
     def measure(
@@ -200,6 +224,7 @@ class Session:
                     raise UserError(
                         "The disk is full. Free some space, and the same command resumes."
                     )
+                found = [redacted_result(result, self.redactor) for result in found]
                 # The known skips go with the first.
                 keep(found + skips)
                 report(found + skips)

@@ -18,7 +18,7 @@ AsRow = Callable[..., Record]
 def find_results(folder: Path, reporter: Reporter) -> Store:
     """The project or its `.asv` may be named in place of the results themselves."""
     for root in (folder / ".asv/results", folder / "results", folder):
-        store = Store(root, reporter.warn, read_only=True)
+        store = Store(root, reporter.warn)
         if store.files():
             break
     is_empty = folder.is_dir() and not any(folder.glob("[!.]*"))
@@ -55,7 +55,7 @@ def store_rows(
 def project_rows(project: Project, reporter: Reporter, as_row: AsRow = row) -> Iterator[Record]:
     """Yield the project's own results, and then those of each framework's history."""
     for each in (project, *project.framework_histories()):
-        store = Store(each.results, reporter.warn, read_only=True)
+        store = each.store(reporter.warn)
         yield from store_rows(store, as_row, each.name, each.git.timeline(each.tip))
 
 
@@ -67,6 +67,6 @@ def merge_folders(folders: Sequence[Path], into: Path, reporter: Reporter) -> in
         if inside and into.resolve() != source.root.resolve():
             raise UserError(f"{into} is inside {source.root}. Merge into a folder outside it.")
     # A target that cannot be read is refused before anything is written.
-    count_results(Store(into, reporter.warn, read_only=True))
     target = Store(into, reporter.warn)
+    count_results(target)
     return sum(merge(target, source) for source in sources)

@@ -17,6 +17,8 @@ from typing import Any
 from .installer import install, run_install_step, uninstall
 
 MANIFEST = "phasebench-manifest.json"
+# It says which command built the folder, and so as of when its packages are the newest.
+MOMENT = "phasebench-moment"
 # Of each kind, only the most recently used stay. A comparison needs two.
 KEPT = 4
 UNINSTALL = "uninstall"
@@ -45,11 +47,22 @@ def _write_manifest(folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(files))
 
 
+def moment_of(python: Path) -> str:
+    file = python.parents[1] / MOMENT
+    return file.read_text() if file.exists() else str(python)
+
+
+def discard(python: Path) -> None:
+    """Have this interpreter's environment built again when it is next asked for."""
+    (python.parents[1] / MANIFEST).unlink(missing_ok=True)
+
+
 @dataclass(frozen=True)
 class Environments:
     root: Path
     interpreter: Path
     version: str  # of the interpreter, such as "3.12"
+    moment: str = ""
 
     def provide(self, kind: str, recipe: Any, build: Callable[[Path], object]) -> Path:
         digest = sha256(repr((str(self.interpreter.resolve()), recipe)).encode()).hexdigest()
@@ -62,6 +75,8 @@ class Environments:
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
+            if (folder / "pyvenv.cfg").exists():
+                (folder / MOMENT).write_text(self.moment)
             _write_manifest(folder)
         folder.touch()
         for old in sorted(self.root.glob(f"{kind}-*"), key=os.path.getmtime)[:-KEPT]:

@@ -9,10 +9,19 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import UserError
+from ..model.redaction import Redactor
 
 # pip's settings that uv takes as options of the same name, and those that it takes as variables.
-OPTIONS = ("index-url", "extra-index-url", "find-links", "trusted-host", "constraint")
-VARIABLES = {"cert": "SSL_CERT_FILE", "client-cert": "SSL_CLIENT_CERT"}
+# An address can hold a password, which any user could read on a command line.
+OPTIONS = ("trusted-host",)
+VARIABLES = {
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+    "index-url": "UV_DEFAULT_INDEX",
+    "extra-index-url": "UV_INDEX",
+    "find-links": "UV_FIND_LINKS",
+    "constraint": "UV_CONSTRAINT",
+}
 # These have no bearing on what gets installed. Any other setting leaves the work to pip.
 HARMLESS = {
     *("timeout", "default-timeout", "retries", "cache-dir", "no-cache-dir", "compile", "quiet"),
@@ -25,6 +34,10 @@ LONGEST_INSTALL = 1800
 
 class InstallFailed(UserError):
     pass
+
+
+def _printable(output: str) -> str:
+    return Redactor(texts=list(pip_settings().values())).without_secrets(output)
 
 
 def run_install_step(
@@ -48,9 +61,10 @@ def run_install_step(
             timeout=timeout,
         )
     except (FileNotFoundError, subprocess.TimeoutExpired) as error:
-        raise InstallFailed(str(error)) from None
+        raise InstallFailed(_printable(str(error))) from None
     if accepted is not None and done.returncode not in accepted:
-        last = [line.strip()[:300] for line in done.stdout.splitlines() if line.strip()][-6:]
+        lines = _printable(done.stdout).splitlines()
+        last = [line.strip()[:300] for line in lines if line.strip()][-6:]
         raise InstallFailed("\n  ".join(last) or f"{command[0]} exited with {done.returncode}")
 
 
@@ -75,7 +89,10 @@ def _install_with_uv(python: Path, arguments: Sequence[str], folder: Path) -> No
     # The project's own uv settings are the working tree's, and pip looks at every index alike.
     options += ["--no-config", "--no-sources", "--index-strategy=unsafe-best-match"]
     options.append(f"--python={python}")
-    variables = {VARIABLES[name]: settings[name] for name in VARIABLES.keys() & settings.keys()}
+    variables = {}
+    for name in VARIABLES.keys() & settings.keys():
+        separator = "," if name == "find-links" else " "
+        variables[VARIABLES[name]] = separator.join(settings[name].split())
     run_install_step([find_uv_bin(), "pip", "install", *options, *arguments], folder, variables)
 
 

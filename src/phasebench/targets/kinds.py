@@ -9,8 +9,9 @@ from .recipe import Builder
 from .suite import SuiteBuilder
 
 
-def builder_for(project: Project, python: Interpreter) -> Builder:
-    environments = Environments(project.shared_state / "targets", python.path, python.version)
+def builder_for(project: Project, python: Interpreter, moment: str = "") -> Builder:
+    root = project.shared_state / "targets"
+    environments = Environments(root, python.path, python.version, moment)
     match project.kind:
         case Kind.SUITE:
             return SuiteBuilder(environments)

@@ -15,7 +15,7 @@ from ..project.packaging import Packaging, lock_folder, read_pyproject
 from . import requirements
 from .environments import UNINSTALL, Environments
 from .installer import LONGEST_INSTALL, run_install_step
-from .recipe import Recipe, checkout_of, steps_to_add
+from .recipe import Recipe, checkout_of, pinned_by, steps_to_add
 from .side import Side
 
 
@@ -104,7 +104,8 @@ class PackageBuilder:
         recipe = commit, self._subfolder, commands, self.matrix, tuple(packages)
         folder = self.environments.provide("env", recipe, build)
         source = folder / "project" / self._subfolder
-        return Target(folder / "bin/python", (), modules_in(source, source / "src"))
+        pinned = pinned_by([*self.matrix.install_steps(), packages], source)
+        return Target(folder / "bin/python", (), modules_in(source, source / "src"), pinned=pinned)
 
     def _run_commands(self, folder: Path, commit: str) -> None:
         """Run the config's build and install commands, with what asv would give them."""

@@ -3,6 +3,7 @@
 Commits that require the same packages share one environment.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
@@ -16,10 +17,11 @@ from ..backends.catalogue import FRAMEWORKS
 from ..model.machine import wants_gpu
 from ..model.target import Target, modules_in
 from ..project.git import Git
-from .environments import UNINSTALL, Environments
+from .environments import UNINSTALL, Environments, Steps
 from .installer import InstallFailed
 from .side import Side
 
+EXACT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\])?\s*\(?===?\s*\d[\w.+!-]*(?![\w.+!*-])")
 PACKAGES = {p.name: (framework, p) for framework in FRAMEWORKS.values() for p in framework.packages}
 
 
@@ -39,7 +41,8 @@ class Recipe:
 
     def target(self, environments: Environments, owner: str = "") -> Target:
         python = environments.with_packages(self.steps, self.source, self.identities, owner)
-        return Target(python, tuple(self.code), modules_in(*self.code))
+        pinned = pinned_by(self.steps, self.source)
+        return Target(python, tuple(self.code), modules_in(*self.code), pinned=pinned)
 
 
 def requirement_name(requirement: str) -> str:
@@ -80,5 +83,17 @@ def site_packages(target: Target) -> list[Path]:
 
 
 def installed_packages(target: Target) -> dict[str, str]:
-    folders = [str(folder) for folder in (*site_packages(target), *target.path)]
-    return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
+    """Return the versions of what it depends on. The commit's own code is not among those."""
+    folders = list(map(str, site_packages(target)))
+    found = metadata.distributions(path=folders)
+    return {canonicalize_name(each.name): each.version for each in found}
+
+
+def pinned_by(steps: Steps, source: Path | None) -> frozenset[str]:
+    """Return the packages of which the steps, or the project's files, ask for one version."""
+    texts = [word for step in steps for word in step]
+    patterns = ("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt")
+    for path in [path for each in patterns for path in source.glob(each)] if source else ():
+        # Without its zero bytes, ASCII that was saved as UTF-16 reads as any other.
+        texts.append(path.read_bytes().replace(b"\0", b"").decode(errors="replace"))
+    return frozenset(canonicalize_name(name) for text in texts for name in EXACT.findall(text))

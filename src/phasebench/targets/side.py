@@ -11,6 +11,7 @@ from ..backends.catalogue import FRAMEWORKS
 from ..backends.numpy import NUMPY
 from ..engine.isolation import is_reserved
 from ..errors import UserError
+from ..model.redaction import Redactor
 from ..project.pins import frameworks_loading
 
 
@@ -28,7 +29,7 @@ def _variables(settings: Sequence[str], option: str) -> dict[str, str]:
     for setting in settings:
         if not (match := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", setting, re.ASCII | re.DOTALL)):
             raise UserError(
-                f"{option} {setting!r} is not NAME=VALUE. Write it as "
+                f"{option} {setting.partition('=')[0][:20]!r} is not NAME=VALUE. Write it as "
                 "XLA_FLAGS=--xla_cpu_enable_fast_math=true."
             )
         name, value = match.groups()
@@ -59,7 +60,10 @@ class Side:
 
     @property
     def settings(self) -> list[str]:
-        return [*self.packages, *(f"{name}={value}" for name, value in self.variables.items())]
+        """As they may be shown."""
+        redactor = Redactor()
+        variables = (f"{name}={value}" for name, value in redactor.settings(self.variables).items())
+        return [*map(redactor.without_secrets, self.packages), *variables]
 
     @property
     def frameworks(self) -> set[str]:

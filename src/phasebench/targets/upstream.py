@@ -22,6 +22,7 @@ from packaging.utils import canonicalize_name
 from ..backends.catalogue import FRAMEWORKS
 from ..backends.framework import BASE_PINS, Framework, Package
 from ..errors import UserError
+from ..model.redaction import USER_IN_URL, without_secrets
 from ..project import pins
 from ..project.config import CONFIG, RUNNER_PIN, quoted
 from ..project.git import Git
@@ -72,7 +73,7 @@ class Upstream:
         parts = [self.package, "commits"] if self.repo else [self.package]
         if self.extras:
             digest = sha256(repr(sorted(self.extras)).encode()).hexdigest()[:6]
-            parts += ["with", re.sub(r"[^\w.]+", "-", self.extras[0])[:30], digest]
+            parts += ["with", re.sub(r"[^\w.]+", "-", without_secrets(self.extras[0]))[:30], digest]
         return "-".join(parts)
 
     def folder(self, project: Project) -> Path:
@@ -182,12 +183,20 @@ def open_repository(project: Project, repo: str) -> Git:
         return Git(local.resolve())
     if not re.match(r"(https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:", repo):
         raise UserError(f"--repo {repo!r} is neither a folder nor a git URL.")
-    git = Git(project.state / "clones" / f"{sha256(repo.encode()).hexdigest()[:12]}.git")
+    # git learns any credentials from its environment, so that it neither stores nor shows them.
+    address = repo if repo.startswith("ssh:") else USER_IN_URL.sub("", repo)
+    number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    login = {
+        "GIT_CONFIG_COUNT": str(number + 1),
+        f"GIT_CONFIG_KEY_{number}": f"url.{repo}.insteadOf",
+        f"GIT_CONFIG_VALUE_{number}": address,
+    }
+    git = Git(project.state / "clones" / f"{sha256(address.encode()).hexdigest()[:12]}.git")
     if not git.root.exists():
         draft = git.root.with_suffix(".unfinished")
         shutil.rmtree(draft, ignore_errors=True)
-        Git(project.state)("clone", "--quiet", "--bare", "--", repo, str(draft))
+        Git(project.state)("clone", "--quiet", "--bare", "--", address, str(draft), **login)
         draft.rename(git.root)
     else:
-        git("fetch", "--quiet", "--tags", "origin", "+refs/heads/*:refs/heads/*")
+        git("fetch", "--quiet", "--tags", "origin", "+refs/heads/*:refs/heads/*", **login)
     return git

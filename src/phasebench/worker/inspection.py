@@ -14,6 +14,7 @@ from pathlib import Path
 from ..backends.catalogue import FRAMEWORKS
 from ..model import phases
 from ..model.evidence import Evidence, Part, Programs, Shares
+from ..model.redaction import Redactor
 from .lines import time_by_line
 from .samples import Sampler
 from .sources import Sources
@@ -35,7 +36,7 @@ class Inspection:
         with suppress(Exception):
             programs = self._inspector.programs(self._sources.locate)
         settings = {name: value for name, value in os.environ.items() if FLAGS.match(name)}
-        return Evidence(programs, self._sources.loaded(), settings)
+        return Evidence(programs, self._sources.loaded(), Redactor().settings(settings))
 
     def apportion(self, phase: str, number: int) -> tuple[Shares, dict[str, bytes]]:
         """Also returns the profiles, for standard viewers, that it has not returned before."""

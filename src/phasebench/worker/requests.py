@@ -96,6 +96,11 @@ class Apportion(Request[tuple[Shares, dict[str, bytes]]]):
 
 
 @dataclass(frozen=True)
+class Identify(Request[str]):
+    """A digest of the inputs. It makes them again, so it comes after the last sample."""
+
+
+@dataclass(frozen=True)
 class TearDown(Request[None]):
     """Run the class's `teardown`, if its `setup` has run and that has not."""
 

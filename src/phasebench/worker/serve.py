@@ -7,17 +7,18 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from ..backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import BUILT_IN, FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
 from ..model import machine, phases
 from ..model.cell import Value
+from ..model.redaction import without_secrets
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
 from .loading import find_workload, import_what_it_uses, prove_origin
@@ -26,6 +27,7 @@ from .requests import (
     Apportion,
     Compile,
     Describe,
+    Identify,
     Load,
     Reply,
     Request,
@@ -80,13 +82,15 @@ class Server:
         installed = {
             n: next(iter(metadata.distributions(name=n)), None) for n in framework.versions
         }
-        environment = {
+        environment: dict[str, Any] = {
             "python": platform.python_version(),
             "versions": {name: found.version for name, found in installed.items() if found},
             "device": self._runtime.device_name,
             "threads": len(request.cores),
             "blas_threads": sorted({pool["num_threads"] for pool in threadpool_info()}),
         }
+        if framework.name not in BUILT_IN:
+            environment["backend"] = asdict(cell.backend)
         return Started(environment | self._runtime.facts, self._runtime.caveat)
 
     def _set_up(self, workload: Any, axes: Mapping[str, Value] | None = None) -> Owner:
@@ -126,6 +130,13 @@ class Server:
         if self._request.inspected:
             self._inspection = Inspection(self._sampler, self._sources)
 
+    def _identify(self) -> str:
+        if self._workload is None:
+            return ""
+        from .identity import inputs_digest
+
+        return inputs_digest(self._workload, dict(self._request.cell.env))
+
     def _take(self, request: Take) -> Sample:
         if request.phase == phases.IMPORT.name:
             return self._import
@@ -164,6 +175,8 @@ class Server:
                 answer = self._sampler.validated
             case Take():
                 return self._take(request)
+            case Identify():
+                return self._identify()
             case TearDown():
                 for owner in reversed(self._owners):
                     owner.tear_down()
@@ -181,7 +194,7 @@ class Server:
         frames = traceback.extract_tb(error.__traceback__)
         # The user's own line says more than one deep inside a framework.
         where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
-        summary = " ".join(str(error).split())[:500]
+        summary = " ".join(without_secrets(str(error)).split())[:500]
         reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
         blame = Blame.ENVIRONMENT if isinstance(error, ImportError | MemoryError) else Blame.UNKNOWN
         if isinstance(error, ImportError) and where.filename.startswith(self._request.cell.folder):

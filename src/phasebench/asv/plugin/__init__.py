@@ -7,6 +7,8 @@ wraps them, in the one release that it knows.
 
 import os
 from importlib import metadata
+from types import SimpleNamespace
+from typing import Any
 
 from . import protocol
 
@@ -14,7 +16,7 @@ KNOWN_RELEASE = "0.6.6"
 
 
 def setup() -> None:
-    from asv.commands.continuous import Continuous
+    from asv.commands import continuous
     from asv.console import log
 
     if metadata.version("asv") != KNOWN_RELEASE:
@@ -23,14 +25,18 @@ def setup() -> None:
     from . import keeping, pages, tables
     from .selection import Choice
 
-    os.environ[protocol.COMMAND] = "run"
-    compare_commits = Continuous.run
+    os.environ[protocol.ACTIVE] = "1"
+    run = continuous.Run.run
 
-    def run_continuous(*arguments: object, **options: object) -> object:
-        os.environ[protocol.COMMAND] = protocol.COMPARING
-        return compare_commits(*arguments, **options)
+    def run_for_comparing(conf: Any, range_spec: list[str], **options: Any) -> Any:
+        head, base = range_spec
+        # Both commits can take turns only if asv comes back to the first that it asked.
+        has_own_rounds = options["quick"] or "rounds" in (options["attribute"] or {})
+        if base != head and not has_own_rounds and options["interleave_rounds"] is not False:
+            os.environ[protocol.BASE] = base
+        return run(conf, range_spec=range_spec, **options)
 
-    Continuous.run = staticmethod(run_continuous)
+    continuous.Run = SimpleNamespace(run=run_for_comparing)
     choice = Choice()
     choice.install()
     keeping.install()

@@ -26,7 +26,7 @@ def install() -> None:
         add_result(results, benchmark, new, selected_idx=measured, **options)
         samples = results._samples[benchmark["name"]]
         if samples and protocol.is_comparing() and not options.get("append_samples"):
-            # Later rounds must not be added to the samples of an earlier command.
+            # The next round must not be added to the samples of an earlier command.
             for place in skipped:
                 samples[place] = None
 

@@ -4,8 +4,7 @@ import os
 from typing import Any
 
 # Variables that the plug-in sets.
-COMMAND, METHODS = "PHASEBENCH_ASV_COMMAND", "PHASEBENCH_ASV_METHODS"
-COMPARING = "continuous"
+ACTIVE, METHODS, BASE = "PHASEBENCH_ASV", "PHASEBENCH_ASV_METHODS", "PHASEBENCH_ASV_BASE"
 # An attribute of each discovered method. Under the name of its class, it holds an entry for each
 # cell: how many profiles larger the cell is than the one in use, or why it cannot run.
 NEEDS = "phasebench_needs"
@@ -14,11 +13,18 @@ REMARK = "phasebench: "
 
 
 def is_active() -> bool:
-    return COMMAND in os.environ
+    return ACTIVE in os.environ
 
 
 def is_comparing() -> bool:
-    return os.environ.get(COMMAND) == COMPARING
+    return BASE in os.environ
+
+
+def side_of(commit: str) -> str:
+    """Outside `asv continuous`, each commit is a side of its own."""
+    if not is_comparing():
+        return commit
+    return "base" if commit == os.environ[BASE] else "head"
 
 
 def chosen_methods() -> list[str]:

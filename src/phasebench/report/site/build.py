@@ -9,7 +9,7 @@ from ...analysis.steps import Standing
 from ...project.blocks import Block, HistoryReader
 from ...project.history import History
 from ...project.layout import Project
-from ...results.store import Store
+from ...results.files import write_bytes
 from ...session.reporter import Reporter
 from .changes import StepCard
 from .pages import Pages, SeriesPages
@@ -37,7 +37,7 @@ def _add_series(series: SeriesPages, reader: HistoryReader, pages: Pages) -> Non
 def write_pages(project: Project, target: Path, reporter: Reporter) -> None:
     shutil.rmtree(target, ignore_errors=True)
     projects = [project, *project.framework_histories()]
-    histories = [History(each, Store(each.results, reporter.warn)) for each in projects]
+    histories = [History(each, each.store(reporter.warn)) for each in projects]
     all_series = [series for history in histories for series in SeriesPages.all_in(history)]
     pages = Pages(target, str(project.config.get("project", "project")), all_series)
     reader = HistoryReader(project)
@@ -46,11 +46,14 @@ def write_pages(project: Project, target: Path, reporter: Reporter) -> None:
     all_series[:] = [series for series in all_series if series.files]
     reader.forget_the_rest()
     pictures = {picture for series in all_series for picture in pages.latest(series)}
-    pages.overviews([text for history in histories for text in history.strays().sentences()])
+    evidence = set()
+    for history in histories if project.publishes_evidence else ():
+        for path, archive in history.store.evidence():
+            write_bytes(target / "evidence" / path.name, archive)
+            evidence.add(path.name)
+    strays = [text for history in histories for text in history.strays().sentences()]
+    pages.overviews(strays, evidence)
     _copy_static(target / "static")
-    (target / "evidence").mkdir()
-    for archive in (path for history in histories for path in history.store.evidence()):
-        shutil.copy(archive, target / "evidence")
     for picture in pictures:
         picture.draw(target / "static" / picture.file)
 

@@ -42,7 +42,9 @@ class StepCard:
     def of(cls, step: Step, history: History, machine: str) -> "StepCard":
         track, (start, end) = step.track, step.span
         subject = track.subject
-        positions = [p for p in track.values if p not in track.disturbed or p in step.span]
+        lines = {track.lines.get(position) for position in step.span}
+        usable = (p for p in track.values if p not in track.disturbed or p in step.span)
+        positions = [position for position in usable if track.lines.get(position) in lines]
         turn = bisect(positions, start)
         shown = positions[max(0, turn - POINTS_EACH_SIDE) : turn + POINTS_EACH_SIDE]
         labels = [history.label(history.commits[position]) for position in shown]

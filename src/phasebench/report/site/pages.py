@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...analysis.steps import Standing
 from ...model.phases import BY_NAME, STEADY
+from ...model.redaction import without_credentials
 from ...project.blocks import BLOCK, Block, cell_name
 from ...project.history import Files, History, SeriesName
 from ...results.commit import CommitResults
@@ -65,6 +66,7 @@ def commit_url(history: History) -> str:
     """Return what goes before a hash. Anything but a web address could run as a script."""
     project = history.project
     url = str(project.config.get("show_commit_url") or project.git.commit_url())
+    url = without_credentials(url)
     return url if re.fullmatch(r"https?://[^\s\"'<>]+", url) else ""
 
 
@@ -217,9 +219,10 @@ class Pages:
         findings = (finding for section, _, _ in shown for finding in section.findings)
         return {finding.picture for finding in findings if finding.picture}
 
-    def overviews(self, strays: list[str]) -> None:
+    def overviews(self, strays: list[str], evidence: set[str]) -> None:
+        """`evidence` holds the names of the archives that the site carries."""
         first = self._all_series[0] if self._all_series else None
-        self._write("changes.html", "changes.html", series=first, strays=strays)
+        self._write("changes.html", "changes.html", series=first, strays=strays, evidence=evidence)
         self._write("feed.xml", "feed.xml", confirmed=self._confirmed()[:FEED_LENGTH])
         if first is None:
             self._write("index.html", "empty.html", series=first, strays=strays)
