@@ -9,14 +9,13 @@ load. FOLDER keeps a scratch clone and every run's results, so a second call res
 import math
 import subprocess
 import sys
-from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import combinations
 from pathlib import Path
 from statistics import median
 
 from phasebench.errors import Status
 from phasebench.project.git import Git
-from phasebench.report.findings.estimate import Estimate, crossing
+from phasebench.report.findings.estimate import Estimate
 from phasebench.results.result import Result
 from phasebench.results.store import Store
 
@@ -51,19 +50,6 @@ def ratios(run: Run) -> dict[tuple[str, str], Estimate]:
         if (run[a].subject.workload, run[a].subject.axes)
         == (run[b].subject.workload, run[b].subject.axes)
     }
-
-
-def crossovers(run: Run) -> Iterator[Estimate]:
-    sweeps: dict[tuple[str, str], dict[float, Estimate]] = {}
-    for (a, b), ratio in ratios(run).items():
-        if (subject := run[a].subject).workload == "eigh.Eigh":
-            pair = subject.backend, run[b].subject.backend
-            sweeps.setdefault(pair, {})[dict(subject.axes)["n"]] = ratio
-    for sweep in sweeps.values():
-        clear = sorted((n, side) for n, ratio in sweep.items() if (side := ratio.side_of(1)))
-        turns = [(a, b) for (a, one), (b, other) in pairwise(clear) if one != other]
-        if len(turns) == 1:
-            yield crossing(dict(sorted(sweep.items())), *turns[0])
 
 
 def share(hits: list[bool]) -> str:
@@ -101,13 +87,11 @@ def main(folder: Path) -> None:
 
     ranges = [(pair, ratio) for found in each for pair, ratio in found.items()]
     reaches = [math.sqrt(ratio.high / ratio.low) for _, ratio in ranges]
-    spans = [found.high / found.low for run in idle for found in crossovers(run)]
     holding = [ratio.low <= typical[pair] <= ratio.high for pair, ratio in ranges]
     print("\n| idle | |\n|---|--:|")
     print(f"| ranges of a ratio within ±5% | {share([reach <= 1.05 for reach in reaches])} |")
     print(f"| their median | ±{median(reaches) - 1:.1%} |")
     print(f"| ranges that hold the median of the five runs | {share(holding)} |")
-    print(f"| ranges of a crossover within a factor of 2 | {share([s <= 2 for s in spans])} |")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ THRESHOLDS = step_thresholds()
 # Detection needs more points than a history of releases has, so there a jump of this factor
 # between neighbours is proposed too.
 RELEASE_JUMP = 1.5
+SEPARATE_RUNS = 1.25
 Span = tuple[int, int]  # two positions on the timeline
 
 
@@ -142,6 +143,14 @@ class Step:
         if self.standing is Standing.CONFIRMED:
             return float(self.track.judgements[self.span]["ratio"])
         return self.track.proposals[self.span]
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """That of its ratio. One from separate runs has only the spread that those usually have."""
+        judgement = self.judgement or {}
+        if self.standing is Standing.CONFIRMED and judgement["low"] and judgement["high"]:
+            return judgement["low"], judgement["high"]
+        return self.ratio / SEPARATE_RUNS, self.ratio * SEPARATE_RUNS
 
     @property
     def recovers(self) -> bool:

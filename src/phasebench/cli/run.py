@@ -43,7 +43,7 @@ def _conclude(recorded: Recorded, arguments: Namespace, reporter: TerminalReport
         print_legend(recorded.latest)
     elif any(recorded.results.values()) and not arguments.no_site:
         build_and_announce(recorded.project, reporter)
-    print_findings(recorded.latest)
+    print_findings(recorded.latest, recorded.catalogue)
 
 
 def main(arguments: Namespace) -> int:

@@ -49,6 +49,16 @@ def _groups(cells: Cells) -> Iterator[list[Cell]]:
             yield group[start : start + LARGEST_GROUP]
 
 
+def with_their_groups(due: Cells, among: Cells) -> dict[Cell, list[Phase]]:
+    """Add the steady time of each cell that takes turns with one whose steady time is due."""
+    found = {cell: list(wanted) for cell, wanted in due.items()}
+    places = {(cell.benchmark, cell.size) for cell in due if phases.STEADY in due[cell]}
+    for cell, wanted in among.items():
+        if phases.STEADY in wanted and (cell.benchmark, cell.size) in places:
+            found[cell] = list(dict.fromkeys([*found.get(cell, ()), phases.STEADY]))
+    return found
+
+
 def _note_unchecked(runs: Sequence[CellRun]) -> None:
     checked = {run.cell.task_key for run in runs if run.checked_against_another}
     for run in runs:

@@ -1,18 +1,21 @@
-"""A fixed number of pairs, for a tool that judges the samples itself."""
+"""Pairs that give a sample each, for a tool that judges the samples itself."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from functools import partial
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean, stdev
 
 from ..model.cell import Cell
 from ..model.phases import Phase, in_sampling_order
 from ..results.result import Result
 from .life import Life
-from .pairs import SIDES, Sides, Timed, WorkerPair
+from .pairs import HEAD, SIDES, Sides, Timed, WorkerPair
 from .sampling import SLOW_SECONDS
 
 # Below seven samples a side, asv's test cannot reach its level.
-PAIRS = 8
+FEWEST_PAIRS = 7
+# Steady time gets more, until the standard error of its log ratio is this small.
+MOST_PAIRS, LARGEST_ERROR = 20, 0.04
 # A disturbed pair is timed again this often. After so many such pairs, the machine is too busy.
 ATTEMPTS, MOST_DISTURBED = 6, 3
 BUSY = "other work kept the machine busy while both commits were timed"
@@ -29,23 +32,35 @@ def _undisturbed(pair: WorkerPair, phase: Phase) -> Timed:
 
 
 def _needs_more(phase: Phase, taken: Sequence[Timed]) -> bool:
+    """It goes by how far the pairs disagree, and never by what they show."""
     clean = [each for each in taken if not each.disturbed]
+    if len(taken) - len(clean) >= MOST_DISTURBED or len(clean) >= MOST_PAIRS:
+        return False
     if phase.compiling and clean and max(clean[0].means.values()) > SLOW_SECONDS:
         return False
-    return len(clean) < PAIRS and len(taken) - len(clean) < MOST_DISTURBED
+    if len(clean) < FEWEST_PAIRS:
+        return True
+    return (
+        phase.decisive
+        and stdev(each.log_ratio for each in clean) / math.sqrt(len(clean)) > LARGEST_ERROR
+    )
 
 
-def _levelled(means: Sequence[Mapping[str, float]], side: str) -> list[float]:
-    """Return one side's times, without the swing that both sides of a pair went through alike."""
-    levels = [geometric_mean(each.values()) for each in means]
-    usual = geometric_mean(levels)
-    return [each[side] * usual / level for each, level in zip(means, levels, strict=True)]
+def _levelled(taken: Sequence[Timed], side: str) -> list[float]:
+    """Return one side's times, without the swing that both sides of a pair went through alike.
+
+    What is left differs from process to process. Each side gets half its variance, so a test of
+    two independent samples is as sure of the ratio as the pairs are, and no surer.
+    """
+    level = geometric_mean([each.means[side] for each in taken])
+    centre, sign = fmean(each.log_ratio for each in taken), 1 if side == HEAD else -1
+    return [level * math.exp(sign * (each.log_ratio - centre) / math.sqrt(2)) for each in taken]
 
 
 def _result(cell: Cell, phase: Phase, taken: Sequence[Timed], side: str, life: Life) -> Result:
-    clean = [each.means for each in taken if not each.disturbed]
-    is_busy = len(taken) - len(clean) >= MOST_DISTURBED
-    samples = _levelled([each.means for each in taken] if is_busy else clean, side)
+    clean = [each for each in taken if not each.disturbed]
+    is_busy = len(taken) - len(clean) >= MOST_DISTURBED and len(clean) < FEWEST_PAIRS
+    samples = _levelled(taken if is_busy else clean, side)
     result = Result.measured(
         cell,
         phase,

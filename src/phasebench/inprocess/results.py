@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from ..analysis.ranking import SMALLEST_LEAD, Standings
-from ..model.units import factor, quantity, times
+from ..model.units import interval, quantity, times
 
 Rows = Sequence[Sequence[str]]
 
@@ -84,7 +84,8 @@ class Race(Shown):
         rows = [["", "a call", "compiling", "against the fastest"]]
         for index, (name, timing) in enumerate(self.timings.items()):
             found = self._standings.ratios[name]
-            against = f"{factor(found.ratio)}× ({factor(found.low)} to {factor(found.high)})"
+            ends = found.low, found.high
+            against = f"{times(found.ratio, ends)} ({interval(*ends)})"
             compiling = quantity(timing.compile) if timing.compile else "none"
             if timing.compile is None:
                 compiling = "not timed"

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..engine.measure import with_their_groups
 from ..errors import Blame, Status, UserError
 from ..model.cell import Cell
-from ..model.phases import METHOD_VERSION
+from ..model.phases import METHOD_VERSION, Phase
 from ..results.result import Result
 from ..results.store import Store
 from .layout import Project
@@ -60,15 +61,24 @@ def remainder(
     plan: Plan, stored: Mapping[str, Result], deadline: float
 ) -> tuple[Plan, list[Result]]:
     """The part of the plan that is missing, and the results of the part that is not."""
-    missing, known = Plan(plan.name, skips=plan.skips), []
+    due: dict[Cell, list[Phase]] = {}
+    disturbed: dict[Cell, list[Phase]] = {}
     for cell, phases in plan.cells.items():
         for phase in phases:
             result = stored.get(cell.asv_name(phase))
-            if result and _settled(result, cell, deadline):
-                known.append(result)
-            else:
-                missing.cells.setdefault(cell, []).append(phase)
-    return missing, known
+            if not (result and _settled(result, cell, deadline)):
+                due.setdefault(cell, []).append(phase)
+            if result and result.status is Status.DISTURBED:
+                disturbed.setdefault(cell, []).append(phase)
+    for cell, phases in with_their_groups(disturbed, plan.cells).items():
+        due[cell] = list(dict.fromkeys([*due.get(cell, ()), *phases]))
+    known = [
+        stored[cell.asv_name(phase)]
+        for cell, phases in plan.cells.items()
+        for phase in phases
+        if phase not in due.get(cell, ())
+    ]
+    return Plan(plan.name, due, plan.skips), known
 
 
 @dataclass(frozen=True)

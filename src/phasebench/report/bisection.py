@@ -23,7 +23,8 @@ def summary(report: Bisected, project: Project) -> str:
             return "The bad end is no slower than the good one, so there is nothing to find."
         return "The ends do not differ, so there is nothing to find."
     first, last = (_name(project, report.suspects[n]) for n in (0, -1))
-    whole, what = times(report.whole.ratio or 1), "release" if project.of_releases else "commit"
+    whole = times(report.whole.ratio or 1, (report.whole.low, report.whole.high))
+    what = "release" if project.of_releases else "commit"
     if report.ending is Ending.FOUND:
         return f"The first {report.whole.trouble} {what} is {last}"
     if report.ending is Ending.AMONG_SKIPPED:

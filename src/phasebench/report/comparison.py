@@ -10,7 +10,7 @@ from rich.table import Table
 from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict, Why
 from ..model.cell import RESULT
 from ..model.phases import BY_NAME
-from ..model.units import factor, quantity
+from ..model.units import interval, quantity, times
 from .terminal import out, plain, say
 from .why import explanation
 
@@ -41,15 +41,15 @@ def _row(verdict: CellVerdict) -> list[str]:
         "" if level is None else quantity(level, verdict.unit)
         for level in (verdict.before, verdict.after)
     )
-    ratio = f"{factor(verdict.ratio)}×" if verdict.ratio else ""
     low, high = verdict.low, verdict.high
-    interval = f"{factor(low)} to {factor(high)}" if low and high and low != high else ""
+    ratio = times(verdict.ratio, (low, high)) if verdict.ratio else ""
+    ends = interval(low, high) if low and high and low != high else ""
     if 0 in (verdict.before, verdict.after):
-        ratio = interval = ""
+        ratio = ends = ""
     change = verdict.word + (", accepted" if verdict.accepted else "")
     if verdict.result_change:
         ratio += ", result changed" + (", accepted" if verdict.result_accepted else "")
-    return [change, verdict.cell, verdict.phase, before, after, ratio, interval]
+    return [change, verdict.cell, verdict.phase, before, after, ratio, ends]
 
 
 def _result_note(verdict: CellVerdict) -> str:

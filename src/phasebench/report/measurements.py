@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from ..results.rows import Record, row
 from ..session.recording import Recorded
@@ -15,6 +16,7 @@ class Measurements:
 
     results: list[Record]  # a row for each phase of each cell of each commit
     findings: dict[str, list[str]]  # by workload, the sentences about the last commit
+    answers: dict[str, dict[str, Any]]  # by workload: its `advice`, `figures` and `missing`
 
     @classmethod
     def of(cls, recorded: Recorded, as_row: Callable[..., Record] = row) -> "Measurements":
@@ -23,12 +25,16 @@ class Measurements:
             for commit, own in recorded.results.items()
             for result in own
         ]
-        last = next(reversed(recorded.results.values()), [])
-        findings = {
-            section.results.workload: [text for each in section.findings for text in each.sentences]
-            for section in sections(last)
-        }
-        return cls(results, findings)
+        findings, answers = {}, {}
+        for section in sections(recorded.latest, recorded.catalogue):
+            name, answer = section.results.workload, section.answer
+            sentences = [text for each in section.findings for text in each.sentences]
+            findings[name] = list(
+                dict.fromkeys([*(answer.sentences if answer else ()), *sentences])
+            )
+            if answer:
+                answers[name] = answer.to_json()
+        return cls(results, findings, answers)
 
 
 def print_if_idle(recorded: Recorded) -> None:

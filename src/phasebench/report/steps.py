@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ..analysis.steps import Standing, Step, StepReport
 from ..analysis.verdict import DOUBT, says_something
-from ..model.units import factor, times
+from ..model.units import factor, interval, times
 from ..project.history import History
 from ..results.result import Result
 from .terminal import say
@@ -20,9 +20,12 @@ def size(step: Step) -> str:
     more, less = (
         ("larger", "smaller") if step.track.subject.unit == "bytes" else ("slower", "faster")
     )
+    low, high = step.interval
     if ratio > 1:
-        return f"{times(ratio)} {more}"
-    return f"{times(1 / ratio)} {less}" + (" (recovered)" if step.recovers else "")
+        return f"{times(ratio, (low, high))} {more}"
+    return f"{times(1 / ratio, (1 / high, 1 / low))} {less}" + (
+        " (recovered)" if step.recovers else ""
+    )
 
 
 def evidence(step: Step) -> str:
@@ -32,8 +35,8 @@ def evidence(step: Step) -> str:
         return judgement["reason"] or "too few pairs to judge; a larger --budget buys more"
     if judgement["low"] == judgement["high"]:
         return f"paired ratio {factor(judgement['ratio'])}"
-    figures = (factor(judgement[name]) for name in ("ratio", "low", "high"))
-    text = "paired ratio {} ({} to {})".format(*figures)
+    ends = judgement["low"], judgement["high"]
+    text = f"paired ratio {factor(judgement['ratio'], ends)} ({interval(*ends)})"
     return f"{text}; {judgement['reason']}" if judgement["reason"] else text
 
 

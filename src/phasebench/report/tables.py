@@ -6,12 +6,13 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from ..backends.catalogue import BACKENDS
 from ..errors import Status
 from ..model import phases
 from ..model.units import duration, quantity
 from ..results.result import Result, library_versions
 from ..worker.disturbance import can_watch
+from .findings.estimate import written
+from .findings.model import in_usual_order
 from .terminal import out, plain, say, warn
 
 # Of the median: a wider interquartile range earns a figure its mark.
@@ -34,7 +35,7 @@ def _figure(result: Result | None) -> Text:
     columns, mark = result.columns, ("*" if result.sample_count == 1 else "")
     if result.sample_count and columns["stats_q_75"] - columns["stats_q_25"] > NOISY * result.value:
         mark = "~"
-    return Text(mark + quantity(result.value, result.subject.unit))
+    return Text(mark + written(result))
 
 
 def _table(results: Sequence[Result]) -> Table:
@@ -42,7 +43,7 @@ def _table(results: Sequence[Result]) -> Table:
     seen = [name for name in phases.BY_NAME if any(subject.phase == name for subject in ran)]
     shown = [p.name for p in (*phases.JUDGED, phases.WHOLE_RUN) if p.name in seen] or seen
     shown += sorted({subject.phase for subject in ran} - phases.BY_NAME.keys())
-    backends = [name for name in BACKENDS if any(subject.backend == name for subject in ran)]
+    backends = in_usual_order({subject.backend for subject in ran})
     found = {(r.subject.axes, r.subject.phase, r.subject.backend): r for r in results}
     variants = sorted({subject.axes for subject in ran})
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
@@ -78,9 +79,7 @@ def _print_reasons(results: Sequence[Result]) -> None:
     skips: dict[str, dict[str, None]] = {}
     for result in results:
         subject = result.subject
-        if subject.cell not in ran and phases.named(subject.phase).applies(
-            BACKENDS[subject.backend]
-        ):
+        if subject.cell not in ran and phases.named(subject.phase).applies(result.backend):
             skips.setdefault(result.reason, {})[subject.backend] = None
     for reason, backends in skips.items():
         say(f"skipped on {', '.join(backends)}: {reason}", "dim")
@@ -119,7 +118,7 @@ def _warn_of_disturbance(results: Sequence[Result]) -> None:
         warn(
             f"{disturbed} result(s), marked !, are disturbed: other work kept the machine busy "
             "while they were timed, so no finding or step uses them. Stop that work and run again, "
-            "which measures only those. On a machine that is never idle, add --keep-disturbed."
+            "which goes back to them. On a machine that is never idle, add --keep-disturbed."
         )
     if kept := sum(result.ok and bool(result.reason) for result in results):
         warn(f"{kept} result(s) were disturbed by other work, and are kept as you asked.")

@@ -17,6 +17,7 @@ from ..errors import UserError
 from ..model.cell import Cell
 from ..model.phases import JUDGED, Phase
 from ..model.source import digest_of
+from ..model.units import times
 from ..project.layout import Project
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
@@ -155,9 +156,7 @@ def search(
     whole = slower.pop((cell, phase))
     found = Bisected(commits, whole=whole, others=list(slower.values()))
     bisection = Bisection(whole.ratio or 1, len(commits) - 1)
-    reporter.note(
-        f"Following {cell.label} {phase.name}, which changed by {bisection.whole:.3g} times"
-    )
+    reporter.note(f"Following {cell.label} {phase.name}, which changed by {times(bisection.whole)}")
     halfway = {phase.name: bisection.halfway - 1}
     probing = Terms(halfway, budget or PROBE_BUDGET, None, PROBE_ERROR_RATE)
     while (position := bisection.next()) is not None:

@@ -31,10 +31,21 @@ class Recorded:
     uninstallable: dict[str, str] = field(default_factory=dict)  # each commit with the reason
     history: History | None = None
     steps: StepReport | None = None
+    catalogue: dict[str, Any] = field(default_factory=dict)
 
     @property
     def statuses(self) -> set[Status]:
         return {result.status for results in self.results.values() for result in results}
+
+
+def add_results(results: list[Result], new: Sequence[Result]) -> None:
+    """One that was measured again takes the place of the first, unless it was disturbed."""
+    by_name = {result.subject.name: result for result in results}
+    for result in new:
+        earlier = by_name.get(result.subject.name)
+        if not (earlier and earlier.ok and result.status is Status.DISTURBED):
+            by_name[result.subject.name] = result
+    results[:] = by_name.values()
 
 
 class Recorder:
@@ -42,7 +53,7 @@ class Recorder:
         self._session, self._options, self._scratch = session, options, scratch
         self._plans = session.plans()
         self._shard = Shard.parse(options.shard) if options.shard else Shard()
-        self.recorded = Recorded(session.project)
+        self.recorded = Recorded(session.project, catalogue=session.catalogue())
 
     def share_of(self, commit: str) -> list[Plan]:
         return self._shard.share(self._plans, commit)
@@ -67,14 +78,7 @@ class Recorder:
         recorded.steps = self._steps(recorded.history)
 
     def _describe_benchmarks(self) -> None:
-        store = self._session.store
-        # asv plots only the backends that are described, so an opt-in one stays once it has run.
-        stored = (about["params"][:1] for about in store.catalogue().values())
-        backends = {value.strip("'") for axes in stored for axis in axes for value in axis}
-        catalogue: dict[str, Any] = {}
-        for declaration in self._session.declarations:
-            catalogue |= declaration.asking_for([*self._options.backend, *backends]).catalogue()
-        store.add_to_catalogue(catalogue)
+        self._session.store.add_to_catalogue(self.recorded.catalogue)
 
     def _announce(self, commit: str) -> None:
         session = self._session
@@ -116,12 +120,15 @@ class Recorder:
         self._announce(commit)
         results = self.recorded.results[commit] = list(known)
 
+        taken: list[Result] = []
+
         def keep(new: list[Result]) -> None:
             session.store.save(series, header, new)
-            results.extend(new)
+            taken.extend(new)
+            add_results(results, new)
 
         session.measure(target, plans, self._scratch, keep, known)
-        effort = Effort(results[len(known) :], monotonic() - started, installing)
+        effort = Effort(taken, monotonic() - started, installing)
         session.reporter.commit_ends(results, len(known), effort)
 
     def _steps(self, history: History) -> StepReport:

@@ -1,5 +1,7 @@
 """Measures commits or the working tree, or only validates their cells."""
 
+from functools import partial
+
 from ..errors import UserError
 from ..model.phases import ERROR
 from ..project.pending import commits_in
@@ -7,7 +9,7 @@ from ..project.selection import cells_of
 from ..results.result import Result
 from ..targets.side import Side
 from .options import Options, RunOptions
-from .recording import WORKING_TREE, Recorded, Recorder
+from .recording import WORKING_TREE, Recorded, Recorder, add_results
 from .reporter import Reporter
 from .session import Session
 
@@ -27,9 +29,10 @@ def _run_here(session: Session, options: RunOptions) -> Recorded:
     plans = session.plans()
     results: list[Result] = []
     recorded = Recorded(session.project, {WORKING_TREE: results}, latest=results)
+    recorded.catalogue = session.catalogue()
     with session.project.claim() as scratch:
         try:
-            session.measure(session.working_tree(), plans, scratch, results.extend)
+            session.measure(session.working_tree(), plans, scratch, partial(add_results, results))
         except KeyboardInterrupt:
             raise Interrupted(recorded) from None
     return recorded

@@ -4,7 +4,8 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +15,11 @@ from ..asv.internals import result_header
 from ..backends.catalogue import REFUSED
 from ..engine.group import Engine
 from ..engine.isolation import compiler_flags, overridden
-from ..engine.measure import Measurer
-from ..errors import UserError
+from ..engine.measure import Cells, Measurer, with_their_groups
+from ..errors import Status, UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
-from ..model.phases import Phase
+from ..model.phases import COMPILE, STEADY, Phase, named
 from ..model.redaction import Redactor
 from ..model.settings import Settings, parse_seconds
 from ..model.source import digest_of
@@ -43,6 +44,8 @@ from .reporter import Reporter
 
 # With less than this free, a failure is the disk's and not the program's.
 FULL_DISK = 2**24
+# After so many cells in a row that are disturbed again, the machine is taken to stay busy.
+MOST_IN_VAIN = 5
 
 
 class Uninstallable(UserError):
@@ -135,6 +138,16 @@ class Session:
         installing = [self.home.config.get(key) for key in (*COMMANDS, "repo_subdir")]
         return [replace(each, digest=digest_of((each.digest, installing))) for each in found]
 
+    def catalogue(self) -> dict[str, Any]:
+        """Return asv's description of the benchmarks, with the backends that were asked for."""
+        # asv plots only the backends that are described, so an opt-in one stays once it has run.
+        stored = (about["params"][:1] for about in self.store.catalogue().values())
+        backends = {value.strip("'") for axes in stored for axis in axes for value in axis}
+        catalogue: dict[str, Any] = {}
+        for declaration in self.declarations:
+            catalogue |= declaration.asking_for([*self.options.backend, *backends]).catalogue()
+        return catalogue
+
     def plans(self, phases: Sequence[Phase] = ()) -> list[Plan]:
         backends = self.options.backend or self.backends
         selection = Selection(self.settings.profile, self.options.bench, backends, phases)
@@ -209,23 +222,55 @@ class Session:
         keep: Callable[[list[Result]], object],
         known: Sequence[Result] = (),
     ) -> None:
-        """Give `keep` each cell's results as it ends, so that an interruption loses no more."""
+        """Give `keep` each cell's results as it ends, so that an interruption loses no more.
+
+        Those that an answer needs may come a second time, if other work disturbed them.
+        """
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            measurer = Measurer(target, self.engine, Path(folder))
+            disturbed: dict[Cell, list[Phase]] = {}
+            cells = {cell.label: cell for cell in cells_of(plans)}
+            with closing(self._results(measurer, plans, known)) as first:
+                for found in first:
+                    keep(found)
+                    for result in found:
+                        phase = named(result.subject.phase)
+                        if result.status is Status.DISTURBED and phase in (STEADY, COMPILE):
+                            disturbed.setdefault(cells[result.subject.cell], []).append(phase)
+            if disturbed:
+                self._go_back(measurer, with_their_groups(disturbed, cells_of(plans)), keep)
+
+    def _go_back(
+        self, measurer: Measurer, cells: Cells, keep: Callable[[list[Result]], object]
+    ) -> None:
+        self.reporter.note(
+            f"Going back to {len(cells)} cell(s), which were disturbed or beside one."
+        )
+        plans: dict[str, Plan] = {}
+        for cell, phases in cells.items():
+            plans.setdefault(cell.benchmark, Plan(cell.benchmark)).cells[cell] = list(phases)
+        in_vain = 0
+        with closing(self._results(measurer, list(plans.values()))) as again:
+            for found in again:
+                keep(found)
+                in_vain = in_vain + 1 if any(r.status is Status.DISTURBED for r in found) else 0
+                if in_vain == MOST_IN_VAIN:
+                    return
+
+    def _results(
+        self, measurer: Measurer, plans: Sequence[Plan], known: Sequence[Result] = ()
+    ) -> Generator[list[Result], None, None]:
         skips = [skip for plan in plans for skip in plan.skips]
         costs = self.store.latest_costs(self.series.name)
-        with (
-            tempfile.TemporaryDirectory(dir=scratch) as folder,
-            self.reporter.measuring(plans, costs, known) as report,
-        ):
-            for found in Measurer(target, self.engine, Path(folder)).measure(cells_of(plans)):
-                if (
-                    any(r.status.broken for r in found)
-                    and shutil.disk_usage(folder).free < FULL_DISK
-                ):
+        with self.reporter.measuring(plans, costs, known) as report:
+            for found in measurer.measure(cells_of(plans)):
+                is_broken = any(result.status.broken for result in found)
+                if is_broken and shutil.disk_usage(measurer.folder).free < FULL_DISK:
                     raise UserError(
                         "The disk is full. Free some space, and the same command resumes."
                     )
-                found = [redacted_result(result, self.redactor) for result in found]
                 # The known skips go with the first.
-                keep(found + skips)
-                report(found + skips)
+                found = [redacted_result(result, self.redactor) for result in found] + skips
+                yield found
+                report(found)
                 skips = []

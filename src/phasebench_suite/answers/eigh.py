@@ -1,12 +1,14 @@
 """From what size does JAX beat NumPy?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import product
 
-from phasebench.backends.catalogue import BACKENDS
 from phasebench.model.units import quantity
-from phasebench.report.findings import advice, wording
-from phasebench.report.findings.estimate import Sweep
-from phasebench.report.findings.model import Advice, Axes, Chart, Curve, Finding, WorkloadResults
+from phasebench.report.findings import general, wording
+from phasebench.report.findings.answer import Answer
+from phasebench.report.findings.claims import Choice, Leads, Payback
+from phasebench.report.findings.contest import Contest, Rival
+from phasebench.report.findings.model import Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
 PEERS = ("numpy", "scipy")
@@ -15,32 +17,28 @@ ONE_TIME = "compiling and loading"
 
 def _contenders(results: WorkloadResults) -> list[str]:
     """Eager and jitted eigh are the same routine, so the sentences name one of them."""
-    compiled = [name for name in results.backends if BACKENDS[name].compiles_functions]
-    return compiled or [name for name in results.backends if BACKENDS[name].compiles]
+    traits = [results.traits[name] for name in results.contenders]
+    compiled = [each.name for each in traits if each.compiles_functions]
+    return compiled or [each.name for each in traits if each.compiles]
+
+
+def _contests(results: WorkloadResults) -> Iterator[tuple[Contest, str]]:
+    """Yield one for each precision and place of the data, with the words for those."""
+    plain = [name for name in results.contenders if not results.traits[name].compiles]
+    for dtype, data in product(results.values("dtype"), results.values("data")):
+        held = {"dtype": dtype, "data": data}
+        rivals = [Rival(name, name, held) for name in (*plain, *_contenders(results))]
+        if (contest := Contest(results, rivals, "n")).sizes:
+            yield contest, f"{dtype} {TRANSFER.get(data, data)}"
 
 
 def _crossovers(results: WorkloadResults) -> Iterator[Finding]:
     sentences, charts = [], []
-    for dtype in results.values("dtype"):
-        curves: list[Curve] = []
-        for number, (data, label) in enumerate(TRANSFER.items()):
-            own = results.sweep_curves("steady", "n", label, number, dtype=dtype, data=data)
-            # On the host there is nothing to transfer, so a second curve would say nothing.
-            drawn = {curve.backend for curve in curves}
-            for curve in own:
-                if not BACKENDS[curve.backend].transfers:
-                    curve.name = curve.backend
-                if BACKENDS[curve.backend].transfers or curve.backend not in drawn:
-                    curves.append(curve)
-            for backend in _contenders(results):
-                for peer in PEERS:
-                    ours, theirs = (
-                        results.sweep("steady", name, "n", dtype=dtype, data=data)
-                        for name in (backend, peer)
-                    )
-                    if text := wording.crossover(backend, ours, peer, theirs, "n"):
-                        sentences.append(wording.sentence(text, f"in {dtype} {label}"))
-        charts.append(Chart(f"One warm call, {dtype}", "n", "seconds", curves))
+    for contest, words in _contests(results):
+        found = general.crossovers(contest, product(_contenders(results), PEERS), f"in {words}")
+        sentences += [leads.sentence for leads in found]
+        charts.append(contest.chart(f"One warm call, {words}"))
+        charts[-1].marks = [mark for leads in found for mark in leads.marks(contest)]
     if not any(chart.curves for chart in charts):
         return
     if not sentences:
@@ -61,7 +59,9 @@ def _parts(results: WorkloadResults, backend: str, axes: Axes) -> dict[str, floa
             ONE_TIME: max(0, found["first_call"] - found["steady"]),
             "eigh itself": found["steady"],
         }
-    if {"setup", "compile", "steady"} <= found.keys() and BACKENDS[backend].compiles_functions:
+    if {"setup", "compile", "steady"} <= found.keys() and results.traits[
+        backend
+    ].compiles_functions:
         return {
             "making and placing the matrix": found["setup"],
             "compiling": found["compile"],
@@ -89,8 +89,9 @@ def _naive_timing(results: WorkloadResults) -> Iterator[Finding]:
             shares = wording.listed(f"{wording.share(parts[p] / total)} {p}" for p in parts)
             sentences.append(
                 f"Timed naively, a first call on {backend} at n = {n:,} in {dtype} adds up to "
-                f"{quantity(total)}: {shares}."
+                f"{quantity(total, within=(total / 2, total * 2))}."
             )
+            sentences.append(f"That is {shares}.")
         labels = [f"n = {n:,}" for n in sizes]
         curves = [
             Curve(part, "", [100 * p[part] / sum(p.values()) for p in sizes.values()], labels)
@@ -107,35 +108,12 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _naive_timing(results)
 
 
-def _wins(sweeps: Mapping[str, Sweep], contenders: list[str]) -> Iterator[str]:
-    for name in filter(sweeps.__contains__, contenders):
-        if parts := [
-            f"{peer} {advice.sizes_won(sweeps[name], sweeps[peer], 'n')}"
-            for peer in PEERS
-            if sweeps[name].keys() & sweeps.get(peer, {})
-        ]:
-            yield f"{name} clearly beats {', and '.join(parts)}"
-
-
-def answer(results: WorkloadResults) -> Advice | None:
-    for dtype, data in dict.fromkeys((dict(a)["dtype"], dict(a)["data"]) for a in results.variants):
-        fixed = {"dtype": dtype, "data": data}
-        names = [
-            n for n in results.backends if not BACKENDS[n].compiles or n in _contenders(results)
-        ]
-        sweeps = {n: sweep for n in names if (sweep := results.sweep("steady", n, "n", **fixed))}
-        if sweeps:
-            largest = max(size for sweep in sweeps.values() for size in sweep)
-            compiling = advice.compiling(results, (("n", largest), *fixed.items()), sweeps)
-            first, *rest = *_wins(sweeps, _contenders(results)), advice.choice_by_size(sweeps, "n")
-            sentence = advice.joined(
-                f"in {dtype}, {first}",
-                *rest,
-                (f"at n = {largest:,}, {compiling}" if compiling else ""),
-            )
-            curves = [
-                c for c in results.sweep_curves("steady", "n", **fixed) if c.backend in sweeps
-            ]
-            title = f"One warm call on an n × n matrix, {dtype}, {TRANSFER[data]}"
-            return Advice(sentence, Chart(title, "n", "seconds", curves))
+def answer(results: WorkloadResults) -> Answer | None:
+    for contest, words in _contests(results):
+        choice = Choice.of(contest, context=f"in {words.removesuffix(' without transfer')}")
+        chart = contest.chart(f"One warm call on an n × n matrix, {words}")
+        found = general.crossovers(contest, product(_contenders(results)[:1], PEERS), "")
+        leads = Leads([each.leads[0] for each in found]) if found else None
+        chart.marks = (leads and leads.marks(contest)) or choice.marks(contest)
+        return Answer.of([choice, leads, Payback.of(contest)], [contest], [chart])
     return None

@@ -1,15 +1,65 @@
 """`fori_loop` or unrolled?"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 
-from phasebench.model.units import quantity
-from phasebench.report.findings import advice, wording
-from phasebench.report.findings.estimate import Sweep
-from phasebench.report.findings.model import Advice, Chart, Finding, WorkloadResults
+from phasebench.report.findings import wording
+from phasebench.report.findings.answer import Answer
+from phasebench.report.findings.claims import Choice, Payback, Totals
+from phasebench.report.findings.contest import Contest, Rival
+from phasebench.report.findings.estimate import Estimate, Outcome
+from phasebench.report.findings.model import Chart, Finding, WorkloadResults
 
 from .picture import MANDELBROT
 
 STYLES = ("rolled", "unrolled", "partial")
+
+
+@dataclass(frozen=True)
+class Unrolling(Payback):
+    """Whether to unroll. Its context names the backend and the iterations."""
+
+    @property
+    def sentence(self) -> str:
+        found = self.break_even
+        if found.outcome is Outcome.NEVER:
+            slowdown = self.own.steady.over(self.other.steady).as_factor
+            advice = f"keep the loop rolled: unrolling makes each call {slowdown} slower"
+        elif found.outcome is Outcome.LEVEL:
+            advice = "keep the loop rolled: an unrolled call only ties with it"
+        elif found.most == 1:
+            advice = "unroll the loop: that pays from the first call"
+        else:
+            advice = f"unroll only a loop that is called often: that {wording.pays(found)}"
+        return wording.sentence(advice, self.context)
+
+
+@dataclass(frozen=True)
+class UnrollingCost:
+    unrolled: Estimate
+    rolled: Estimate
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Unrolled, it compiles for {self.unrolled.as_time} in place of {self.rolled.as_time}."
+        )
+
+
+def _unrollings(results: WorkloadResults, grid: str) -> Iterator[tuple[int, Unrolling]]:
+    """Yield one for each backend and count of iterations that was measured both ways."""
+    for backend, count in product(results.backends, sorted(results.values("iterations"))):
+        unrolled, rolled = (
+            Totals.of(
+                results, style, backend, results.axes(grid=grid, iterations=count, style=style)
+            )
+            for style in ("unrolled", "rolled")
+        )
+        if unrolled and rolled and unrolled.cost.value and rolled.cost.value:
+            found = Payback.between(unrolled, rolled).break_even
+            context = f"on {backend} at {count:,} iterations"
+            yield count, Unrolling(unrolled, rolled, found, context=context)
 
 
 def _charts(results: WorkloadResults, phase: str) -> list[Chart]:
@@ -28,38 +78,22 @@ def _charts(results: WorkloadResults, phase: str) -> list[Chart]:
 
 def _compile_growth(results: WorkloadResults) -> Iterator[Finding]:
     sentences = []
-    for grid in results.values("grid"):
-        for backend in results.backends:
-            parts = [
-                f"{style} {wording.exponent(sweep, 'iterations')}"
-                for style in STYLES
-                if (
-                    sweep := results.sweep("compile", backend, "iterations", grid=grid, style=style)
-                )
-            ]
-            if parts:
-                sentences.append(f"Compile time on {backend} at {grid}: {'; '.join(parts)}.")
+    for grid, backend, style in product(results.values("grid"), results.backends, STYLES):
+        if sweep := results.sweep("compile", backend, "iterations", grid=grid, style=style):
+            trend = wording.exponent(sweep, "iterations")
+            sentences.append(f"On {backend} at {grid}, compiling {style} {trend}.")
     if sentences:
         charts = _charts(results, "compile")
         yield Finding("Compile time against iterations", sentences, charts, ("compile",))
 
 
 def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
-    sentences = []
-    for grid in results.values("grid"):
-        for backend in results.backends:
-            sweeps = [
-                results.sweep(phase, backend, "iterations", grid=grid, style=style)
-                for style in ("unrolled", "rolled")
-                for phase in ("compile", "steady")
-            ]
-            parts = [
-                f"for {count:,} iterations it {wording.payback(*(each[count] for each in sweeps))}"
-                for count in sweeps[0]
-                if all(count in each for each in sweeps)
-            ]
-            if parts:
-                sentences.append(f"Unrolling on {backend} at {grid}: {'; '.join(parts)}.")
+    grids = results.values("grid")
+    sentences = [
+        replace(each, context=f"{each.context} of {grid}" if grids[1:] else each.context).sentence
+        for grid in grids
+        for _, each in _unrollings(results, grid)
+    ]
     charts = _charts(results, "steady")
     if any(chart.curves for chart in charts):
         missing = ["No backend has both the unrolled and the rolled loop at one count."]
@@ -69,63 +103,48 @@ def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
         )
 
 
-def _steady_sweeps(results: WorkloadResults, grid: str, style: str) -> dict[str, Sweep]:
-    sweeps = {
-        b: results.sweep("steady", b, "iterations", grid=grid, style=style)
-        for b in results.backends
-    }
-    return {backend: sweep for backend, sweep in sweeps.items() if sweep}
+def _rolled(results: WorkloadResults, grid: str) -> Contest:
+    return Contest.of_backends(results, "iterations", grid=grid, style="rolled")
 
 
 def _fastest(results: WorkloadResults) -> Iterator[Finding]:
     sentences = []
     for grid in results.values("grid"):
-        if sweeps := _steady_sweeps(results, grid, "rolled"):
-            most = max(size for sweep in sweeps.values() for size in sweep)
-            pays = advice.compiling(
-                results, (("grid", grid), ("iterations", most), ("style", "rolled"))
+        if (contest := _rolled(results, grid)).sizes:
+            claims = (
+                Choice.of(contest, context=f"for the rolled loop at {grid}"),
+                Payback.of(contest),
             )
-            choice = f"for the rolled loop at {grid}, {advice.choice_by_size(sweeps, 'iterations')}"
-            sentences.append(
-                advice.joined(choice, (f"at {most:,} iterations, {pays}" if pays else ""))
-            )
+            sentences += [claim.sentence for claim in claims if claim]
     if sentences:
         yield Finding("The fastest backend", sentences, [], ("steady",))
 
 
-def _unrolling_cost(results: WorkloadResults, grid: str) -> tuple[str, float | None]:
-    """At the most iterations that a backend has run both ways, and that count."""
-    found = {}
-    for backend in reversed(results.backends):
-        sweeps = [
-            results.sweep(phase, backend, "iterations", grid=grid, style=style)
-            for style in ("unrolled", "rolled")
-            for phase in ("compile", "steady")
-        ]
-        for count in (count for count in sweeps[0] if all(count in each for each in sweeps)):
-            cost, steady, rolled_cost, rolled = (each[count] for each in sweeps)
-            found[count] = (
-                f"unrolling {count:,} iterations makes {backend} compile for "
-                f"{quantity(cost.value)} in place of {quantity(rolled_cost.value)}, which "
-                + wording.payback(cost, steady, rolled_cost, rolled, brief=True)
-            )
-    return (found[max(found)], max(found)) if found else ("", None)
-
-
-def answer(results: WorkloadResults) -> Advice | None:
+def answer(results: WorkloadResults) -> Answer | None:
     for grid in results.values("grid"):
-        if sweeps := _steady_sweeps(results, grid, "rolled"):
-            cost, count = _unrolling_cost(results, grid)
-            count = count or max(size for sweep in sweeps.values() for size in sweep)
-            pays = advice.compiling(
-                results, (("grid", grid), ("iterations", count), ("style", "rolled"))
-            )
-            choice = f"for the rolled loop, {advice.choice_by_size(sweeps, 'iterations')}"
-            charts = (
-                _charts(results, p)[results.values("grid").index(grid)]
-                for p in ("compile", "steady")
-            )
-            return Advice(advice.joined(cost, choice, pays), next(c for c in charts if c.curves))
+        rolled = _rolled(results, grid)
+        if not rolled.sizes:
+            continue
+        rivals = [
+            Rival(f"{backend}, {style}", backend, {"grid": grid, "style": style})
+            for backend, style in product(results.contenders, ("rolled", "unrolled"))
+            if results.traits[backend].compiles_functions
+        ]
+        steady, cold = (Contest(results, rivals, "iterations", p) for p in ("steady", "compile"))
+        choice = Choice.of(rolled, context="for the rolled loop")
+        found = list(_unrollings(results, grid))
+        if not found:
+            chart = rolled.chart(f"One warm call of the rolled loop, {grid}")
+            chart.marks = choice.marks(rolled)
+            return Answer.of([choice], [rolled, steady, cold], [chart])
+        count, unrolling = max(found, key=lambda each: each[0])
+        cost = UnrollingCost(unrolling.own.cost, unrolling.other.cost)
+        name = f"{unrolling.own.backend}, unrolled"
+        compiling, warm = cold.chart(f"Compiling, {grid}"), steady.chart(f"One warm call, {grid}")
+        compiling.marks = [cold.mark(name, count, cost.unrolled.as_time)]
+        warm.marks = [steady.mark(name, count, "unrolled")]
+        charts = [unrolling.chart() or warm, compiling]
+        return Answer.of([unrolling, cost, choice], [rolled, steady, cold], charts)
     return None
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from phasebench.backends.catalogue import BACKENDS
-from phasebench.model.units import quantity
-from phasebench.report.findings import advice, general, wording
+from phasebench.model.units import quantity, rounded, supported_digits
+from phasebench.report.findings import general, wording
+from phasebench.report.findings.answer import Answer
+from phasebench.report.findings.claims import Payback
+from phasebench.report.findings.contest import Contest
 from phasebench.report.findings.estimate import Estimate
-from phasebench.report.findings.model import Advice, Chart, Curve, Finding, WorkloadResults, ranking
+from phasebench.report.findings.model import Chart, Curve, Finding, WorkloadResults, ranking
 
 ONE = Estimate(1, 1, 1)
 
@@ -16,19 +18,22 @@ def _speed(results: WorkloadResults) -> Iterator[Finding]:
     if not (steady := results.across("steady")):
         return
     rates = {backend: ONE.over(time) for backend, time in steady.items()}
-    ranked = sorted(rates, key=lambda backend: -rates[backend].value)
-    each = wording.listed(f"{name} {wording.rounded(rates[name].value, 3)}" for name in ranked)
-    sentences = [f"Steps per second: {each}.", wording.sentence(wording.leader(steady))]
+    ranked = dict(sorted(rates.items(), key=lambda item: -item[1].value))
+    each = wording.listed(
+        f"{name} {rounded(rate.value, supported_digits(rate.value, rate[1:3]))}"
+        for name, rate in ranked.items()
+    )
+    sentences = [f"Steps per second: {each}."]
     for backend in steady:
         for eager in wording.baselines(results, backend, ()):
             if eager != "numpy":
                 gain = wording.against(steady[backend], steady[eager], eager)
                 sentences.append(f"{backend} is {gain}.")
     for old in steady:
-        if (new := BACKENDS[old].successor) in steady:
+        if (new := results.traits[old].successor) in steady:
             change = wording.against(steady[new], steady[old], f"{old}, its older API")
             sentences.append(f"{new} is {change}.")
-    chart = ranking("Higher is faster", "steps per second", rates)
+    chart = ranking("Higher is faster", "steps per second", ranked)
     yield Finding("Training speed", sentences, [chart], ("steady",))
 
 
@@ -67,16 +72,11 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     yield from _whole_run(results)
 
 
-def answer(results: WorkloadResults) -> Advice | None:
-    if not (steady := results.across("steady")):
+def answer(results: WorkloadResults) -> Answer | None:
+    contest = Contest.of_backends(results)
+    if not contest.sizes:
         return None
-    eras = [
-        f"{new} is {wording.against(steady[new], steady[old], old)}"
-        for old in steady
-        if (new := BACKENDS[old].successor) in steady
-    ]
-    sentence = advice.joined(advice.choice(steady, "a step"), advice.compiling(results), *eras)
-    ordered = dict(sorted(steady.items(), key=lambda item: item[1].value))
-    return Advice(
-        sentence, ranking("One warm training step; further left is faster", "seconds", ordered)
-    )
+    title = "One warm training step; further left is faster"
+    choice, chart = general.choice_with_chart(contest, title, "step")
+    payback = Payback.of(contest, "step")
+    return Answer.of([choice, payback], [contest], [chart, payback.chart() if payback else None])

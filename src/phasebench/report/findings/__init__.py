@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 
-from ...results.result import Result
+from ...results.result import Catalogue, Result
 from ..terminal import say
 from . import general
-from .model import Advice, Finding, WorkloadResults
+from .answer import Answer
+from .model import Finding, WorkloadResults
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Family:
     question: str = ""
     axes: tuple[str, ...] = ()
     findings: Callable[[WorkloadResults], Iterator[Finding]] = general.findings
-    answer: Callable[[WorkloadResults], Advice | None] = general.answer
+    answer: Callable[[WorkloadResults], Answer | None] = general.answer
     terms: str = ""  # what its axes mean
 
 
@@ -35,10 +36,11 @@ class Section:
 
     @property
     def title(self) -> str:
-        return self.family.title or self.results.workload
+        own = (each.title for each in sorted(self.results.all, key=lambda r: -r.measured_at))
+        return self.family.title or next(filter(None, own), "").rstrip(".") or self.results.workload
 
     @cached_property
-    def answer(self) -> Advice | None:
+    def answer(self) -> Answer | None:
         return self.family.answer(self.results)
 
     @cached_property
@@ -49,28 +51,32 @@ class Section:
         return found
 
 
-def sections(measured: Iterable[Result]) -> list[Section]:
+def sections(measured: Iterable[Result], catalogue: Catalogue | None = None) -> list[Section]:
     grouped = defaultdict(list)
     for each in measured:
         if each.subject.backend:
             grouped[each.subject.workload].append(each)
     found, known = [], _known_families()
     for workload in [name for name in known if name in grouped] + sorted(grouped.keys() - known):
-        results = WorkloadResults(workload, grouped[workload])
+        results = WorkloadResults(workload, grouped[workload], catalogue)
         family = known.get(workload, Family())
         # A user's class may have one of the suite's names.
-        fits = all(tuple(dict(variant)) == family.axes for variant in results.variants)
+        fits = results.axis_names == family.axes
         found.append(Section(family if fits else Family(), results))
     return found
 
 
-def print_findings(results: Iterable[Result]) -> None:
-    """Print the suite's few answers, and all that is known of a user's own workload."""
-    for section in sections(results):
-        if section.family.question and section.answer:
-            say(f"\n{section.family.question}", "bold")
-            say(section.answer.sentence)
-        elif section.findings:
-            say(f"\n{section.title}", "bold")
-            for sentence in (text for each in section.findings for text in each.sentences):
-                say(f"- {sentence}")
+def print_findings(results: Iterable[Result], catalogue: Catalogue) -> None:
+    """Print each answer, and for a user's own workload also all else that is known of it."""
+    for section in sections(results, catalogue):
+        said = section.answer.sentences if section.answer else []
+        details = [] if section.family.title else section.findings
+        more = [text for each in details for text in each.sentences if text not in said]
+        if said or more:
+            say(f"\n{section.family.question or section.title}", "bold")
+        if section.answer:
+            say(" ".join(said))
+            for caveat in section.answer.caveats:
+                say(caveat, "yellow")
+        for sentence in more:
+            say(f"- {sentence}")

@@ -6,16 +6,21 @@ its inputs' ranges, so a sentence built on one errs towards "within noise".
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
 from ...analysis.ranking import ratio_by_turns
+from ...model.units import quantity, times
 from ...results.result import Result
 
 # The samples of one run agree better than two runs do, so no range is narrower than this factor.
 RUN_TO_RUN = 1.1
 # Two single samples then differ only past a factor of two, as in `compare`.
 SINGLE_SAMPLE = math.sqrt(2)
+# A range that spans more than this factor says too little to be printed.
+WIDEST_RANGE = 4
 
 
 class Estimate(NamedTuple):
@@ -33,6 +38,14 @@ class Estimate(NamedTuple):
         return cls(
             value, min(max(low, value / 10), value / least), max(high, value * least), result
         )
+
+    @property
+    def as_time(self) -> str:
+        return quantity(self.value, "seconds", (self.low, self.high))
+
+    @property
+    def as_factor(self) -> str:
+        return times(self.value, (self.low, self.high))
 
     def _by_turns(self, other: "Estimate") -> "Estimate | None":
         ours, theirs = self.source, other.source
@@ -58,6 +71,13 @@ class Estimate(NamedTuple):
         return (self.low > level) - (self.high < level)
 
 
+def written(result: Result) -> str:
+    """Return a result's figure as every table and sentence writes it."""
+    if result.subject.unit == "seconds" and result.value:
+        return Estimate.of(result).as_time
+    return quantity(result.figure or 0, result.subject.unit)
+
+
 NOTHING = Estimate(0, 0, 0)
 Sweep = Mapping[float, Estimate]  # by a size, in rising order
 
@@ -75,17 +95,36 @@ def growth(sweep: Sweep) -> Estimate:
     )
 
 
-def crossing(ratios: Sweep, start: float, end: float) -> Estimate:
-    """The size at which a ratio passes 1, between two sizes where it is surely on either side."""
-    sizes = [size for size in ratios if start <= size <= end]
+def local_slopes(sweep: Sweep) -> list[Estimate]:
+    """Return the exponent between each size and the next."""
+    return [growth(dict(neighbours)) for neighbours in pairwise(sweep.items())]
 
-    def passes(bound: int) -> list[float]:
-        logs = [(math.log(size), math.log(ratios[size][:3][bound])) for size in sizes]
-        return [
-            math.exp(x0 + (x1 - x0) * y0 / (y0 - y1))
-            for (x0, y0), (x1, y1) in pairwise(logs)
-            if (y0 > 0) != (y1 > 0)
-        ]
 
-    edges = passes(1) + passes(2)
-    return Estimate(passes(0)[-1], min(edges), max(edges))
+class Outcome(StrEnum):
+    NEVER = "never"  # each call is slower
+    LEVEL = "level"  # no call is surely faster
+    PAYS = "pays"
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    """After how many calls a one-time cost has been earned back."""
+
+    outcome: Outcome
+    calls: int = 0
+    fewest: int = 0
+    most: int = 0
+
+    @classmethod
+    def of(
+        cls, cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estimate
+    ) -> "BreakEven":
+        extra, gain = cost.minus(other_cost), other.minus(steady)
+        if gain.side_of(0) <= 0:
+            return cls(Outcome.NEVER if gain.side_of(0) else Outcome.LEVEL)
+        calls = [extra.value / gain.value, extra.low / gain.high, extra.high / gain.low]
+        return cls(Outcome.PAYS, *(math.ceil(max(1, count)) for count in calls))
+
+    @property
+    def is_vague(self) -> bool:
+        return self.most > WIDEST_RANGE * self.fewest

@@ -1,134 +1,194 @@
 """What can be said of any workload: the fastest backend, break-even, crossover and growth."""
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations, product
+from typing import Any
 
-from . import advice, wording
-from .estimate import Estimate
-from .model import Advice, Axes, Chart, Curve, Finding, WorkloadResults, ranking
-from .variants import findings as variant_findings
+from . import wording
+from .answer import Answer
+from .claims import Choice, Lead, Leads, Payback, Totals, calls_up_to, span
+from .contest import Contest, Rival
+from .model import Axes, Chart, Curve, Finding, WorkloadResults
 
 # Past this many, the table says the rest.
 MOST_VARIANTS = 6
-CALLS = [round(10 ** (power / 2)) for power in range(13)]
+MOST_CALLS = 10**6
 
 
-def _context(axes: Axes) -> str:
-    return f"with {wording.variant(axes)}" if axes else ""
+def _context(held: Mapping[str, Any] | Axes) -> str:
+    return f"with {wording.variant(tuple(dict(held).items()))}" if held else ""
 
 
-def totals_chart(results: WorkloadResults, axes: Axes = ()) -> Chart:
-    curves = []
-    for backend, steady in results.across("steady", axes).items():
-        if cost := wording.one_time_cost(results, "compile", backend, axes):
-            totals = [cost.value + calls * steady.value for calls in CALLS]
-            curves.append(Curve(backend, backend, CALLS, totals))
-    title = ", ".join(filter(None, ["Cold compile plus all calls", wording.variant(axes)]))
-    return Chart(title, "calls", "seconds", curves, "totals")
+def _titled(title: str, held: Mapping[str, Any] | Axes) -> str:
+    return ", ".join(filter(None, [title, wording.variant(tuple(dict(held).items()))]))
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def size_axis(results: WorkloadResults) -> str | None:
+    """Return the axis of positive numbers that has the most values, if any has several."""
+    sizes = {axis: results.values(axis) for axis in results.axis_names}
+    usable = [
+        a for a, own in sizes.items() if len(own) > 1 and all(_is_number(v) and v > 0 for v in own)
+    ]
+    return max(usable, key=lambda axis: len(sizes[axis]), default=None)
+
+
+def _held(results: WorkloadResults, *free: str | None) -> list[dict[str, Any]]:
+    """Return each combination of the other axes that was tried."""
+    held = (tuple(pair for pair in axes if pair[0] not in free) for axes in results.tried)
+    return [dict(each) for each in dict.fromkeys(held)]
+
+
+def choice_with_chart(
+    contest: Contest, title: str, unit: str = "call", context: str = ""
+) -> tuple[Choice, Chart]:
+    choice, chart = Choice.of(contest, unit, context), contest.chart(title)
+    chart.marks = choice.marks(contest)
+    return choice, chart
+
+
+def _paybacks(results: WorkloadResults, axes: Axes) -> Iterator[Payback]:
+    for backend in results.backends:
+        for name in wording.baselines(results, backend, axes):
+            own, other = (Totals.of(results, each, each, axes) for each in (backend, name))
+            if own and other and own.cost.value:
+                yield Payback.between(own, other)
 
 
 def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Finding]:
-    said = {
-        axes: [
-            wording.sentence(text, _context(axes))
-            for backend in results.backends
-            for other in wording.baselines(results, backend, axes)
-            if (text := wording.break_even(results, backend, other, axes))
-        ]
-        for axes in variants
-    }
-    if charts := [totals_chart(results, axes) for axes in variants if said[axes]]:
-        sentences = [text for own in said.values() for text in own]
+    sentences, charts = [], []
+    for axes in variants:
+        paybacks = list(_paybacks(results, axes))
+        for each in paybacks:
+            own, other = each.own, each.other
+            cold = wording.payback(own.cost, own.steady, other.cost, other.steady)
+            text = f"against {other.name}, compiling {own.name} {cold}"
+            sentences.append(wording.sentence(text, _context(axes)))
+            cached, theirs = (results.estimate("cached", t.backend, axes) for t in (own, other))
+            if cached and each.mark and (theirs or not other.cost.value):
+                warm = wording.payback(cached, own.steady, theirs or other.cost, other.steady)
+                sentences.append(f"From a disk cache, it {warm}.")
+        marks = [each.mark for each in paybacks if each.mark]
+        calls = calls_up_to(max([MOST_CALLS, *(10 * mark["x"] for mark in marks)]))
+        shown = {t.name: t for each in paybacks for t in (each.own, each.other)}
+        curves = [Curve(n, n, calls, list(map(t.after, calls))) for n, t in shown.items()]
+        title = _titled("Compiling plus all calls", axes)
+        charts.append(Chart(title, "calls", "seconds", curves, "totals", marks=marks))
+    if sentences:
         yield Finding("When compiling pays", sentences, charts, ("compile", "cached", "steady"))
 
 
-def _size_axis(results: WorkloadResults) -> str | None:
-    for axis, _ in results.variants[0]:
-        # Stored results may lack it, as after it was renamed.
-        values = {dict(axes).get(axis) for axes in results.variants}
-        if len(values) > 1 and all(v and type(v) in (int, float) and v > 0 for v in values):
-            return axis
-    return None
+def crossovers(contest: Contest, pairs: Iterable[tuple[str, str]], context: str) -> list[Leads]:
+    found = (Lead.all_of(contest, rival, other) for rival, other in pairs)
+    return [Leads(leads, context) for leads in found if leads]
 
 
-def _by_size(results: WorkloadResults, axis: str, held: list[Axes]) -> Iterator[Finding]:
-    crossovers, growths, charts = [], [], []
-    for others in held:
-        fixed, context = dict(others), _context(others)
-        sweeps = {b: results.sweep("steady", b, axis, **fixed) for b in results.backends}
-        for other, backend in combinations(sweeps, 2):
-            if text := wording.crossover(backend, sweeps[backend], other, sweeps[other], axis):
-                crossovers.append(wording.sentence(text, context))
-        for phase in ("steady", "compile"):
-            for backend in results.backends:
-                if (
-                    len(sweep := results.sweep(phase, backend, axis, **fixed))
-                    >= wording.FEWEST_SIZES
-                ):
-                    text = f"{phase} time on {backend} {wording.exponent(sweep, axis)}"
-                    growths.append(wording.sentence(text, context))
-            title = ", ".join(filter(None, [f"{phase.capitalize()} time", wording.variant(others)]))
-            charts.append(Chart(title, axis, "seconds", results.sweep_curves(phase, axis, **fixed)))
-    if crossovers or growths:
-        title = f"Crossover and growth with {axis}"
-        yield Finding(title, crossovers + growths, charts, ("compile", "steady"))
+def _fastest(contests: list[tuple[Contest, dict[str, Any]]], title: str) -> Iterator[Finding]:
+    sentences, charts = [], []
+    for contest, held in contests[:MOST_VARIANTS]:
+        choice, chart = choice_with_chart(
+            contest, _titled("One warm call", held), context=_context(held)
+        )
+        sentences.append(choice.sentence)
+        charts.append(chart)
+        if len(contest.sizes) > 1:
+            pairs = [(later, earlier) for earlier, later in combinations(contest.rivals, 2)]
+            leads = crossovers(contest, pairs[:MOST_VARIANTS], _context(held))
+            sentences += [each.sentence for each in leads]
+    if len(contests) > MOST_VARIANTS:
+        sentences.append(f"{len(contests) - MOST_VARIANTS} more variants are only in the table.")
+    if sentences:
+        yield Finding(title, sentences, charts, ("steady",))
+
+
+def _named(axis: str, value: object) -> str:
+    return value if isinstance(value, str) else f"{axis} = {value}"
+
+
+def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[Finding]:
+    for axis in results.axis_names:
+        values = results.values(axis)
+        if len(values) < 2 or _is_number(values[0]):
+            continue
+        sentences, charts = [], []
+        for backend, held in product(results.backends, _held(results, axis, sized)):
+            rivals = [Rival(_named(axis, v), backend, held | {axis: v}) for v in values]
+            contest = Contest(results, rivals, sized)
+            if sum(bool(contest.sweep(name)) for name in contest.rivals) < 2:
+                continue
+            context = ", ".join(filter(None, [f"on {backend}", _context(held)]))
+            choice, chart = choice_with_chart(
+                contest, _titled(f"On {backend}", held), context=context
+            )
+            sentences.append(choice.sentence)
+            charts.append(chart)
+            for stretch in choice.stretches[:1] if len(contest.sizes) > 1 else ():
+                first, size = stretch.rivals[0], stretch.sizes[-1]
+                figures = contest.figures[size]
+                second = min(figures.keys() - {first}, key=lambda name: figures[name].value)
+                lead = wording.against(figures[first], figures[second], second)
+                sentences.append(
+                    wording.sentence(f"{span([size], contest)}, {first} is {lead}", context)
+                )
+        if len(sentences) > 2 * MOST_VARIANTS:
+            sentences[2 * MOST_VARIANTS :] = ["The other comparisons are only in the table."]
+        if sentences:
+            yield Finding(f"The fastest {axis}", sentences, charts[:MOST_VARIANTS], ("steady",))
+
+
+def _growth(results: WorkloadResults, axis: str, helds: list[dict[str, Any]]) -> Iterator[Finding]:
+    sentences, charts = [], []
+    for held, phase in product(helds, ("steady", "compile")):
+        for backend in results.backends:
+            sweep = results.sweep(phase, backend, axis, **held)
+            if len(sweep) >= wording.FEWEST_SIZES:
+                text = f"{phase} time on {backend} {wording.exponent(sweep, axis)}"
+                sentences.append(wording.sentence(text, _context(held)))
+        curves = results.sweep_curves(phase, axis, **held)
+        charts.append(Chart(_titled(f"{phase.capitalize()} time", held), axis, "seconds", curves))
+    if sentences:
+        yield Finding(f"Growth with {axis}", sentences, charts, ("compile", "steady"))
 
 
 def findings(results: WorkloadResults) -> Iterator[Finding]:
-    variants = [axes for axes in results.variants if results.across("steady", axes)]
-    if not variants:
-        return
-    held: list[Axes] = []
-    if axis := _size_axis(results):
-        # The largest size of each variant speaks for it here, and the sweep for the others.
-        largest = {tuple(pair for pair in axes if pair[0] != axis): axes for axes in variants}
-        held, variants = list(largest), list(largest.values())
-    shown = variants[:MOST_VARIANTS]
-    steady = {axes: results.across("steady", axes) for axes in shown}
-    sentences = [wording.sentence(wording.leader(steady[axes]), _context(axes)) for axes in shown]
-    if len(variants) > len(shown):
-        sentences.append(f"{len(variants) - len(shown)} more variants are only in the table.")
-    charts = [ranking(wording.variant(a) or "One warm call", "seconds", steady[a]) for a in shown]
-    yield Finding("The fastest backend", sentences, charts, ("steady",))
-    yield from variant_findings(results, axis)
-    yield from break_even(results, shown)
+    axis = size_axis(results)
+    helds = _held(results, axis)
+    contests = [(Contest.of_backends(results, axis, **held), held) for held in helds]
+    contests = [(contest, held) for contest, held in contests if contest.sizes]
+    if len(results.contenders) > 1:
+        yield from _fastest(contests, "The fastest backend")
+    yield from _fastest_variants(results, axis)
+    # The largest size of each variant speaks for it.
+    largest = {tuple(pair for pair in axes if pair[0] != axis): axes for axes in results.variants}
+    yield from break_even(results, list(largest.values())[:MOST_VARIANTS])
     if axis:
-        yield from _by_size(results, axis, held[:MOST_VARIANTS])
+        yield from _growth(results, axis, helds[:MOST_VARIANTS])
 
 
-def answer(results: WorkloadResults) -> Advice | None:
-    if not (variants := [axes for axes in results.variants if results.across("steady", axes)]):
-        return None
-    axis = _size_axis(results)
-    sweeps: dict[str, dict[float, Estimate]] = {}
-    curves: dict[str, Curve] = {}
-    for axes in variants:
-        own = [(a, v) for a, v in axes if a != axis and len(results.values(a)) > 1]
-        named = [v if isinstance(v, str) else f"{a} = {v}" for a, v in own]
-        suffix = f" ({', '.join(named)})" if named else ""
-        for backend, time in results.across("steady", axes).items():
-            sweeps.setdefault(backend + suffix, {})[dict(axes)[axis] if axis else 1] = time
-            variant = sum(curve.backend == backend for curve in curves.values())
-            curves.setdefault(
-                backend + suffix, Curve(backend + suffix, backend, [], [], variant=variant)
+def answer(results: WorkloadResults) -> Answer | None:
+    """Named variants are rivals. Other axes of numbers are not, and keep their largest values."""
+    axis = size_axis(results)
+    named = [
+        a for a in results.axis_names if a != axis and not all(map(_is_number, results.values(a)))
+    ]
+    for held in reversed(_held(results, axis, *named)):
+        variants = [each for each in _held(results, axis) if each.items() >= held.items()]
+        varying = [name for name in named if len({each[name] for each in variants}) > 1]
+        rivals = []
+        for variant, backend in product(variants, results.contenders):
+            suffix = ", ".join(_named(name, variant[name]) for name in varying)
+            rivals.append(Rival(f"{backend} ({suffix})" if suffix else backend, backend, variant))
+        contest = Contest(results, rivals, axis)
+        if contest.sizes:
+            shown = {name: value for name, value in held.items() if len(results.values(name)) > 1}
+            choice, chart = choice_with_chart(
+                contest, _titled("One warm call", shown), context=_context(shown)
             )
-    compiling = advice.compiling(
-        results, min(variants, key=lambda axes: _cost(results, axes, axis))
-    )
-    if not axis:
-        steady = {name: sweep[1] for name, sweep in sweeps.items()}
-        chart = ranking("One warm call", "seconds", dict(list(steady.items())[:12]))
-        for curve in chart.curves:
-            curve.backend = curves[curve.name].backend
-        return Advice(advice.joined(advice.choice(steady), compiling), chart)
-    for name, sweep in sweeps.items():
-        curves[name].x, curves[name].y = sorted(sweep), [sweep[n].value for n in sorted(sweep)]
-    chart = Chart("One warm call", axis, "seconds", list(curves.values())[:12])
-    largest = f"at the largest size, {compiling}" if compiling else ""
-    return Advice(advice.joined(advice.choice_by_size(sweeps, axis), largest), chart)
-
-
-def _cost(results: WorkloadResults, axes: Axes, size_axis: str | None) -> tuple[float, bool, float]:
-    """Lowest for the largest size's fastest variant, of those where compiling can be judged."""
-    fastest = min(time.value for time in results.across("steady", axes).values())
-    return -dict(axes).get(size_axis or "", 0), not advice.compiling(results, axes), fastest
+            payback = Payback.of(contest)
+            return Answer.of(
+                [choice, payback], [contest], [chart, payback.chart() if payback else None]
+            )
+    return None

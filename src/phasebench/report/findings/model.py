@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...backends.catalogue import BACKENDS
-from ...results.result import Result
+from ...errors import Status
+from ...model.phases import STEADY, named
+from ...results.result import Catalogue, Result
 from .estimate import Estimate
 
 Axes = tuple[tuple[str, Any], ...]
+NOT_MEASURED, OUTDATED = "not measured", "outdated"
 
 
 @dataclass
@@ -31,18 +34,27 @@ class Chart:
     curves: list[Curve]
     # "sweep": points on log axes. "ranking": a dot per backend. "parts": stacked bars.
     # "decay" and "totals": lines, on one log axis and on two. "plain": lines on linear axes.
-    # "step" and "history": lines over the commits that `labels` names. `marks` rings some.
+    # "step" and "history": lines over the commits that `labels` names.
+    # `marks` rings some points. Outside a history, their text stands beside them.
     kind: str = "sweep"
     labels: Sequence[str] = ()
     marks: Sequence[dict[str, Any]] = ()
 
 
-@dataclass
-class Advice:
-    """A family's answer at a glance."""
+@dataclass(frozen=True)
+class Gap:
+    """Why one phase of a cell has no figure that can be trusted."""
 
-    sentence: str
-    chart: Chart
+    backend: str
+    axes: Axes
+    phase: str
+    status: str  # a result's, or one of the two below
+    reason: str
+
+    @property
+    def leaves_it_open(self) -> bool:
+        """Whether the cell works, and might well be the fastest."""
+        return self.status in (Status.DISTURBED, OUTDATED)
 
 
 @dataclass(frozen=True)
@@ -62,22 +74,84 @@ class Finding:
     picture: Picture | None = None
 
 
+def in_usual_order(backends: Iterable[str]) -> list[str]:
+    """Those of a plug-in that is not installed here come last."""
+    usual = list(BACKENDS)
+    return sorted(
+        backends, key=lambda name: (usual.index(name) if name in usual else len(usual), name)
+    )
+
+
+def _outdated(results: Sequence[Result]) -> set[str]:
+    """Return the names of those that another method, or other inputs, set apart from the latest."""
+    measured = sorted((each for each in results if each.ok), key=lambda each: each.measured_at)
+    method = max((each.method_version for each in measured), default=0)
+    latest = {each.subject.axes: each for each in measured}
+    inputs = {each.subject.cell: each.inputs for each in measured}
+
+    def is_outdated(result: Result) -> bool:
+        last = latest[result.subject.axes]
+        # Inputs may differ between frameworks, so that alone shows nothing about another cell.
+        has_other_task = result.declared != last.declared and result.inputs != last.inputs
+        has_other_inputs = result.inputs and inputs[result.subject.cell] not in ("", result.inputs)
+        return bool(result.method_version != method or has_other_task or has_other_inputs)
+
+    return {each.subject.name for each in measured if is_outdated(each)}
+
+
 class WorkloadResults:
     """One workload's results, from one series and commit."""
 
-    def __init__(self, workload: str, results: Iterable[Result]) -> None:
+    def __init__(
+        self, workload: str, results: Iterable[Result], catalogue: Catalogue | None = None
+    ) -> None:
         self.workload, self.all = workload, list(results)
         # A damaged catalogue, or an axis that was renamed, can leave a phase with other axes.
         names = Counter(tuple(dict(each.subject.axes)) for each in self.all)
-        usual = max(sorted(names), key=lambda each: names[each], default=())
-        self._working = {
+        self.axis_names = max(sorted(names), key=lambda each: names[each], default=())
+        self._stored = {
             (each.subject.phase, each.subject.backend, each.subject.axes): each
             for each in self.all
-            if each.ok and each.value and tuple(dict(each.subject.axes)) == usual
+            if tuple(dict(each.subject.axes)) == self.axis_names
         }
-        present = {backend for _, backend, _ in self._working}
-        self.backends = [name for name in BACKENDS if name in present]
+        self.outdated = _outdated(self.all)
+        self._working = {
+            key: each
+            for key, each in self._stored.items()
+            if each.ok and each.value and each.subject.name not in self.outdated
+        }
+        self.backends = in_usual_order({backend for _, backend, _ in self._working})
         self.variants: list[Axes] = sorted({axes for *_, axes in self._working}, key=axes_order)
+        ran = [each for each in self._stored.values() if each.status is not Status.SKIPPED]
+        # These also take in what was tried, and gave no figure.
+        self.tried: list[Axes] = sorted({each.subject.axes for each in ran}, key=axes_order)
+        self.traits = {each.subject.backend: each.backend for each in (*self.all, *ran)}
+        self.contenders = in_usual_order(
+            {e.subject.backend for e in ran} | self._left_out(catalogue)
+        )
+
+    def _left_out(self, catalogue: Catalogue | None) -> set[str]:
+        """Return the declared backends that this machine could have run, and was not asked to."""
+        about = (catalogue or {}).get(f"{self.workload}.{STEADY.method}", {})
+        declared = {value.strip("'") for axis in about.get("params", [])[:1] for value in axis}
+        usable = {name for name in declared & BACKENDS.keys() if BACKENDS[name].device == "cpu"}
+        absent = usable - self.traits.keys()
+        self.traits |= {name: BACKENDS[name] for name in absent}
+        return absent
+
+    def gap(self, phase: str, backend: str, axes: Axes = ()) -> Gap | None:
+        if (phase, backend, axes) in self._working:
+            return None
+        stored, known = self._stored.get((phase, backend, axes)), named(phase)
+        if stored is None and not known.applies(self.traits[backend]):
+            return Gap(backend, axes, phase, Status.SKIPPED, known.otherwise)
+        if stored is None:
+            reason = "it is not in this profile, or the run's options left it out"
+            return Gap(backend, axes, phase, NOT_MEASURED, reason)
+        if stored.subject.name in self.outdated:
+            reason = "it was measured by an earlier method or on other inputs. Run again"
+            return Gap(backend, axes, phase, OUTDATED, reason)
+        return None if stored.ok else Gap(backend, axes, phase, stored.status, stored.reason)
 
     def get(self, phase: str, backend: str, axes: Axes = ()) -> Result | None:
         return self._working.get((phase, backend, axes))
@@ -89,7 +163,10 @@ class WorkloadResults:
         return {b: found for b in self.backends if (found := self.estimate(phase, b, axes))}
 
     def values(self, axis: str) -> list[Any]:
-        return list(dict.fromkeys(dict(axes)[axis] for axes in self.variants if axis in dict(axes)))
+        return list(dict.fromkeys(dict(axes)[axis] for axes in self.tried if axis in dict(axes)))
+
+    def axes(self, **values: Any) -> Axes:
+        return tuple((name, values[name]) for name in self.axis_names)
 
     def sweep(self, phase: str, backend: str, axis: str, **fixed: Any) -> dict[float, Estimate]:
         """By the value of one axis, with the others held."""

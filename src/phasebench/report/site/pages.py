@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...analysis.steps import Standing
-from ...model.phases import BY_NAME, STEADY
+from ...model.phases import BY_NAME, JUDGED, STEADY
 from ...model.redaction import without_credentials
 from ...project.blocks import BLOCK, Block, cell_name
 from ...project.history import Files, History, SeriesName
@@ -41,7 +41,8 @@ def _short(value: Any) -> Any:
 
 def _chart_data(chart: Chart) -> dict[str, Any]:
     curves = [{name: _short(value) for name, value in vars(c).items()} for c in chart.curves]
-    return vars(chart) | {"curves": curves}
+    marks = [{name: _short(value) for name, value in mark.items()} for mark in chart.marks]
+    return vars(chart) | {"curves": curves, "marks": marks}
 
 
 @cache
@@ -168,6 +169,7 @@ class Pages:
             "notes_of": notes_of,
             "cell_name": cell_name,
             "phases": list(BY_NAME),
+            "judged": [phase.name for phase in JUDGED],
         }
 
     def _save(self, name: str, text: str) -> None:
@@ -196,13 +198,17 @@ class Pages:
         stored = history.store.read_together(series.files[position])
         assert stored is not None
         shown = []
-        for section in sections(stored.current.values()):
+        for section in sections(stored.current.values(), history.catalogue):
             tables = Tables(section.results)
             shown.append((section, [(f, tables.of(f.phases)) for f in section.findings], tables))
         declared = (name.rpartition(".") for name in history.catalogue)
         workloads = {workload for workload, _, method in declared if method == STEADY.method}
-        own = [(series, change) for change in series.confirmed]
-        elsewhere = [each for each in self._confirmed() if each[0] is not series]
+        # The histories of frameworks count too, if they are this machine's.
+        alike = [each for each in self._all_series if each.history is not history]
+        alike = [series, *(each for each in alike if each.name.machine == series.name.machine)]
+        steps = [(each, step) for each in alike for step in each.changes]
+        steps = [(each, step) for each, step in steps if step.standing is not Standing.DISMISSED]
+        steps.sort(key=lambda each: each[1].standing is not Standing.CONFIRMED)
         values = {
             "series": series,
             "commit": history.commits[position],
@@ -210,7 +216,8 @@ class Pages:
             "profile": profile_of(stored.current.values()),
             "sections": shown,
             "absent": sorted(workloads - {section.results.workload for section, _, _ in shown}),
-            "lately": (own + elsewhere)[:LATELY],
+            "lately": steps[:LATELY],
+            "more_lately": len(steps[LATELY:]),
         }
         self._write(series.page("answers"), "answers.html", **values)
         if series is self._all_series[0]:

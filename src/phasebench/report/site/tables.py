@@ -1,38 +1,50 @@
 """The tables behind the findings, and the reasons for what has no figure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 
-from ...backends.catalogue import BACKENDS
 from ...errors import Status
 from ...model.phases import BY_NAME, STEADY, named
-from ...model.units import quantity
 from ...project.blocks import cell_name
 from ...results.result import Catalogue, Result, Subject
-from ..findings.model import WorkloadResults, axes_order
+from ..findings.answer import Answer
+from ..findings.estimate import written
+from ..findings.model import OUTDATED, WorkloadResults, axes_order, in_usual_order
 from .places import describe
 
-BACKEND_ORDER = {name: index for index, name in enumerate(BACKENDS)}
+
+@dataclass
+class Entry:
+    text: str
+    why: int | None = None  # the number of the table's reason why it is no ordinary figure
 
 
 @dataclass
 class Table:
     axes: list[str]
     phases: list[str]
-    # Per cell: its name in the history, its labels, and a figure per phase.
-    rows: list[tuple[str, list[object], list[str]]]
+    # Per cell: its name in the history, its labels, and an entry per phase.
+    rows: list[tuple[str, list[object], list[Entry]]] = field(default_factory=list)
+    reasons: dict[str, int] = field(default_factory=dict)
 
 
-def _figure(each: Result | None) -> str:
+@dataclass
+class Fault:
+    status: str
+    reason: str
+    results: list[str]  # each is a cell and a phase
+
+
+def _text(each: Result | None) -> str:
     if each is None or each.status is Status.SKIPPED:
-        return ""
-    if each.status is Status.DISTURBED and each.figure:
-        return f"!{quantity(each.figure, each.subject.unit)}"
+        return "–"
+    if each.status is Status.DISTURBED:
+        return f"!{written(each)}"
     if each.value is None:
         return each.status
-    return ("*" if each.sample_count == 1 else "") + quantity(each.value, each.subject.unit)
+    return ("*" if each.sample_count == 1 else "") + written(each)
 
 
 class Tables:
@@ -43,39 +55,58 @@ class Tables:
             if each.status is not Status.SKIPPED:
                 cells[each.subject.asv_params][each.subject.phase] = each
         subjects = [(next(iter(phases.values())).subject, phases) for phases in cells.values()]
+        backends = in_usual_order(results.traits)
         self._cells = sorted(
-            subjects, key=lambda c: (axes_order(c[0].axes), BACKEND_ORDER[c[0].backend])
+            subjects, key=lambda c: (axes_order(c[0].axes), backends.index(c[0].backend))
         )
         self._shown: set[str] = set()
 
-    def of(self, wanted: Sequence[str]) -> Table | None:
-        phases = [name for name in wanted if any(name in own for _, own in self._cells)]
-        self._shown.update(phases)
-        cells = [cell for cell in self._cells if not cell[1].keys().isdisjoint(phases)]
+    def _entry(self, table: Table, subject: Subject, phase: str, result: Result | None) -> Entry:
+        gap = self._results.gap(phase, subject.backend, subject.axes)
+        if gap is None or (result and result.ok and gap.status != OUTDATED):
+            return Entry(_text(result))
+        reason = f"{phase.replace('_', ' ').capitalize()}, {gap.status}: {gap.reason}."
+        text = f"({_text(result)})" if gap.status == OUTDATED else _text(result)
+        return Entry(text, table.reasons.setdefault(reason, len(table.reasons)))
+
+    def _table(self, wanted: Sequence[str], is_shown: Callable[[Subject], bool]) -> Table | None:
+        cells = [(subject, own) for subject, own in self._cells if is_shown(subject)]
+        phases = [name for name in wanted if any(name in own for _, own in cells)]
+        cells = [(subject, own) for subject, own in cells if not own.keys().isdisjoint(phases)]
         if not cells:
             return None
-        rows = [
-            (
-                cell_name(subject.cell, next(iter(own.values())).version),
-                [*(value for _, value in subject.axes), subject.backend],
-                [_figure(own.get(name)) for name in phases],
-            )
-            for subject, own in cells
-        ]
-        return Table(list(dict(cells[0][0].axes)), phases, rows)
+        table = Table(list(dict(cells[0][0].axes)), phases)
+        for subject, own in cells:
+            name = cell_name(subject.cell, next(iter(own.values())).version)
+            labels = [*(value for _, value in subject.axes), subject.backend]
+            entries = [self._entry(table, subject, phase, own.get(phase)) for phase in phases]
+            table.rows.append((name, labels, entries))
+        return table
+
+    def of(self, wanted: Sequence[str]) -> Table | None:
+        self._shown.update(wanted)
+        return self._table(wanted, lambda subject: True)
+
+    def behind(self, answer: Answer) -> Table | None:
+        """Return the figures that an answer was made from, with those that it lacked."""
+        places = [(e.subject.backend, e.subject.axes, e.subject.phase) for e in answer.figures]
+        places += [(gap.backend, gap.axes, gap.phase) for gap in answer.missing]
+        cells = {(backend, axes) for backend, axes, _ in places}
+        phases = [name for name in BY_NAME if any(phase == name for *_, phase in places)]
+        return self._table(phases, lambda subject: (subject.backend, subject.axes) in cells)
 
     def rest(self) -> Table | None:
         """The phases that no finding has shown."""
         own = sorted({each.subject.phase for each in self._results.all} - BY_NAME.keys())
         return self.of([name for name in (*BY_NAME, *own) if name not in self._shown])
 
-    def faults(self) -> list[tuple[list[str], str, str]]:
-        """The broken or disturbed cells that share each status and reason."""
-        found: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    def faults(self) -> list[Fault]:
+        """The broken or disturbed results that share each status and reason."""
+        found: dict[tuple[str, str], list[str]] = defaultdict(list)
         for each in self._results.all:
             if not each.ok and each.status is not Status.SKIPPED:
-                found[each.status, each.reason][each.subject.cell] = None
-        return [(list(cells), *ending) for ending, cells in found.items()]
+                found[each.status, each.reason].append(f"{each.subject.cell} {each.subject.phase}")
+        return [Fault(*ending, results) for ending, results in found.items()]
 
     def unmeasured(self, catalogue: Catalogue) -> str:
         """The declared cells without any result, on the backends that could have had one."""
@@ -93,7 +124,7 @@ class Tables:
         """By reason, where it holds. A phase that a backend never has is not worth a line."""
         possible, found = [], defaultdict(list)
         for each in self._results.all:
-            if named(each.subject.phase).applies(BACKENDS[each.subject.backend]):
+            if named(each.subject.phase).applies(self._results.traits[each.subject.backend]):
                 possible.append(each.subject)
                 if each.status is Status.SKIPPED:
                     found[each.reason].append(each.subject)

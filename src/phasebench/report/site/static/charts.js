@@ -36,14 +36,21 @@ const PHASES = {
 const PARTS = ["#c9d1da", "#9aa5b1", "#6b7785", "#3f4954"];
 const DASHES = [["solid", ""], ["dash", "6 4"], ["dot", "2 3"]];
 const LOG_AXES = { sweep: "xy", totals: "xy", ranking: "x", decay: "y", history: "y" };
-const TICK_UNITS = { seconds: TIME_UNITS, bytes: [[2 ** 20, "MiB"]] };
+const TICK_UNITS = { seconds: TIME_UNITS, bytes: BYTE_UNITS };
+// For a plug-in's backend, or a method of the user's own.
+const OTHERS = ["#117733", "#882255", "#332288", "#997700"];
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 // Plotly reads a few tags in its labels.
 const asText = (value) =>
   typeof value === "string" ? value.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`) : value;
-const look = (curve) => BACKENDS[curve.backend] ?? PHASES[curve.backend] ?? [colour("faint"), "circle", ""];
+function look({ backend }) {
+  const known = [BACKENDS, PHASES].find((table) => Object.hasOwn(table, backend));
+  if (known) return known[backend];
+  const hash = [...backend].reduce((sum, letter) => sum + letter.charCodeAt(0), 0);
+  return backend ? [OTHERS[hash % OTHERS.length], "circle", "●"] : [colour("faint"), "circle", ""];
+}
 
 function trace(chart, curve, index) {
   const [color, symbol] = look(curve);
@@ -61,14 +68,14 @@ function trace(chart, curve, index) {
     thickness: 1,
     width: 2,
   };
-  const points = ["sweep", "ranking", "step", "totals", "history"].includes(chart.kind);
+  const points = ["sweep", "ranking", "step", "history"].includes(chart.kind);
   const text = chart.labels.length ? curve.x.map((at) => asText(chart.labels[at])) : undefined;
   return {
     ...common,
     ...(text && { text, hoverinfo: "text+y+name" }),
     mode: points ? "lines+markers" : "lines",
-    line: { color, dash: DASHES[curve.variant % DASHES.length][0], width: points ? 2 : 1.3 },
-    marker: { color, symbol, size: { ranking: 12, totals: 5 }[chart.kind] ?? (curve.x.length > 40 ? 3 : 8) },
+    line: { color, dash: DASHES[curve.variant % DASHES.length][0], width: points || chart.kind === "totals" ? 2 : 1.3 },
+    marker: { color, symbol, size: { ranking: 12 }[chart.kind] ?? (curve.x.length > 40 ? 3 : 8) },
     [`error_${along}`]: bars,
     cliponaxis: false,
   };
@@ -76,7 +83,7 @@ function trace(chart, curve, index) {
 
 // Plotly would write a thousand seconds as "1ks", and leave the unit off some ticks.
 function logTicks(values, multiples, units) {
-  const [[base]] = units;
+  const [base] = units.find(([size]) => Math.max(...values) >= size) ?? units.at(-1);
   const [least, most] = [Math.min(...values), Math.max(...values)].map((value) => Math.log10(value / base));
   const tickvals = [];
   for (let power = Math.floor(least) - 1; power <= most + 1; power++) {
@@ -85,22 +92,47 @@ function logTicks(values, multiples, units) {
   return { tickmode: "array", tickvals, ticktext: tickvals.map((value) => scaled(value, units)) };
 }
 
+// From zero, in round amounts of the largest unit that the values fill.
+function linearTicks(values, units) {
+  const most = Math.max(...values) || 1;
+  const [base] = units.find(([size]) => most >= size) ?? units.at(-1);
+  const power = 10 ** Math.floor(Math.log10(most / base / 4)) * base;
+  const step = [1, 2, 5, 10].map((multiple) => multiple * power).find((each) => most / each <= 6);
+  const tickvals = Array.from({ length: 8 }, (_, count) => count * step);
+  return { tickmode: "array", tickvals, ticktext: tickvals.map((value) => (value ? scaled(value, units) : "0")) };
+}
+
 // As many as fit, counted from the marked commit, or else from the latest.
 function commitAxis(chart, width) {
   const { labels, marks } = chart;
   const each = 8 * Math.max(...labels.slice(-50).map((label) => label.length)) + 24;
   const every = Math.ceil(labels.length / Math.max(1, Math.floor((width - 100) / each)));
-  const anchor = chart.kind === "step" && marks.length ? marks[0].x : labels.length - 1;
+  const anchor = marks.at(-1)?.x ?? labels.length - 1;
   const tickvals = labels.map((_, at) => at).filter((at) => (at - anchor) % every === 0);
   const range = [-0.5 - labels.length / 50, labels.length * 1.04 - 0.5];
   const ticks = { tickvals, ticktext: tickvals.map((at) => asText(labels[at])), tickangle: 0, ticks: "outside" };
   return { ...ticks, range, type: "linear", showgrid: false, zeroline: false, automargin: true, fixedrange: true };
 }
 
+// Beside each ring, on the side where the plot has room. Those at one point share a label.
+function markLabels(chart, layout) {
+  if (chart.labels.length) return [];
+  const place = (axis, value) => (axis.type === "log" ? Math.log10(value) : asText(value));
+  const xs = chart.curves.flatMap((curve) => curve.x).map((x) => place(layout.xaxis, x));
+  const middle = (Math.min(...xs) + Math.max(...xs)) / 2;
+  return [...Map.groupBy(chart.marks, ({ x, y }) => `${x} ${y}`).values()].map((marks) => {
+    const [x, y] = [place(layout.xaxis, marks[0].x), place(layout.yaxis, marks[0].y)];
+    const isLeft = x > middle;
+    const text = asText([...new Set(marks.map((mark) => mark.text))].join(", "));
+    const beside = { xanchor: isLeft ? "right" : "left", xshift: isLeft ? -11 : 11, yshift: 11 };
+    return { x, y, text, ...beside, showarrow: false, bgcolor: colour("paper"), opacity: 0.9 };
+  });
+}
+
 function rings({ marks }) {
   const marker = { symbol: "circle-open", size: 18, color: colour("ink"), line: { width: 2 } };
   const [x, y, text, customdata] = ["x", "y", "text", "href"].map((name) => marks.map((mark) => mark[name]));
-  return { x, y, text: text.map(asText), customdata, marker, mode: "markers", hoverinfo: "text", cliponaxis: false };
+  return { x, y: y.map(asText), text: text.map(asText), customdata, marker, mode: "markers", hoverinfo: "text", cliponaxis: false };
 }
 
 function axis(chart, letter, title) {
@@ -108,7 +140,9 @@ function axis(chart, letter, title) {
   const spread = Math.max(...values) / Math.min(...values);
   const units = Object.hasOwn(TICK_UNITS, title) && TICK_UNITS[title];
   // Amounts that lie close together are drawn from zero, so that noise does not look like a change.
-  const log = (LOG_AXES[chart.kind]?.includes(letter) && !(units && spread < 3)) || (chart.kind === "step" && spread > 20);
+  const isWide = (LOG_AXES[chart.kind]?.includes(letter) && !(units && spread < 3)) || (chart.kind === "step" && spread > 20);
+  // A log axis has no place for zero.
+  const log = isWide && Math.min(...values) > 0;
   const found = { gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true };
   if (typeof values[0] === "string") {
     const order = letter === "y" ? { autorange: "reversed" } : { nticks: 6, showgrid: false };
@@ -119,8 +153,8 @@ function axis(chart, letter, title) {
   if (log && spread < 3) Object.assign(found, { dtick: null, nticks: letter === "x" ? 4 : 6 });
   if ((units || chart.kind === "step") && !log) found.rangemode = "tozero";
   if (units) {
-    const ticks = log ? logTicks(values, found.dtick === 1 ? [1] : [1, 2, 5], units) : {};
-    return { ...found, ...ticks, title: {}, tickformat: ".3~s", ticksuffix: title === "bytes" ? "B" : "s" };
+    const ticks = log ? logTicks(values, found.dtick === 1 ? [1] : [1, 2, 5], units) : linearTicks(values, units);
+    return { ...found, ...ticks, title: {} };
   }
   if (chart.kind === "sweep") return { ...found, tickvals: [...new Set(values)], tickformat: ",~g" };
   return { ...found, tickformat: chart.kind === "totals" ? "~s" : ",~r" };
@@ -166,6 +200,7 @@ function draw(figure) {
     xaxis: chart.labels.length ? commitAxis(chart, plot.clientWidth) : axis(chart, "x", chart.x_title),
     yaxis: axis(chart, "y", chart.y_title),
   };
+  layout.annotations = markLabels(chart, layout);
   figure.querySelector(".legend")?.remove();
   if (!["ranking", "step"].includes(chart.kind)) figure.append(legend(chart));
   const traces = chart.curves.map((curve, index) => trace(chart, curve, index));

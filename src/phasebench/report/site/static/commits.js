@@ -1,43 +1,42 @@
 // The figures of any commit, beside those of any other.
 "use strict";
 
-function entry({ block, commit }, cell, phase) {
-  return block.cells[cell]?.[phase]?.[block.positions.indexOf(commit.position)] ?? null;
+const entry = ({ block, commit }, cell, phase) => entryAt(block, commit.position, cell, phase);
+
+function figure(found) {
+  if (!found) return make("td", {}, withReason("–", "It was skipped, or the profile left it out."));
+  if (!found.ending) return make("td", {}, quantity(found.value, found.unit));
+  const [status, ...reason] = found.ending.split(": ");
+  return make("td", { className: "ending" }, withReason(status, reason.join(": ")));
 }
 
-function figure(side, cell, phase) {
-  const value = entry(side, cell, phase);
-  if (value === null || value >= 0) return make("td", {}, value === null ? "–" : quantity(value, UNITS[phase]));
-  const [status, ...reason] = side.block.endings[-value - 1].split(": ");
-  const told = make("details", {}, make("summary", {}, status), reason.join(": "));
-  return make("td", { className: "ending" }, told);
-}
-
-function ratio(series, [before, after], cell, phase) {
-  const values = [before, after].map((side) => entry(side, cell, phase));
-  if (!values.every((value) => value > 0) || UNITS[phase] === "error") return make("td", {});
-  const methods = [before, after].map(({ block, commit }) => block.facts[commit.position].olderMethods[cell]?.[phase]);
-  if (methods[0] !== methods[1]) return make("td", {}, "another method");
-  const text = `${(values[1] / values[0]).toLocaleString("en", { maximumSignificantDigits: 3 })}×`;
-  const [first, last] = [before, after].map((side) => side.commit.position).sort((a, b) => a - b);
+function ratio(series, sides, cell, phase) {
+  const [before, after] = sides.map((side) => entry(side, cell, phase));
+  const [first, last] = sides.map((side) => side.commit.position).sort((a, b) => a - b);
   const step = series.steps.find(
     (each) => each.cell === cell && each.phase === phase && first < each.position && each.position <= last,
   );
-  return make("td", {}, step ? make("a", { href: `changes.html#${step.anchor}` }, text) : text);
+  const link = step ? [" ", make("a", { href: `changes.html#${step.anchor}` }, "confirmed step")] : [];
+  if (!(before?.value > 0 && after?.value >= 0) || before.unit === "error") return make("td", {}, ...link);
+  if (before.line !== after.line) {
+    return make("td", {}, withReason("–", "The two differ in their inputs, their version or the method."), ...link);
+  }
+  const digits = { minimumSignificantDigits: 2, maximumSignificantDigits: 2 };
+  return make("td", {}, `${(after.value / before.value).toLocaleString("en", digits)}×`, ...link);
 }
 
 function table(series, sides, cells, phases) {
-  const headings = ["cell", "phase", ...sides.map((side) => side.commit.label), "ratio"];
+  const headings = ["cell", "phase", ...sides.map((side) => side.commit.label), "unpaired ratio"];
   const head = headings.slice(0, sides.length > 1 ? 5 : 3).map((text) => make("th", { scope: "col" }, text));
   const rows = cells.flatMap((cell) =>
     phases
-      .filter((phase) => sides.some((side) => entry(side, cell, phase) !== null))
+      .filter((phase) => sides.some((side) => entry(side, cell, phase)))
       .map((phase, index) => {
         const href = `history.html?${new URLSearchParams({ series: form.series.value, cell })}`;
         const name = index ? "" : make("a", { href }, cell.replace(/^[^(]*\((.*)\)/, "$1"));
-        const figures = sides.map((side) => figure(side, cell, phase));
+        const figures = sides.map((side) => figure(entry(side, cell, phase)));
         if (sides.length > 1) figures.push(ratio(series, sides, cell, phase));
-        return make("tr", {}, make("th", {}, name), make("th", {}, phase.replaceAll("_", " ")), ...figures);
+        return make("tr", {}, make("th", {}, name), make("th", {}, spaced(phase)), ...figures);
       }),
   );
   const parts = [make("thead", {}, make("tr", {}, ...head)), make("tbody", {}, ...rows)];
@@ -62,6 +61,7 @@ follow(async (series, chosen) => {
     const options = series.commits.map((c) => [c.hash, `${c.label} ${c.subject.slice(0, 50)}`]).reverse();
     fill(form.commit, options, commit.hash);
     fill(form.against, [["none", "nothing"], ...options], against?.hash ?? "none");
+    if (form.filter.value !== (chosen.filter ?? "")) form.filter.value = chosen.filter ?? "";
     const lacking = [[chosen.commit, commit], [chosen.against, against]].filter(
       ([hash]) => hash && hash !== "none" && !find(hash),
     );
@@ -69,18 +69,19 @@ follow(async (series, chosen) => {
       .map(([hash, shown]) => `This series has not measured ${hash.slice(0, 8)}, so ${shown?.label ?? "nothing"} is shown in its place.`)
       .join(" ");
     drawn.append(make("dl", { className: "facts" }, ...sides.map((side) => facts(series, side))));
-    const cells = [...new Set(sides.flatMap((side) => Object.keys(side.block.cells)))];
-    cells.sort(new Intl.Collator("en", { numeric: true }).compare);
-    const measured = Object.keys(UNITS).filter((phase) =>
-      sides.some((side) => cells.some((cell) => entry(side, cell, phase) !== null)),
-    );
+    const every = [...new Set(sides.flatMap((side) => Object.keys(side.block.cells)))].sort(byName);
+    const measured = inOrder(sides.flatMap((side) => Object.values(side.block.cells).flatMap(Object.keys)));
     const only = measured.includes(chosen.phase) ? chosen.phase : "";
-    fill(form.phase, [["", "All"], ...measured.map((phase) => [phase, phase.replaceAll("_", " ")])], only);
-    const phases = only ? [only] : measured;
-    for (const workload of new Set(cells.map((cell) => cell.split("(")[0]))) {
-      const shown = table(series, sides, cells.filter((cell) => cell.startsWith(`${workload}(`)), phases);
+    fill(form.phase, [["", "All"], ...measured.map((phase) => [phase, spaced(phase)])], only);
+    const words = (chosen.filter ?? "").toLowerCase().split(/\s+/);
+    const cells = every.filter((cell) => words.every((word) => cell.toLowerCase().includes(word)));
+    const workloadOf = (cell) => cell.split("(")[0];
+    for (const workload of new Set(cells.map(workloadOf))) {
+      const own = cells.filter((cell) => workloadOf(cell) === workload);
+      const shown = table(series, sides, own, only ? [only] : measured);
       if (shown.querySelector("td")) drawn.append(make("h2", {}, workload), shown);
     }
+    if (!drawn.querySelector("td")) drawn.append(make("p", {}, "No cell matches."));
     return { phase: only, commit: commit.hash, against: chosen.against && (against?.hash ?? "none") };
   };
 });

@@ -1,26 +1,35 @@
-// One cell over commits or releases, with its phases together and its confirmed steps marked.
+// One cell over commits or releases, with its confirmed steps marked.
 "use strict";
 
-const RECENT = 200;
+const SHOWN = 200;
 const everything = document.getElementById("all");
+const TITLES = { seconds: "Time", bytes: "Memory" };
 
-function curve(blocks, commits, cell, phase) {
-  const points = blocks.flatMap((block) =>
-    (block.cells[cell]?.[phase] ?? []).map((value, at) => [block.positions[at], value]),
-  );
-  const known = new Map(points.filter(([, value]) => value !== null));
-  // An ending without a figure breaks the line.
-  const x = commits.map((_, index) => index).filter((index) => known.has(commits[index].position));
-  const y = x.map((index) => known.get(commits[index].position)).map((v) => (v > 0 ? v : null));
-  return { name: phase.replaceAll("_", " "), backend: phase, x, y, ranges: [], variant: 0 };
+// The curve breaks at an ending without a figure, and wherever another line starts.
+function curve(entries, phase) {
+  const found = { name: spaced(phase), backend: phase, x: [], y: [], ranges: [], variant: 0, breaks: 0 };
+  let line;
+  entries.forEach((entry, index) => {
+    if (!entry) return;
+    if (!entry.ending && line !== undefined && entry.line !== line) {
+      found.x.push(index);
+      found.y.push(null);
+      found.breaks++;
+    }
+    line = entry.line ?? line;
+    found.unit ??= entry.unit;
+    found.x.push(index);
+    found.y.push(entry.value ?? null);
+  });
+  return found;
 }
 
-function figureOf(title, unit, curves, commits, steps) {
-  const marks = steps.flatMap((step) => {
-    const own = curves.find((each) => each.backend === step.phase);
-    const x = commits.findIndex((commit) => commit.position === step.position);
-    const y = own?.y[own.x.indexOf(x)];
-    return y ? [{ x, y, text: `${step.what} is ${step.size}`, href: `changes.html#${step.anchor}` }] : [];
+function figureOf(title, unit, curves, commits, points) {
+  const marks = points.flatMap(({ phase, position, ...mark }) => {
+    const own = curves.find((each) => each.backend === phase);
+    const x = commits.findIndex((commit) => commit.position === position);
+    const y = own?.y[own.x.lastIndexOf(x)] ?? null;
+    return y === null ? [] : [{ x, y, ...mark }];
   });
   const labels = commits.map((commit) => commit.label);
   const chart = { title, x_title: "", y_title: unit, curves, kind: "history", labels, marks };
@@ -28,53 +37,77 @@ function figureOf(title, unit, curves, commits, steps) {
   return make("figure", { className: "chart history", chart }, make("figcaption", {}, title), plot);
 }
 
-function endingsOf(blocks, commits, cell) {
-  const found = new Map();
-  for (const block of blocks) {
-    for (const row of Object.values(block.cells[cell] ?? {})) {
-      row.forEach((value, at) => value < 0 && found.set(block.positions[at], block.endings[-value - 1]));
-    }
-  }
-  return commits.filter((commit) => found.has(commit.position)).map((c) => [c, found.get(c.position)]);
+function around(series, focus, all) {
+  if (all) return series.commits;
+  const end = focus ? series.commits.indexOf(focus) + SHOWN / 2 : series.commits.length;
+  return series.commits.slice(0, Math.max(end, SHOWN)).slice(-SHOWN);
+}
+
+function listSteps(series, steps) {
+  const items = steps.map((step) => {
+    const commit = series.commits.find((each) => each.position === step.position);
+    const link = make("a", { href: `changes.html#${step.anchor}` }, `${step.what} is ${step.size}`);
+    return make("li", {}, "At ", commitLink(series, commit), ", ", link, `. ${step.why}`);
+  });
+  drawn.append(make("h2", {}, "Confirmed steps"));
+  drawn.append(items.length ? make("ul", {}, ...items) : make("p", {}, "There is none here."));
+}
+
+function listGaps(series, commits, entries) {
+  const gaps = commits.flatMap((commit, index) => {
+    const ended = [...entries].filter(([, own]) => own[index]?.ending);
+    const byEnding = Map.groupBy(ended, ([, own]) => own[index].ending);
+    return [...byEnding].map(([ending, own]) => {
+      const phases = own.map(([phase]) => spaced(phase)).join(", ");
+      return make("li", {}, commitLink(series, commit), ` ${phases}: ${ending}`);
+    });
+  });
+  if (gaps.length) drawn.append(make("h2", {}, "The latest gaps"), make("ul", {}, ...gaps.slice(-10).reverse()));
 }
 
 const choose = follow(async (series, chosen) => {
-  const commits = chosen.all ? series.commits : series.commits.slice(-RECENT);
-  const blocks = [...new Set(await Promise.all(commits.map((c) => loadBlock(series, c.position))))];
+  const focus = chosen.commit && series.commits.find((each) => each.hash.startsWith(chosen.commit));
+  const commits = around(series, focus, chosen.all);
+  const blocks = await Promise.all(commits.map((commit) => loadBlock(series, commit.position)));
   return () => {
-    const cells = [...new Set(blocks.flatMap((block) => Object.keys(block.cells)))];
-    cells.sort(new Intl.Collator("en", { numeric: true }).compare);
+    const distinct = [...new Set(blocks)];
+    const cells = [...new Set(distinct.flatMap((block) => Object.keys(block.cells)))].sort(byName);
     everything.hidden = commits.length === series.commits.length;
     everything.textContent = `Show all ${series.commits.length}`;
     const cell = [chosen.cell, series.steps[0]?.cell, cells[0]].find((name) => cells.includes(name));
     fill(form.cell, cells.map((name) => [name, name]), cell);
     if (!cell) {
-      notice.textContent = "Only plain asv benchmarks were measured here. They are in asv's own pages.";
+      notice.textContent = "Every cell was skipped here.";
       return {};
     }
     if (chosen.cell && cell !== chosen.cell) {
       notice.textContent = `${chosen.cell} has no figures here, so another cell is shown.`;
     }
-    const steps = series.steps.filter((step) => step.cell === cell);
-    for (const [title, unit] of [["Time", "seconds"], ["Memory", "bytes"]]) {
-      const phases = Object.keys(UNITS).filter((phase) => UNITS[phase] === unit);
-      const curves = phases.map((phase) => curve(blocks, commits, cell, phase));
-      const measured = curves.filter((each) => each.y.some(Boolean));
-      if (measured.length) draw(drawn.appendChild(figureOf(title, unit, measured, commits, steps)));
-    }
-    const items = steps.map((step) => {
-      const commit = series.commits.find((each) => each.position === step.position);
-      const link = make("a", { href: `changes.html#${step.anchor}` }, `${step.what} is ${step.size}`);
-      return make("li", {}, "At ", commitLink(series, commit), ", ", link, `. ${step.why}`);
+    const measured = inOrder(distinct.flatMap((block) => Object.keys(block.cells[cell] ?? {})));
+    const only = measured.includes(chosen.phase) ? chosen.phase : "";
+    fill(form.phase, [["", "All"], ...measured.map((phase) => [phase, spaced(phase)])], only);
+    const entriesOf = (phase) => commits.map(({ position }, at) => entryAt(blocks[at], position, cell, phase));
+    const entries = new Map((only ? [only] : measured).map((phase) => [phase, entriesOf(phase)]));
+    const steps = series.steps.filter((step) => step.cell === cell && entries.has(step.phase));
+    const points = steps.map(({ phase, position, what, size, anchor }) => {
+      return { phase, position, text: `${what} is ${size}`, href: `changes.html#${anchor}` };
     });
-    drawn.append(make("h2", {}, "Confirmed steps"));
-    drawn.append(items.length ? make("ul", {}, ...items) : make("p", {}, "This cell has none."));
-    const gaps = endingsOf(blocks, commits, cell).slice(-10).reverse();
-    if (gaps.length) {
-      const lines = gaps.map(([commit, text]) => make("li", {}, commitLink(series, commit), ` ${text}`));
-      drawn.append(make("h2", {}, "The latest gaps"), make("ul", {}, ...lines));
+    if (focus && only && !points.some((point) => point.position === focus.position)) {
+      points.push({ phase: only, position: focus.position, text: focus.label });
     }
-    return { cell };
+    const curves = [...entries].map(([phase, own]) => curve(own, phase)).filter((each) => each.unit !== undefined);
+    for (const [unit, own] of Map.groupBy(curves, (each) => each.unit)) {
+      const title = Object.hasOwn(TITLES, unit) ? TITLES[unit] : own.map((each) => each.name).join(", ");
+      const ringed = focus && only ? `${title}, with a ring at ${focus.label}` : title;
+      draw(drawn.appendChild(figureOf(ringed, unit, own, commits, points)));
+    }
+    if (curves.some((each) => each.breaks)) {
+      const text = "A new line starts where the inputs, the version or the measuring method changed.";
+      drawn.append(make("p", { className: "note" }, text));
+    }
+    listSteps(series, steps);
+    listGaps(series, commits, entries);
+    return { cell, phase: only };
   };
 });
 everything.addEventListener("click", () => choose("all", "1"));

@@ -4,7 +4,7 @@
 const form = document.getElementById("choices");
 const drawn = document.getElementById("drawn");
 const notice = document.getElementById("notice");
-const UNITS = JSON.parse(form.querySelector("[data-units]").dataset.units);
+const PHASE_ORDER = JSON.parse(form.querySelector("[data-phases]").dataset.phases);
 const requests = new Map();
 
 // Each data file calls this.
@@ -27,16 +27,27 @@ function load(name) {
 
 const loadBlock = (series, position) => load(`${series.folder}/${Math.floor(position / series.block)}.js`);
 
-// Children are added as text, so that nobody's words can become markup.
-function make(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+// Options that stay are left alone, or the browser would forget the letters typed so far.
+function fill(select, options, chosen) {
+  const present = [...select.options].map((option) => [option.value, option.textContent]);
+  if (JSON.stringify(present) !== JSON.stringify(options)) {
+    select.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+  }
+  if (select.value !== chosen) select.value = chosen;
 }
 
-function fill(select, options, chosen) {
-  select.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
-  select.value = chosen;
+const spaced = (phase) => phase.replaceAll("_", " ");
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+const rank = (phase) => (PHASE_ORDER.includes(phase) ? PHASE_ORDER.indexOf(phase) : PHASE_ORDER.length);
+const inOrder = (phases) => [...new Set(phases)].sort((a, b) => rank(a) - rank(b) || byName(a, b));
+
+// What one commit has for a phase of a cell: a value and its line, or else how it ended, or nothing.
+function entryAt(block, position, cell, phase) {
+  const row = block.cells[cell]?.[phase];
+  const entry = row?.entries[block.positions.indexOf(position)] ?? null;
+  if (entry === null) return null;
+  if (typeof entry === "string") return { ending: block.endings[entry] };
+  return { value: entry, unit: row.unit, line: row.lines.findLast(([start]) => start <= position)[1] };
 }
 
 function commitLink(series, commit) {
@@ -46,35 +57,53 @@ function commitLink(series, commit) {
 
 function quantity(value, unit) {
   if (unit === "error") return value.toExponential(1);
-  return scaled(value, unit === "bytes" ? [[2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]] : TIME_UNITS);
+  if (unit === "bytes" || unit === "seconds") return scaled(value, unit === "bytes" ? BYTE_UNITS : TIME_UNITS);
+  return `${value.toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit === "unit" ? "" : unit}`.trim();
 }
+
+// Changes to one field that follow this fast, as typed letters do, are one step for Back.
+const TYPING_MILLISECONDS = 1000;
 
 // `prepare` loads what it needs, and returns what shows it. Only the latest choice is ever shown,
 // and nothing stays on the page under a choice that it does not belong to.
 function follow(prepare) {
-  const chosen = Object.fromEntries(new URLSearchParams(location.search));
+  const inAddress = () => Object.fromEntries(new URLSearchParams(location.search));
+  let chosen = inAddress();
   // A choice made while this script was loading wins over the address.
   if (form.series.selectedIndex > 0) chosen.series = form.series.value;
   let latest = 0;
+  let last = {};
+  const address = () => `?${new URLSearchParams(Object.entries(chosen).filter(([, value]) => value))}`;
   async function update() {
     const turn = ++latest;
     drawn.replaceChildren();
     notice.textContent = "Loading.";
     const known = [...form.series.options].some((option) => option.value === chosen.series);
-    chosen.series = form.series.value = known ? chosen.series : form.series.options[0].value;
+    const replaced = chosen.series && !known ? "That series is not on this site, so another is shown. " : "";
+    chosen.series = known ? chosen.series : form.series.options[0].value;
+    if (form.series.value !== chosen.series) form.series.value = chosen.series;
     try {
       const show = await prepare(await load(`series/${chosen.series}/index.js`), { ...chosen });
       if (turn !== latest) return;
       notice.textContent = "";
       Object.assign(chosen, show());
-      const kept = Object.entries(chosen).filter(([, value]) => value);
-      history.replaceState(null, "", `?${new URLSearchParams(kept)}`);
+      notice.prepend(replaced);
+      history.replaceState(null, "", address());
     } catch (error) {
       if (turn === latest) notice.textContent = `${error.message}. Reload the page to try again.`;
     }
   }
-  const choose = (name, value) => ((chosen[name] = value), update());
-  form.addEventListener("change", ({ target }) => choose(target.name, target.value));
+  function choose(name, value) {
+    const isTyping = last.name === name && Date.now() - last.time < TYPING_MILLISECONDS && last.typed;
+    chosen[name] = value;
+    last = { name, time: Date.now(), typed: last.key === name };
+    history[isTyping ? "replaceState" : "pushState"](null, "", address());
+    update();
+  }
+  form.addEventListener("keypress", ({ target }) => (last.key = target.name));
+  form.addEventListener("input", ({ target }) => choose(target.name, target.value));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  addEventListener("popstate", () => ((chosen = inAddress()), (last = {}), update()));
   update();
   return choose;
 }

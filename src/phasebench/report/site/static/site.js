@@ -2,6 +2,7 @@
 "use strict";
 
 const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+const BYTE_UNITS = [[2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]];
 
 // In the largest of the units that it fills.
 function scaled(value, units) {
@@ -18,13 +19,30 @@ for (const picker of document.querySelectorAll("select[data-navigate]")) {
   go();
 }
 
-for (const cell of document.querySelectorAll("[data-history] td")) {
-  if (!cell.textContent.trim()) continue;
-  const link = document.createElement("a");
-  const query = new URLSearchParams({ cell: cell.parentElement.dataset.cell });
-  link.href = `${cell.closest("[data-history]").dataset.history}&${query}`;
-  link.textContent = cell.textContent.trim();
-  cell.replaceChildren(link);
+// Children are added as text, so that nobody's words can become markup.
+function make(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const withReason = (text, reason) =>
+  make("details", { className: "reason" }, make("summary", {}, text), make("span", {}, reason));
+
+for (const table of document.querySelectorAll("table.figures")) {
+  const reasons = JSON.parse(table.dataset.reasons);
+  const address = table.closest("[data-history]").dataset.history;
+  const headings = table.tHead.rows[0].cells;
+  for (const cell of table.querySelectorAll("tbody :is(th, td)")) {
+    const { textContent, dataset } = headings[cell.cellIndex];
+    // A phone has no room for columns, so there each entry is named beside it.
+    cell.dataset.label = textContent.trim();
+    if (!dataset.phase) continue;
+    const text = cell.textContent.trim();
+    const query = new URLSearchParams({ cell: cell.parentElement.dataset.cell, phase: dataset.phase });
+    const reason = reasons[cell.dataset.why];
+    cell.replaceChildren(reason ? withReason(text, reason) : make("a", { href: `${address}&${query}` }, text));
+  }
 }
 
 const filters = document.getElementById("filters");

@@ -1,0 +1,95 @@
+"""Some rivals' figures over the sizes of a workload, with what each lacks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...errors import Status
+from .estimate import Estimate
+from .model import Axes, Chart, Curve, Gap, WorkloadResults, ranking
+
+Size = Any  # a number, or None for a workload without sizes
+MOST_CURVES = 12
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    backend: str
+    held: Mapping[str, Any] = field(default_factory=dict)  # all its axes but the size
+
+
+class Contest:
+    def __init__(
+        self,
+        results: WorkloadResults,
+        rivals: Sequence[Rival],
+        axis: str | None = None,
+        phase: str = "steady",
+    ) -> None:
+        self.results, self.axis, self.phase = results, axis, phase
+        self.rivals = {rival.name: rival for rival in rivals}
+        self.figures: dict[Size, dict[str, Estimate]] = {}
+        self.gaps: dict[Size, dict[str, Gap]] = {}  # a skip is none, as that rival does not exist
+        for size in sorted(results.values(axis)) if axis else [None]:
+            figures, gaps = {}, {}
+            for rival in rivals:
+                place = phase, rival.backend, self.axes_of(rival.name, size)
+                if figure := results.estimate(*place):
+                    figures[rival.name] = figure
+                elif (gap := results.gap(*place)) and gap.status != Status.SKIPPED:
+                    gaps[rival.name] = gap
+            if figures or any(
+                gap.status in tuple(Status) or gap.leaves_it_open for gap in gaps.values()
+            ):
+                self.figures[size], self.gaps[size] = figures, gaps
+        self.sizes = list(self.figures)
+
+    @classmethod
+    def of_backends(
+        cls, results: WorkloadResults, axis: str | None = None, /, **held: Any
+    ) -> "Contest":
+        return cls(results, [Rival(name, name, held) for name in results.contenders], axis)
+
+    def axes_of(self, name: str, size: Size) -> Axes:
+        return self.results.axes(
+            **self.rivals[name].held, **({self.axis: size} if self.axis else {})
+        )
+
+    def best(self, size: Size) -> list[str]:
+        """Return those that nothing surely beats, fastest first, or none if that is not known."""
+        figures = self.figures[size]
+        if len(figures) < 2 or any(gap.leaves_it_open for gap in self.gaps[size].values()):
+            return []
+        ranked = sorted(figures, key=lambda name: figures[name].value)
+        return [
+            name
+            for name in ranked
+            if all(figures[name].over(other).side_of(1) <= 0 for other in figures.values())
+        ]
+
+    def sweep(self, name: str) -> dict[Size, Estimate]:
+        return {size: own[name] for size, own in self.figures.items() if name in own}
+
+    def chart(self, title: str) -> Chart:
+        if not self.axis:
+            figures = self.figures.get(None, {})
+            ranked = sorted(figures.items(), key=lambda item: item[1].value)[:MOST_CURVES]
+            chart = ranking(title, "seconds", dict(ranked))
+            for curve in chart.curves:
+                curve.backend = self.rivals[curve.name].backend
+            return chart
+        curves: list[Curve] = []
+        for name, rival in self.rivals.items():
+            if sweep := self.sweep(name):
+                values, ranges = [e.value for e in sweep.values()], [e[1:3] for e in sweep.values()]
+                variant = sum(curve.backend == rival.backend for curve in curves)
+                curves.append(Curve(name, rival.backend, list(sweep), values, ranges, variant))
+        # The fastest at the largest sizes are those that an answer names.
+        kept = sorted(curves, key=lambda curve: (-curve.x[-1], curve.y[-1]))[:MOST_CURVES]
+        return Chart(title, self.axis, "seconds", [curve for curve in curves if curve in kept])
+
+    def mark(self, name: str, size: Size, text: str) -> dict[str, Any]:
+        value = self.figures[size][name].value
+        x, y = (size, value) if self.axis else (value, name)
+        return {"x": x, "y": y, "text": text}
