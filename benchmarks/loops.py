@@ -45,6 +45,7 @@ class Mandelbrot(Phases):
     """
 
     version = "1"
+    expected_seconds = {"jax": 6}
 
 
 @benchmark(

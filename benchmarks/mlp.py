@@ -15,6 +15,7 @@ class DeepMLP(Phases):
     """
 
     version = "1"
+    expected_seconds = {"jax": 12, "nabla": 75}
 
 
 @benchmark(
@@ -33,3 +34,4 @@ class WideMLP(Phases):
     """
 
     version = "1"
+    expected_seconds = {"numpy": 12, "jax": 30, "nabla": 130, "torch": 60, "nabla25": 60}

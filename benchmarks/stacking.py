@@ -38,3 +38,4 @@ class Stack(Phases):
     """
 
     version = "1"
+    expected_seconds = {"jax": 5, "nabla": 10}

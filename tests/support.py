@@ -86,6 +86,41 @@ def repository(path, files):
     return Checkout.around(path)
 
 
+WORKLOAD = """
+from pathlib import Path
+
+import numpy as np
+
+from phasebench import Inputs, Workload, benchmark
+{top}
+
+@benchmark({options})
+class Mine(Workload):
+{members}
+    def inputs(self):
+        return Inputs(args=({argument},))
+
+    def numpy(self, mode):{program}
+"""
+
+
+def workload_file(options="", top="", members="", argument="np.ones(100)", program=""):
+    program = program or "\n        return lambda x: x + x"
+    return WORKLOAD.format(
+        options=options, top=top, members=members, argument=argument, program=program
+    )
+
+
+def workload_project(path, *arguments, files=None, **parts):
+    """A repository that `init` has set up, with one NumPy workload in benchmarks/mine.py."""
+    project = repository(path, {"README.md": "", **(files or {})})
+    assert project.phasebench("init").returncode == 0
+    (path / "benchmarks/example.py").unlink()
+    (path / "benchmarks/mine.py").write_text(workload_file(*arguments, **parts))
+    project.commit("Add a workload")
+    return project
+
+
 def workflow(name):
     return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
 
@@ -147,7 +182,7 @@ class Checkout:
     def reset(self):
         self.git("checkout", "--force", "-B", "main", "first")
         self.git("clean", "-fd")
-        for folder in ("results", "html", "asv-html", "history"):
+        for folder in ("results", "html", "asv-html", "history", "../results"):
             shutil.rmtree(self.path / ".asv" / folder, ignore_errors=True)
 
     def edit(self, name, old, new):

@@ -19,7 +19,7 @@ def steady(folder, name, backend, **axes):
 
 
 def test_the_public_names():
-    names = ["Backend", "Distance", "Inputs", "Mode", "Program", "ProofFailed", "Trace"]
+    names = ["Backend", "Distance", "Inputs", "Mode", "Phases", "Program", "ProofFailed", "Trace"]
     names += ["Unsupported", "UserError", "Workload", "benchmark", "compare", "load", "race"]
     names += ["run", "timeit"]
     assert [getattr(phasebench, name).__name__ for name in dir(phasebench)] == names
@@ -103,7 +103,7 @@ def test_a_declaration_chooses_profiles_exclusions_and_extra_phases():
 def test_an_axis_may_have_the_name_of_an_option():
     axes = {"profile": ["a"], "exclude": [True], "workload": ["b"], "extra_phases": [0, 1]}
     axes["agree"] = ["yes", "no"]
-    assert benchmark(**axes)(Plain).param_names == ["backend", *axes]
+    assert benchmark(**axes)(Plain).declaration.axes == axes
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,11 @@ def test_an_axis_may_have_the_name_of_an_option():
         (lambda: benchmark()(Workload), "has no method `inputs`"),
         (lambda: benchmark(size=10)(Plain), "must be a list"),
         (lambda: benchmark(size=[1, "a"])(Plain), "must be a list"),
+        (
+            lambda: benchmark(text=["x" * 2**20])(Plain),
+            "1,048,576 characters, and the limit is 200",
+        ),
+        (lambda: benchmark(size=[10**5000])(Plain), "and the limit is 200"),
         (lambda: benchmark(size=[1, 1])(Plain), "lists a value twice"),
         (lambda: benchmark(style=["a"], agree="stile")(Plain), "must name axes, out of: style"),
         (lambda: benchmark(version=[1])(Plain), "Rename it"),

@@ -175,7 +175,9 @@ def test_sides_may_differ_by_a_variable_alone(checkout, default_mode):
     done, report = compare(checkout, *options, commits=["--here"])
     (cell,) = report["cells"]
     assert (done.returncode, cell["change"]) == (1, "slower")
-    assert report["base"] == report["head"] and report["settings"] == {"head": ["SLOW=a b"]}
+    assert report["base"] == report["head"] and report["settings"] == {
+        "head": ["SLOW=sha256:c8687a08"]
+    }
     assert "The head has SLOW=a b" in done.stdout
     assert shlex.split(report["command"])[2:4] == ["--here", "--head-env=SLOW=a b"]
     assert (checkout.path / cell["why"]["files"] / "head-steady.prof").exists()

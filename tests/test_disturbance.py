@@ -1,6 +1,8 @@
 """Figures that other work disturbed are taken again, or marked and left unused."""
 
-from support import exported, make_cell
+import json
+
+from support import exported, make_cell, workload_project
 
 from calibration.load import busy_loops
 from phasebench.engine import sampling
@@ -62,20 +64,41 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
 
     assert checkout.phasebench("site").returncode == 0
     html = checkout.path / ".asv/html"
-    assert "1 cell(s) ended without a figure to use" in (html / "index.html").read_text()
+    assert "1 result has no figure to use" in (html / "index.html").read_text()
     assert "<strong>disturbed</strong>" in next(html.glob("series/*/detail.html")).read_text()
     done = checkout.phasebench("run", *CELL, "--no-site", "--keep-disturbed")
     assert "a call" in done.stdout
     assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed"]
 
 
-def test_plain_asv_is_given_the_figure_and_a_warning(checkout, monkeypatch):
+def test_plain_asv_is_given_no_disturbed_figure_and_keeps_the_one_that_it_has(
+    checkout, monkeypatch
+):
     assert checkout.asv("machine", "--yes").returncode == 0
-    assert checkout.asv("run", "HEAD^!", "-b", "just-discover").returncode == 0
+    once = ("run", "HEAD^!", *CELL, "--attribute=rounds=1")
+    assert checkout.asv(*once).returncode == 0
+    figures = exported(checkout)
     monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
     with busy_loops(3 * len(machine.usable_cores())):
-        done = checkout.asv("run", "HEAD^!", *CELL, "--attribute=rounds=1")
+        done = checkout.asv(*once)
     assert done.returncode == 0, done.stdout
-    assert "'fori_loop') is disturbed: other work took" in done.stderr
-    assert checkout.result("loops.Recurrence.time_steady", "numpy", 20000, "fori_loop") > 0
-    assert [row["status"] for row in exported(checkout)] == ["disturbed"]
+    assert "fori_loop): disturbed: other work took" in done.stdout
+    assert exported(checkout) == figures and [row["status"] for row in figures] == ["ok"]
+
+
+def test_a_run_goes_back_to_a_disturbed_cell_with_its_whole_group(tmp_path, default_mode):
+    # The first process that times it meets a busy machine, and the next does not.
+    slow = """
+        import os, subprocess, sys
+        marker = Path(__file__).with_name("disturbed")
+        if self.style == "b" and not marker.exists():
+            marker.touch()
+            for _ in range(4 * len(os.sched_getaffinity(0))):
+                subprocess.Popen([sys.executable, "-c", "while True: pass"])
+        return lambda x: sum(range(20_000)) * x
+"""
+    project = workload_project(tmp_path, 'style=["a", "b"]', program=slow)
+    done = project.phasebench("run", "--here", "-b", "steady", "--json=run.json")
+    assert "Going back to 2 cell(s)" in done.stderr, done.stdout + done.stderr
+    rows = json.loads((tmp_path / "run.json").read_text())["results"]
+    assert sorted(row["params"]["style"] for row in rows) == ["a", "b"]

@@ -1,6 +1,7 @@
 """History per commit, and what it keeps."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -130,8 +131,8 @@ def test_releases_are_extended_in_between_and_a_failure_is_a_gap(checkout):
     rows = [(row["subject"], row["status"]) for row in exported(checkout)]
     assert rows == [("numpy 1.19.5", "failed"), ("numpy 2.2.5", "ok"), ("numpy 2.2.6", "ok")]
     html = checkout.path / ".asv/html"
-    tags = json.loads((html / "asv-numpy/index.json").read_text())["tags"]
-    assert sorted(tags, key=tags.get) == ["1.19.5", "2.2.5", "2.2.6"]
+    outline = next(html.glob("series/numpy-*/index.js")).read_text()
+    assert re.findall(r'"label": "(.*?)"', outline) == ["1.19.5", "2.2.5", "2.2.6"]
     assert "<dd>numpy 2.2.6</dd>" in next(html.glob("series/numpy-*/detail.html")).read_text()
     assert '"versions":{"numpy":"2.2.5"}' in next(html.glob("series/numpy-*/0.js")).read_text()
 

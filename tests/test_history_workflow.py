@@ -1,9 +1,10 @@
 """The history workflow's own commands, against a local bare repository."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from support import RECURRENCE, SLOWER, Checkout, exported, run, run_step
+from support import RECURRENCE, SLOWER, Checkout, exported, run, run_step, workload_project
 
 from phasebench.ci.history import BRANCH, NEW_RESULTS, SHARDS
 
@@ -70,3 +71,42 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
 
     done, _ = run_step("history.yml", "measure", checkout.path, **variables)
     assert (done.returncode, "Installing" in done.stderr) == (0, False)
+
+
+def test_a_history_that_is_far_behind_ends_complete_though_a_shard_fails_and_time_runs_out(
+    tmp_path,
+):
+    # Each cell ends at once, with a result, so that the test is of the bookkeeping.
+    skips = "\n        raise __import__('phasebench').Unsupported('it is only a test')"
+    project = workload_project(tmp_path / "p", program=skips)
+    shutil.copy(project.path / "benchmarks/mine.py", project.path / "benchmarks/other.py")
+    commits = [project.commit("Two families")]
+    origin = Checkout(tmp_path / "origin.git")
+    project.git("clone", "--bare", ".", origin.path)
+    project.git("config", "remote.origin.url", origin.path)
+
+    def run_workflow(*shards, **variables):
+        for shard in shards:
+            done, _ = run_step(
+                "history.yml", "measure", project.path, SHARD=f"{shard}/2", **variables
+            )
+            assert done.returncode == 0, done.stdout + done.stderr
+            shutil.move(project.path / NEW_RESULTS, project.path / SHARDS / f"results-{shard}")
+            shutil.rmtree(project.path / ".asv/results")
+        assert run_step("history.yml", "save", project.path)[0].returncode == 0
+        shutil.rmtree(project.path / SHARDS)
+        listed = origin.git("ls-tree", "-r", "--name-only", BRANCH).split()
+        details = (origin.git("show", f"{BRANCH}:{name}") for name in listed if ".details" in name)
+        return {
+            (each["commit"], name.partition(".")[0])
+            for each in map(json.loads, details)
+            for name, entry in each["entries"].items()
+            if entry["reason"] == "it is only a test"
+        }
+
+    assert len(run_workflow(1, 2)) == 2
+    commits += [project.commit(f"Commit {number}") for number in range(25)]
+    assert 2 < len(run_workflow(1, PHASEBENCH_TIME_LIMIT="8")) < 2 + 25
+    assert run_workflow(1, 2) == {
+        (commit, name) for commit in commits for name in ("mine", "other")
+    }

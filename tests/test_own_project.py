@@ -152,6 +152,17 @@ def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
     assert done.returncode == 0, done.stdout
     found = {row["workload"]: row["value"] for row in exported(project) if row["status"] == "ok"}
     assert found["old"] == 42 and found["phases.example.Softplus"] > 0
+    assert (
+        list(inside.path.glob("results/journal/*")) and project.phasebench("site").returncode == 0
+    )
+    (figures,) = inside.path.glob(".asv/html/series/*/0.js")
+    assert '"old.track_answer":{"value":{"unit":"unit","entries":[42' in figures.read_text()
+
+    # This config lacks the plug-in, so asv asks for a cell that the profile now leaves out.
+    project.edit("bench/benchmarks/phases/example.py", "size=", 'profile="full", size=')
+    assert inside.asv(*chosen).returncode == 0
+    kept = {row["workload"]: row["value"] for row in exported(project) if row["status"] == "ok"}
+    assert kept == pytest.approx(found)
 
     # As on a colleague's machine, which has no phasebench.
     shutil.rmtree(inside.path / ".asv/instrument")

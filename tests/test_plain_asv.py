@@ -6,6 +6,9 @@ import math
 import pytest
 from support import RECURRENCE, SLOWER, SUITE, exported, run
 
+from phasebench.engine.rounds import FEWEST_PAIRS, MOST_PAIRS
+from phasebench.results.files import ResultFile
+
 SCAN = "Recurrence.time_(steady|compile).*jax-jit', 20000, 'scan"
 
 
@@ -22,6 +25,7 @@ def test_check_run_and_publish(checkout):
     assert checkout.asv("check").returncode == 0
     done = checkout.asv("run", "-b", "Recurrence.time_steady", "-b", "DeepMLP.time_setup.*nabla")
     assert done.returncode == 0, done.stdout
+    assert "n/a" not in done.stdout and "Set PHASEBENCH_PROFILE" in done.stdout
     assert checkout.result("loops.Recurrence.time_steady", "jax-jit", 20000, "scan") > 0
     # One is outside the profile, and this checkout pins no nabla.
     assert math.isnan(checkout.result("loops.Recurrence.time_steady", "jax-jit", 2000, "scan"))
@@ -32,8 +36,53 @@ def test_check_run_and_publish(checkout):
     assert any("nabla is not installed" in entry["reason"] for entry in entries)
     assert any("nabla is not installed" in row["reason"] for row in exported(checkout))
     assert checkout.asv("publish").returncode == 0
-    index = json.loads((checkout.path / ".asv/html/index.json").read_text())
-    assert "loops.Recurrence.time_compile" in index["benchmarks"]
+    (shown,) = json.loads((checkout.path / ".asv/asv-html/index.json").read_text())[
+        "benchmarks"
+    ].values()
+    # A page opens on the first value of each axis.
+    assert shown["params"] == [["'numpy'", "'jax-jit'"], ["20000"], ["'fori_loop'", "'scan'"]]
+    for text in ("Time a warm call", "def _plain_loop", "time_setup: drawing the numbers"):
+        assert text in shown["code"]
+    listed = json.loads((checkout.path / ".asv/results/benchmarks.json").read_text())
+    assert listed["eigh.Eigh.time_steady"]["params"][0] == [
+        repr(name) for name in ("numpy", "scipy", "jax-eager", "jax-jit")
+    ]
+
+
+def test_a_smaller_profile_erases_nothing_and_both_commands_make_one_history(checkout):
+    checkout.edit("asv.conf.json", '".asv/results"', '"results"')
+    checkout.commit("Results where asv puts them")
+    chosen, method = ("-b", "Recurrence.time_steady..numpy"), "loops.Recurrence.time_steady"
+    # Only the standard profile has this cell, and the pattern finds nothing in a smaller one.
+    assert checkout.asv("run", "-b", "Recurrence.time_steady..numpy., 2000,").returncode == 0
+    larger = {row["params"]["steps"]: row["value"] for row in exported(checkout)}
+    assert checkout.asv("run", *chosen).returncode == 0
+    rows = {row["params"]["steps"]: row for row in exported(checkout)}
+    assert larger.keys() == {2000} and rows[2000]["value"] == larger[2000] < rows[20000]["value"]
+    assert all(row["inputs"] for row in rows.values()) and not list(
+        checkout.path.glob(".asv/results/*/*")
+    )
+
+    checkout.commit("Second")
+    assert checkout.asv("run", *chosen).returncode == 0
+    table = checkout.asv("compare", "HEAD~1", "HEAD").stdout
+    assert table.count(method) == 2
+    assert checkout.asv("publish").returncode == 0
+    checkout.commit("Third")
+    assert checkout.phasebench("run", *chosen).returncode == 0
+    (series,) = checkout.path.glob(".asv/html/series/*")
+    assert (series / "index.js").read_text().count('"hash"') == 3
+    assert checkout.asv("publish").returncode == 0
+    assert (series / "index.js").exists() and (checkout.path / ".asv/asv-html/asv.js").exists()
+
+
+def test_a_framework_is_installed_only_for_its_own_cells(checkout):
+    (checkout.path / SUITE / "pins/requirements-nabla.txt").write_text("nabla-ml==0.0.0.1\n")
+    checkout.commit("A pin that cannot be installed")
+    assert checkout.asv("run", "--quick", "-b", "DeepMLP.time_setup..numpy").returncode == 0
+    assert not list(checkout.path.glob(".asv/env/*/phasebench-target-nabla.json"))
+    done = checkout.asv("run", "--quick", "-b", "DeepMLP.time_setup..nabla-compile")
+    assert done.returncode == 2 and "nabla does not install" in done.stdout
 
 
 def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
@@ -54,13 +103,21 @@ def test_continuous_names_a_planted_steady_slowdown(checkout):
     done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", "Recurrence.time_steady..numpy")
     assert done.returncode == 1, done.stdout
     assert ["time_steady('numpy', 20000" in row for row in slower_rows(done)] == [True]
+    for revision in ("HEAD~1", "HEAD"):
+        (file,) = checkout.path.glob(
+            f".asv/results/*/{checkout.git('rev-parse', revision)[:8]}*.json"
+        )
+        (cell,) = ResultFile.read(file).rows["loops.Recurrence.time_steady"].cells.values()
+        assert FEWEST_PAIRS <= len(set(cell["samples"])) <= MOST_PAIRS
 
 
 def test_continuous_names_a_planted_compile_slowdown(checkout):
     start = "        def with_scan(drive: Array) -> Array:\n"
-    checkout.edit(RECURRENCE, start, f"{start}            __import__('time').sleep(1)\n")
+    checkout.edit(RECURRENCE, start, f"{start}            __import__('time').sleep(0.4)\n")
     checkout.commit("Slower to trace")
-    done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", SCAN, "--factor", "2")
+    done = checkout.asv(
+        "continuous", "HEAD~1", "HEAD", "-b", SCAN.replace("steady|", ""), "--factor", "2"
+    )
     assert done.returncode == 1, done.stdout
     assert any("time_compile('jax-jit'" in row for row in slower_rows(done))
 

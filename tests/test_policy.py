@@ -242,7 +242,7 @@ def test_a_run_takes_each_cell_through_its_life_and_a_failure_costs_only_its_own
     asked = [getattr(each, "phase", type(each).__name__) for each in stage.processes[1].requests]
     assert list(dict.fromkeys(asked)) == [
         *("Start", "Load", "Compile", "warm_up", "compile_memory", "peak_memory", "program_memory"),
-        *("Validate", "compile", "steady", "setup", "growth"),
+        *("Validate", "compile", "steady", "setup", "growth", "Identify"),
     ]
 
 

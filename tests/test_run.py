@@ -1,6 +1,5 @@
 """`phasebench run`, `check` and `doctor`."""
 
-import json
 import math
 import signal
 import subprocess
@@ -28,11 +27,9 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     entry = checkout.details()[f"{STEADY}('jax-jit', 20000, 'scan')"]
     assert entry["number"] > 1
     assert entry["environment"]["versions"]["jax"] in done.stdout
-    index = json.loads((checkout.path / ".asv/html/asv/index.json").read_text())
-    assert list(index["revision_to_hash"].values()) == [checkout.git("rev-parse", "HEAD")]
     assert not list((checkout.path / ".asv/scratch").iterdir())
-    closing = done.stdout.splitlines()[-1].removeprefix("- ")
-    assert "of compiling on jax-jit" in closing
+    closing = done.stdout.splitlines()[-1]
+    assert closing.startswith("Use jax-jit") and "compiling, which pays" in closing
     assert closing in (checkout.path / ".asv/html/index.html").read_text()
 
 

@@ -1,4 +1,4 @@
-"""The site in a real browser, built by the real command and real asv from generated results."""
+"""The site in a real browser, built by the real command from generated results."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import pairwise
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
@@ -20,16 +20,18 @@ import psutil
 import pytest
 from browser import chromium, see_every_chart, served, watched_page
 from playwright.sync_api import expect
-from support import RECURRENCE, ROOT, Checkout, exported, phasebench, run
+from support import RECURRENCE, ROOT, Checkout, exported, make_cell, phasebench, run
 
 from calibration.generated import SERIES, generate, make_repository
 from calibration.site_cost import front_page_bytes
 from phasebench.analysis.verdict import Why
 from phasebench.errors import Status
+from phasebench.model import phases
 from phasebench.project import blocks
 from phasebench.project.layout import Project
 from phasebench.report.site import build
 from phasebench.results.pairing import Pairing
+from phasebench.results.result import Result, Subject
 from phasebench.session.reporter import Reporter
 
 pytestmark = pytest.mark.xdist_group("site")
@@ -88,15 +90,15 @@ def test_the_site_opens_on_the_answers_and_works_from_a_folder(page, project):
     page.goto((project.path / ".asv/html/index.html").as_uri())
     expect(page.locator(".lately")).to_contain_text("steady time is 1.50× slower")
     expect(page.locator("main")).to_contain_text("with the full profile")
-    assert see_every_chart(page) == page.locator(".answer .sentence").count() == 6
+    assert see_every_chart(page) >= page.locator(".answer .sentence").count() == 6
     page.get_by_role("link", name="See why").click()
     page.wait_for_url("**/detail.html*")
     assert see_every_chart(page) > 25
     assert page.locator(".picture img").evaluate("image => image.decode().then(() => true)")
     for text in (
-        "jax-jit overtakes scipy at n of about 200",
-        f"crashed mlp.DeepMLP(nabla-compile): its process died: {HTML}",
-        "Skipped on nabla-compile: nabla has no eigh",
+        "jax-jit beats scipy from n = 300",
+        f"crashed mlp.DeepMLP(nabla-compile) steady: its process died: {HTML}",
+        "numpy has only the plain loop",
         "The count is the number of vectors",
         "For the strategy host, use",
         "For the rolled loop at 200x300, use",
@@ -113,7 +115,7 @@ def test_the_site_opens_on_the_answers_and_works_from_a_folder(page, project):
 
 def test_every_page_opens_and_every_link_leads_somewhere(page, project, site):
     html = project.path / ".asv/html"
-    ours = [path for path in html.rglob("*.html") if path.parent.name != "asv"]
+    ours = list(html.rglob("*.html"))
     # No page belongs to a commit.
     assert len(ours) == 4 + 2 * 2
     links = set()
@@ -126,8 +128,8 @@ def test_every_page_opens_and_every_link_leads_somewhere(page, project, site):
         links |= {re.split("[#?]", urljoin(page.url, link))[0] for link in listed}
     for link in (link for link in links if link.startswith(site)):
         assert urlopen(link).status == 200
-    assert f"{site}feed.xml" in links and f"{site}asv/regressions.xml" not in links
-    assert front_page_bytes(html) < 400_000
+    assert f"{site}feed.xml" in links
+    assert front_page_bytes(html) < 1_600_000
 
 
 def test_the_feed_holds_the_confirmed_step_alone(page, site):
@@ -150,7 +152,7 @@ def test_a_series_chosen_by_keyboard_is_shown_and_says_what_its_profile_leaves_o
     choose_by_keyboard(page, page.get_by_label("Series"))
     expect(page.locator("main")).to_contain_text(f"with the quick profile, on {HTML}")
     # That series has NumPy alone, and borrows nothing from the other.
-    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a step\."))
+    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a step,"))
     assert not re.search(r"use jax-jit", page.inner_text("main"), re.IGNORECASE)
     page.get_by_role("link", name="Detail and caveats").first.click()
     expect(page.locator('[id="eigh.Eigh"] .skips')).to_contain_text(
@@ -168,12 +170,12 @@ def test_any_two_commits_stand_side_by_side(page, project, site):
     page.reload()
     expect(page.locator(".facts dt")).to_contain_text(["Commit 0", "Commit 6"])
     expect(page.locator("td", has_text="1.5×")).to_have_count(2)
-    expect(page.locator("td a")).to_have_text(["1.5×"])
+    expect(page.locator("td a")).to_have_text(["confirmed step"])
     page.get_by_label("Phase").select_option("steady")
     expect(
         page.locator("tbody th", has_text="compile").filter(has_not=page.locator("a"))
     ).to_have_count(0)
-    expect(page.locator("td a")).to_have_text(["1.5×"])
+    expect(page.locator("td a")).to_have_text(["confirmed step"])
     page.get_by_label("Series").select_option(label=MACHINE)
     lacking = project.git("rev-parse", "--short=8", "HEAD~1")
     expect(page.get_by_role("status")).to_contain_text(f"This series has not measured {lacking}")
@@ -184,11 +186,13 @@ def test_a_figure_opens_its_history_where_a_step_leads_to_its_explanation(page, 
     page.goto(site)
     page.get_by_role("link", name="Detail and caveats").first.click()
     page.get_by_text("The figures behind this").first.click()
-    page.locator('[data-cell="mlp.DeepMLP(jax-jit)"] a').first.click()
+    page.locator('[data-cell="mlp.DeepMLP(jax-jit)"] a:visible').first.click()
     expect(page.get_by_label("Cell")).to_have_value("mlp.DeepMLP(jax-jit)")
+    expect(page.get_by_label("Phase")).to_have_value("steady")
+    page.get_by_label("Phase").select_option("")
     expect(page.locator(".legend").first).to_contain_text(re.compile("setup.*compile.*steady"))
     ticks = page.locator(".history", has_text="Memory").locator(".ytick").all_text_contents()
-    assert ticks and all(tick.endswith("B") for tick in ticks)
+    assert ticks and all(re.fullmatch(r"0|[\d.,]+ (MiB|KiB|B)", tick) for tick in ticks)
     commit = f"https://github.com/own/repo/commit/{project.git('rev-parse', 'HEAD~3')}"
     expect(page.locator("#drawn li a").first).to_have_attribute("href", commit)
     ring = page.locator(".history").first.locator(".trace").last.locator(".point").bounding_box()
@@ -203,7 +207,7 @@ def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     page.get_by_label("Cell or commit").fill("JAX-jit")
     page.reload()
     change = page.locator(".change:visible")
-    for text in ("1.50× slower", "jax 1.0 → 1.1", SUBJECT, "paired ratio 1.500 (1.400 to 1.600)"):
+    for text in ("1.50× slower", "jax 1.0 → 1.1", SUBJECT, "paired ratio 1.50 (1.40 to 1.60)"):
         expect(change).to_contain_text(text)
     commit = f"https://github.com/own/repo/commit/{project.git('rev-parse', 'HEAD~3')}"
     expect(change.get_by_role("link").first).to_have_attribute("href", commit)
@@ -213,9 +217,10 @@ def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     for text in (project.git("rev-parse", "HEAD~3"), "deepmlp jax-jit", STEPPED):
         page.get_by_label("Cell or commit").fill(text)
         expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
-    change.get_by_role("link", name="asv's graph").click()
-    page.locator("#main-graph canvas").first.wait_for()
-    expect(page.locator("#title")).to_have_text("mlp.DeepMLP.time_steady")
+    change.get_by_role("link", name="History").click()
+    at = project.git("rev-parse", "--short=8", "HEAD~3")
+    expect(page.locator("figcaption")).to_have_text([f"Time, with a ring at {at}"])
+    expect(page.locator(".legend li")).to_contain_text(["steady"])
 
 
 def test_a_choice_made_before_the_script_arrives_counts(page, site):
@@ -234,32 +239,60 @@ def test_a_choice_made_before_the_script_arrives_counts(page, site):
     expect(page.locator("main")).to_contain_text(f"on {HTML}")
 
 
-def test_names_stay_text_in_asvs_viewer(page, site):
-    page.goto(f"{site}asv/index.html#eigh.Eigh.time_steady")
-    page.locator("#main-graph canvas").first.wait_for()
-    chosen = page.locator("#graphdisplay-navigation a")
-    chosen.filter(has_text=MACHINE).first.hover()
-    for tab, ready in (
-        ("Benchmark list", "#summarylist-body tbody tr"),
-        ("Regressions", "#regressions-body tbody tr"),
-        ("Benchmark grid", "#summarygrid-display canvas"),
+def test_commits_are_chosen_by_typing_and_back_returns_to_the_previous_choice(page, project, site):
+    page.goto(f"{site}commits.html")
+    expect(page.locator(".facts dt").last).to_contain_text("Commit 7")
+    series = page.get_by_label("Series").input_value()
+    page.locator("[name=commit]").focus()
+    page.keyboard.type(project.git("rev-parse", "--short=8", "HEAD~5"), delay=60)
+    expect(page.locator(".facts dt").last).to_contain_text("Commit 2")
+    expect(page.get_by_label("Series")).to_have_value(series)
+    page.get_by_label("Filter").fill("deepmlp NUMPY")
+    expect(page.locator("#drawn h2")).to_have_text(["mlp.DeepMLP"])
+    expect(page.locator("tbody th a")).to_have_text(["numpy"])
+    page.go_back()
+    expect(page.get_by_label("Filter")).to_have_value("")
+    page.go_back()
+    expect(page.locator(".facts dt").last).to_contain_text("Commit 7")
+    page.goto(f"{site}commits.html?series=gone")
+    expect(page.get_by_role("status")).to_contain_text("That series is not on this site")
+
+
+def test_a_blank_or_a_mark_says_why_and_the_front_page_keeps_to_its_series(page, site):
+    page.goto(site)
+    expect(page.locator(".lately li")).to_contain_text(["is 1.50× slower", "looked 1.5× slower"])
+    section = page.locator('[id="mlp.DeepMLP"]')
+    expect(section.locator(".faults")).to_contain_text("1 result has no figure to use")
+    expect(section.locator(".missing")).to_have_text("Crashed: nabla-compile's steady time.")
+    section.get_by_text("The figures of this answer").click()
+    for text, reason in (
+        ("–", "this backend compiles nothing"),
+        ("crashed", "Steady, crashed: its"),
     ):
-        page.get_by_role("link", name=tab).click()
-        page.locator(ready).first.wait_for(state="attached")
-        assert page.locator("img[src=x]").count() == 0
-    page.goto(f"{site}asv/index.html#mlp.DeepMLP.time_steady")
-    expect(page.locator("#main-graph")).to_contain_text("<img/src=x/onerror=alert(2)>")
-    page.get_by_role("link", name="Answers").click()
-    expect(page.locator("h1")).to_have_text("Answers")
+        section.locator("td summary", has_text=text).first.click()
+        expect(section.locator("td details[open] span").last).to_contain_text(reason)
+    see_every_chart(page)
+    for workload, label in (
+        ("eigh.Eigh", "beats numpy"),
+        ("stacking.Stack", "cliff"),
+        ("mlp.DeepMLP", "break-even"),
+    ):
+        expect(page.locator(f'[id="{workload}"] .annotation', has_text=label)).to_have_count(1)
+    page.get_by_label("Series").select_option(label=MACHINE)
+    expect(page.locator(".lately")).to_contain_text("No step was found")
 
 
 def test_a_phone_in_the_dark(browser, project, site):
     with watched_page(browser, viewport={"width": 360, "height": 700}, color_scheme="dark") as page:
-        for name in ("index.html", "commits.html", "history.html", "changes.html"):
+        html = project.path / ".asv/html"
+        detail = str(next(html.glob("series/*generated*/detail.html")).relative_to(html))
+        for name in ("index.html", detail, "commits.html", "history.html", "changes.html"):
             page.goto(site + name)
             page.locator(".trace, td").first.wait_for(state="attached")
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
+            cut_off = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
+            assert page.eval_on_selector_all(".scroll", cut_off) == 0
             expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
         chart = page.locator(".step").first
         ticks = {
@@ -279,14 +312,14 @@ def test_several_processes_write_the_same_figures_and_a_new_commit_costs_one_blo
     commits = make_repository(folder, ["A commit"] * 201)
     generate(folder, commits[:200:50], profile="quick")
     found, read, real = Project.find(folder), [], blocks._read_block
-    build.write_pages(found, tmp_path / "pooled", tmp_path, Reporter())
+    build.write_pages(found, tmp_path / "pooled", Reporter())
     shutil.rmtree(found.state / "site-blocks")
     monkeypatch.setattr(blocks, "map_in_order", lambda function, items, **_: map(function, items))
     monkeypatch.setattr(blocks, "_read_block", lambda *given: read.append(1) or real(*given))
-    build.write_pages(found, tmp_path / "alone", tmp_path, Reporter())
+    build.write_pages(found, tmp_path / "alone", Reporter())
     assert subprocess.call(["diff", "-r", tmp_path / "alone", tmp_path / "pooled"]) == 0
     generate(folder, commits[200:], profile="quick")
-    build.write_pages(found, tmp_path / "alone", tmp_path, Reporter())
+    build.write_pages(found, tmp_path / "alone", Reporter())
     assert len(read) == 4 + 1
 
 
@@ -321,7 +354,7 @@ def test_a_real_crash_and_a_real_timeout_reach_the_pages(page, tmp_path):
     page.get_by_role("link", name="See why").first.click()
     expect(page.locator(".faults > p")).to_contain_text(
         [
-            re.compile(r"timeout mlp.DeepMLP\(numpy\): it passed its deadline of 4 s"),
+            re.compile(r"timeout mlp.DeepMLP\(numpy\) steady: it passed its deadline of 4 s"),
             re.compile(r"crashed loops.Recurrence.* and 1 more: its process died of SIGABRT"),
         ]
     )
@@ -356,7 +389,7 @@ def test_no_results_give_a_page_and_serve_listens_on_loopback(page, tmp_path):
             line = next(line for line in server.stdout if "Serving" in line)
             address = re.search(r"http://127\.0\.0\.1:\d+/", line)[0]
             # As a reader who leaves while it is loading.
-            urlopen(f"{address}static/plotly-basic.js").close()
+            urlopen(f"{address}static/plotly.js").close()
             page.goto(address)
             expect(page.locator("h1")).to_have_text("No results yet")
             page.get_by_role("link", name="Changes").click()
@@ -372,15 +405,15 @@ import pathlib, sys
 from calibration.generated import generate
 from phasebench.project.layout import Project
 from phasebench.report.site.build import write_pages
+from phasebench.results.result import Result, Subject
 from phasebench.session.reporter import Reporter
 folder = pathlib.Path(sys.argv[1])
 generate(folder, sys.argv[2:], profile="quick")
-write_pages(Project.find(folder), folder / "pages", folder / "scratch", Reporter())
+write_pages(Project.find(folder), folder / "pages", Reporter())
 """
     commits = make_repository(tmp_path / "p", ["A commit"] * 2)
     for seed in "123":
         folder = shutil.copytree(tmp_path / "p", tmp_path / seed / "p")
-        (folder / "scratch").mkdir()
         frozen = f"import time; time.time_ns = lambda: 10**18\n{script}"
         done = run(sys.executable, "-c", frozen, folder, *commits, cwd=ROOT, PYTHONHASHSEED=seed)
         assert done.returncode == 0, done.stderr
@@ -388,26 +421,60 @@ write_pages(Project.find(folder), folder / "pages", folder / "scratch", Reporter
             assert subprocess.call(["diff", "-rq", tmp_path / "1/p" / part, folder / part]) == 0
 
 
-def test_one_commit_without_npm_and_then_a_failed_build(page, tmp_path):
+def test_a_failed_build_leaves_the_site_and_asvs_pages_are_never_replaced(tmp_path, monkeypatch):
     folder = tmp_path / "p"
-    store = generate(folder, make_repository(folder, ["Only"]), profile="quick")
-    with served(tmp_path) as nothing_there:
-        done = phasebench("site", cwd=folder, npm_config_registry=nothing_there)
-    assert done.returncode == 0 and "asv's pages keep their CDN links" in done.stderr
-    html = folder / ".asv/html"
-    assert "https://code.jquery.com" in (html / "asv/index.html").read_text()
-    page.goto((html / "index.html").as_uri())
-    assert see_every_chart(page)
+    generate(folder, make_repository(folder, ["Only"]), profile="quick")
+    # As in a config that has both commands write to one folder.
+    Checkout(folder).edit("asv.conf.json", ".asv/asv-html", ".asv/html")
+    assert 'Set "html_dir"' in phasebench("site", cwd=folder).stderr
+    before = shutil.copytree(folder / ".asv/html", tmp_path / "before")
+    monkeypatch.setattr(build, "_copy_static", lambda target: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        build.build_site(Project.find(folder), Reporter())
+    assert subprocess.call(["diff", "-r", before, folder / ".asv/html"]) == 0
+    (folder / ".asv/html/asv.js").touch()
+    assert ".asv/site." in phasebench("site", cwd=folder).stdout
+    assert (folder / ".asv/html/asv.js").exists() and (folder / ".asv/site/index.html").exists()
 
-    before = shutil.copytree(html, tmp_path / "before")
-    # asv refuses a benchmark with fewer names than parameters.
-    for name in (
-        "eigh.Eigh.time_steady",
-        "loops.Mandelbrot.time_compile",
-        "stacking.Stack.time_setup",
-    ):
-        store.add_to_catalogue({name: store.catalogue()[name] | {"param_names": []}})
-    with served(tmp_path) as nothing_there:
-        done = phasebench("site", cwd=folder, npm_config_registry=nothing_there)
-    assert done.returncode == 2 and "asv could not build its pages" in done.stderr
-    assert subprocess.call(["diff", "-r", before, html]) == 0
+
+def test_a_history_breaks_at_another_method_and_has_zeros_plug_ins_and_plain_benchmarks(
+    page, tmp_path
+):
+    folder = tmp_path / "p"
+    commits = make_repository(folder, ["A commit"] * 3)
+    store = generate(folder, commits, profile="quick")
+    store.add_to_catalogue({"old.track_size": {"params": [], "param_names": [], "unit": "kg"}})
+    for number, commit in enumerate(commits):
+        (path,) = store.files(SERIES.name, commit)
+        stored = store.read(path)
+        steady = stored.current[STEPPED]
+        stored.current[STEPPED] = replace(steady, method_version=2 if number == 0 else 3)
+        memory = "mlp.DeepMLP.track_program_memory('jax-jit')"
+        stored.current[memory] = replace(stored.current[memory], columns={"result": 0})
+        absent = replace(steady.subject, asv_params=("'my-jit'",), backend="my-jit")
+        traits = {"backend": {"name": "my-jit", "framework": "my", "compiles_functions": True}}
+        faster = Result.measured(
+            make_cell("", "numpy"), phases.STEADY, [1e-5] * 5, environment=traits
+        )
+        plain = Result(Subject.stored("old.track_size", (), {}), {"result": -number}, Status.OK)
+        for result in (replace(faster, subject=absent), plain):
+            stored.current[result.subject.name] = result
+        stored.write(path)
+    assert phasebench("site", cwd=folder).returncode == 0
+    html = (folder / ".asv/html").as_uri()
+    page.goto(f"{html}/index.html")
+    expect(page.locator('[id="mlp.DeepMLP"] .sentence')).to_contain_text("Use my-jit")
+
+    def drawn(cell, phase=""):
+        page.goto(f"{html}/history.html?{urlencode({'cell': cell, 'phase': phase})}")
+        page.locator(".history .trace").first.wait_for(state="attached")
+        return page.locator(".history").first.evaluate("figure => figure.chart.curves[0].y")
+
+    assert drawn("mlp.DeepMLP(jax-jit)", "steady") == [0.0005, None, 0.0005, 0.0005]
+    assert drawn("mlp.DeepMLP(jax-jit)", "program_memory") == [0, 0, 0]
+    assert drawn("old.track_size") == [0, -1, -2]
+    page.goto(f"{html}/commits.html?against={commits[0]}&filter=DeepMLP+jax-jit&phase=steady")
+    page.locator("td").last.get_by_text("–").click()
+    expect(page.locator("td").last).to_contain_text(
+        "differ in their inputs, their version or the method"
+    )

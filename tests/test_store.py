@@ -153,14 +153,16 @@ def test_two_writers_on_one_folder_lose_nothing(tmp_path):
 
 @pytest.mark.parametrize("damage", ['{"trunc', "", "[]", '{"version": 2, "format": 1}'])
 @pytest.mark.parametrize(("suffix", "left"), [(".json", {20: 2}), (".details", {10: 1, 20: 2})])
-def test_a_damaged_file_is_named_and_set_aside(tmp_path, damage, suffix, left):
+def test_a_damaged_file_is_named_and_set_aside_only_to_make_way(tmp_path, damage, suffix, left):
     save(tmp_path, record(10, 1.0))
     (file := (tmp_path / "m" / FILE).with_suffix(suffix)).write_text(damage)
-    warnings = []
+    before, warnings = contents(tmp_path), []
+    Store(tmp_path, warnings.append).read(tmp_path / "m" / FILE)
+    assert contents(tmp_path) == before and [str(file) in text for text in warnings] == [True]
     assert values(save(tmp_path, record(20, 2.0), warnings=warnings))[0] == left
     (aside,) = tmp_path.glob("m/*.damaged")
     assert aside.read_text() == damage
-    assert [str(file) in text and aside.name in text for text in warnings] == [True]
+    assert aside.name in warnings[-1]
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):

@@ -130,3 +130,15 @@ def attributes_of(definition: type, phase: Phase | None) -> Attributes:
         skip_params=_skipped(definition, method),
         skipped=bool(getattr(definition, "skip_benchmark", False)),
     )
+
+
+def expected_seconds(definition: type) -> dict[str, float]:
+    given = getattr(definition, "expected_seconds", {})
+    if not isinstance(given, dict) or not all(
+        type(each) in (int, float) for each in given.values()
+    ):
+        raise UserError(
+            f"`expected_seconds` of {definition.__name__} must give seconds by framework, as in "
+            '{"jax": 30}.'
+        )
+    return given

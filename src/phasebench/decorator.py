@@ -150,6 +150,7 @@ def _declare(
         owner=f"{definition.__module__}:{name}" if is_needed else "",
         attributes=attributes,
         title=attributes[""].pretty_name or summary,
+        expected_seconds=conventions.expected_seconds(definition),
     )
 
 

@@ -185,7 +185,7 @@ NABLA = Framework(
     ),
     NablaRuntime,
     versions=("numpy", "nabla-ml", "max"),
-    compile_seconds=45,
+    compile_seconds=20,
     packages=(
         # It depends on a nightly that PyPI lacks.
         Package("nabla-ml", ("nabla-ml",), "nabla", with_dependencies=False, obstacle=_other_api),

@@ -37,6 +37,7 @@ class Cell:
     # By the name of a phase. Those of the class as a whole have an empty name.
     attributes: Mapping[str, Attributes] = field(default_factory=dict, compare=False)
     title: str = field(default="", compare=False)
+    expected_seconds: float = field(default=0, compare=False)  # if its class says
     # Of what the benchmark files and the config say its task is. Another one is measured again.
     digest: str = field(default="", compare=False)
 

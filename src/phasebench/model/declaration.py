@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ..backends import Backend
-from ..backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import UserError
 from .attributes import Attributes
 from .cell import Cell, Value
@@ -45,6 +45,7 @@ class Declaration:
     owner: str  # these three are as in `Cell`
     attributes: Mapping[str, Attributes]
     title: str
+    expected_seconds: Mapping[str, float]  # of a cell, by framework
     # These two are known once it has been listed. The second is asv's entry for each method.
     digest: str = ""
     methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -78,6 +79,7 @@ class Declaration:
             attributes=self.attributes,
             title=self.title,
             digest=self.digest,
+            expected_seconds=self.expected_seconds.get(BACKENDS[backend].framework, 0),
         )
 
     def cells(self) -> Iterator[Cell]:

@@ -8,12 +8,10 @@ from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import Lacking, UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
-from ..model.phases import WHOLE_RUN, Phase
+from ..model.phases import Phase
 from ..model.settings import PROFILES, Profile
 from ..results.result import Result
 
-# What a workload is taken to cost besides, if it is large enough to declare a whole run.
-LARGE_SECONDS = 40
 # Such a pattern may be taken as it is, and need not be a regular expression.
 PRINTED_NAME = re.compile(r"[\w.]+\(.*\)( +\w+)?")
 
@@ -47,7 +45,8 @@ def cells_of(plans: Sequence[Plan]) -> dict[Cell, list[Phase]]:
 
 def expected_seconds(cell: Cell, phases: Sequence[Phase]) -> float:
     """A guess, for a cell that has never been measured."""
-    return FRAMEWORKS[cell.backend.framework].compile_seconds + len(phases) / 3
+    usual = FRAMEWORKS[cell.backend.framework].compile_seconds
+    return (cell.expected_seconds or usual) + len(phases) / 3
 
 
 def check_patterns(patterns: Sequence[str], option: str) -> None:
@@ -107,9 +106,7 @@ class Selection:
                     plan.cells.setdefault(cell, []).append(phase)
         if any(plan.cells for plan in plans.values()):
             # The cheapest first, so that a first table soon appears.
-            large = {each.name for each in declarations if WHOLE_RUN in each.phases}
-            extra = dict.fromkeys(large, LARGE_SECONDS)
-            return sorted(plans.values(), key=lambda p: p.expected_seconds + extra.get(p.name, 0))
+            return sorted(plans.values(), key=lambda plan: plan.expected_seconds)
         if reasons := sorted({skip.reason for plan in plans.values() for skip in plan.skips}):
             raise UserError(f"Every selected cell is skipped: {'; '.join(reasons)}.")
         if larger:

@@ -1,6 +1,5 @@
 """Shows which cell is done and how long the rest should take."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self
@@ -13,7 +12,7 @@ from ..results.result import Result
 from .terminal import err, say
 
 # How many seconds of guesses the observed pace must outweigh.
-INERTIA = 10
+INERTIA = 60
 
 
 class CellProgress:
@@ -24,9 +23,8 @@ class CellProgress:
             or expected_seconds(cell, phases)
             for cell, phases in cells.items()
         }
-        self._frameworks = {cell.label: cell.backend.framework for cell in cells}
-        # By framework, the seconds that its finished cells took, and those that were expected.
-        self._took, self._expected = defaultdict[str, float](float), defaultdict[str, float](float)
+        self._done = 0.0  # the seconds that were expected of the finished cells
+        self._took = 0.0
         self._count, self._total = len(self._pending), sum(self._pending.values())
         self._bar = Progress(
             BarColumn(bar_width=20),
@@ -56,19 +54,16 @@ class CellProgress:
         self.__enter__()
 
     def _summary(self) -> str:
-        """Each framework's cells are expected to keep the pace that it has had on this machine."""
-        paces = {n: (t + INERTIA) / (self._expected[n] + INERTIA) for n, t in self._took.items()}
-        left = sum(s * paces.get(self._frameworks[cell], 1) for cell, s in self._pending.items())
+        """The rest is expected to keep the pace that this machine has had."""
+        pace = (self._took + INERTIA) / (self._done + INERTIA)
+        left = pace * sum(self._pending.values())
         done = self._count - len(self._pending)
         return f"{done}/{self._count} cells, about {duration(left)} left"
 
     def advance(self, result: Result) -> None:
-        cost, framework = (
-            self._pending.pop(result.subject.cell),
-            self._frameworks[result.subject.cell],
-        )
-        self._took[framework] += result.spent
-        self._expected[framework] += cost
+        cost = self._pending.pop(result.subject.cell)
+        self._took += result.spent
+        self._done += cost
         line = f"{self._summary()}: {result.subject.cell}"
         self._bar.update(self._task, advance=cost, description=line)
         if self._bar.disable or result.status.broken:

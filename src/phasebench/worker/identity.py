@@ -30,7 +30,7 @@ def _values(inputs: Tree) -> str:
             some = np.asarray(leaf).flat[:: max(1, leaf.size // ELEMENTS)]
             sizes = np.log1p(np.abs(np.nan_to_num(some.astype(np.complex128))))
             total += float(sizes @ (2 + np.cos(np.arange(len(sizes))))) / len(sizes)
-    return f"{total:.4g}"
+    return f"{total:.3g}"
 
 
 def inputs_digest(workload: Any, variables: Mapping[str, str]) -> str:

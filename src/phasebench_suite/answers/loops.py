@@ -8,7 +8,7 @@ from phasebench.report.findings import wording
 from phasebench.report.findings.answer import Answer
 from phasebench.report.findings.claims import Choice, Payback, Totals
 from phasebench.report.findings.contest import Contest, Rival
-from phasebench.report.findings.estimate import Estimate, Outcome
+from phasebench.report.findings.estimate import Estimate, Gain
 from phasebench.report.findings.model import Chart, Finding, WorkloadResults
 
 from .picture import MANDELBROT
@@ -23,10 +23,10 @@ class Unrolling(Payback):
     @property
     def sentence(self) -> str:
         found = self.break_even
-        if found.outcome is Outcome.NEVER:
+        if found.gain is Gain.NEVER:
             slowdown = self.own.steady.over(self.other.steady).as_factor
             advice = f"keep the loop rolled: unrolling makes each call {slowdown} slower"
-        elif found.outcome is Outcome.LEVEL:
+        elif found.gain is Gain.LEVEL:
             advice = "keep the loop rolled: an unrolled call only ties with it"
         elif found.most == 1:
             advice = "unroll the loop: that pays from the first call"
@@ -128,7 +128,7 @@ def answer(results: WorkloadResults) -> Answer | None:
         rivals = [
             Rival(f"{backend}, {style}", backend, {"grid": grid, "style": style})
             for backend, style in product(results.contenders, ("rolled", "unrolled"))
-            if results.traits[backend].compiles_functions
+            if style == "rolled" or results.traits[backend].compiles_functions
         ]
         steady, cold = (Contest(results, rivals, "iterations", p) for p in ("steady", "compile"))
         choice = Choice.of(rolled, context="for the rolled loop")
@@ -143,7 +143,7 @@ def answer(results: WorkloadResults) -> Answer | None:
         compiling, warm = cold.chart(f"Compiling, {grid}"), steady.chart(f"One warm call, {grid}")
         compiling.marks = [cold.mark(name, count, cost.unrolled.as_time)]
         warm.marks = [steady.mark(name, count, "unrolled")]
-        charts = [unrolling.chart() or warm, compiling]
+        charts = [unrolling.chart(), warm, compiling]
         return Answer.of([unrolling, cost, choice], [rolled, steady, cold], charts)
     return None
 

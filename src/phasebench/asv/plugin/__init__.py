@@ -23,7 +23,7 @@ def setup() -> None:
         log.warning(f"phasebench's plug-in needs asv=={KNOWN_RELEASE}, and is left out.")
         return
     from . import keeping, pages, tables
-    from .selection import Choice
+    from .selection import Narrowing
 
     os.environ[protocol.ACTIVE] = "1"
     run = continuous.Run.run
@@ -37,8 +37,8 @@ def setup() -> None:
         return run(conf, range_spec=range_spec, **options)
 
     continuous.Run = SimpleNamespace(run=run_for_comparing)
-    choice = Choice()
-    choice.install()
+    narrowing = Narrowing()
+    narrowing.install()
     keeping.install()
-    tables.install(choice)
+    tables.install(narrowing)
     pages.install()

@@ -25,7 +25,7 @@ def cell_names(benchmark: dict[str, Any]) -> list[str]:
     return [f"{benchmark['name']}({', '.join(each)})" for each in product(*benchmark["params"])]
 
 
-class Choice:
+class Narrowing:
     def __init__(self) -> None:
         self._needs: dict[str, list[Need]] = {}  # by the name of one of our methods
         self.chosen: dict[str, list[int]] = {}  # the cells of each, by their place

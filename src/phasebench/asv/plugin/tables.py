@@ -13,7 +13,7 @@ from asv_runner.statistics import get_err
 
 from . import protocol
 from .keeping import is_skip
-from .selection import Choice
+from .selection import Narrowing
 
 # As in `phasebench compare`.
 SINGLE_SAMPLE_FACTOR = 2.0
@@ -39,19 +39,19 @@ def _figures(results: Any, benchmark: Any, chosen: list[int]) -> tuple[str, str]
     return word, "\n".join([*lines, *remarks])
 
 
-def install(choice: Choice) -> None:
+def install(narrowing: Narrowing) -> None:
     format_result, unroll = runner.format_benchmark_result, compare.unroll_result
     tabulate, is_result_better = compare.tabulate.tabulate, compare._is_result_better
 
     def format_figures(results: Any, benchmark: Any) -> Any:
-        if benchmark["name"] not in choice.chosen:
+        if benchmark["name"] not in narrowing.chosen:
             return format_result(results, benchmark)
-        return _figures(results, benchmark, choice.chosen[benchmark["name"]])
+        return _figures(results, benchmark, narrowing.chosen[benchmark["name"]])
 
     def unroll_chosen(name: str, *columns: Any) -> Iterator[tuple[Any, ...]]:
         """`asv continuous` would also judge the figures that other commands left."""
         for place, row in enumerate(unroll(name, *columns)):
-            is_chosen = name not in choice.chosen or place in choice.chosen[name]
+            is_chosen = name not in narrowing.chosen or place in narrowing.chosen[name]
             yield row if is_chosen else (row[0], math.nan, None, None)
 
     def is_better(a: Any, b: Any, a_ss: Any, b_ss: Any, factor: float, **options: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from ...errors import Status
 from . import wording
 from .contest import Contest, Size
-from .estimate import NOTHING, BreakEven, Estimate, Outcome
+from .estimate import NOTHING, BreakEven, Estimate, Gain
 from .model import Axes, Chart, Curve, WorkloadResults
 
 Mark = dict[str, Any]
@@ -35,7 +35,7 @@ def span(sizes: Sequence[Size], contest: Contest) -> str:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Preference:
     """At each of these sizes, nothing is surely faster than any of these rivals."""
 
     rivals: list[str]
@@ -47,14 +47,14 @@ class Stretch:
 class Choice:
     """What to use. It has no stretch if the advice is withheld."""
 
-    stretches: list[Stretch]  # the largest sizes first
+    stretches: list[Preference]  # the largest sizes first
     is_limited: bool  # a rival has no figure at one of their sizes
     basis: str  # the figures that it rests on, or why there is no advice
     context: str = ""
 
     @classmethod
     def of(cls, contest: Contest, unit: str = "call", context: str = "") -> "Choice":
-        stretches: list[Stretch] = []
+        stretches: list[Preference] = []
         pending = list(contest.sizes)
         while pending and len(stretches) < MOST_STRETCHES:
             sizes = [pending.pop()]
@@ -62,7 +62,7 @@ class Choice:
             while best and pending and set(best) <= set(contest.best(pending[-1])):
                 sizes.insert(0, pending.pop())
             if best:
-                stretches.append(Stretch(best, sizes, span(sizes, contest)))
+                stretches.append(Preference(best, sizes, span(sizes, contest)))
         is_limited = any(contest.gaps[size] for each in stretches for size in each.sizes)
         return cls(stretches, is_limited, _basis(contest, stretches, unit), context)
 
@@ -109,7 +109,7 @@ def _why_withheld(contest: Contest, unit: str) -> str:
     return "nothing can be recommended, since nothing gave a figure"
 
 
-def _basis(contest: Contest, stretches: Sequence[Stretch], unit: str) -> str:
+def _basis(contest: Contest, stretches: Sequence[Preference], unit: str) -> str:
     if not stretches:
         return _why_withheld(contest, unit)
     (first, *tied), size = stretches[0].rivals, stretches[0].sizes[-1]
@@ -236,9 +236,9 @@ class Payback:
     @property
     def sentence(self) -> str:
         text = f"{self.own.name} first spends {self.own.cost.as_time} compiling, which "
-        if self.break_even.outcome is Outcome.PAYS:
+        if self.break_even.gain is Gain.PAYS:
             text += f"{wording.pays(self.break_even, self.unit)} against {self.other.name}"
-        elif self.break_even.outcome is Outcome.NEVER:
+        elif self.break_even.gain is Gain.NEVER:
             text += f"never pays against {self.other.name}"
         else:
             text += f"buys no clear gain over {self.other.name}"
@@ -247,11 +247,9 @@ class Payback:
     @property
     def mark(self) -> Mark | None:
         found = self.break_even
-        if found.outcome is not Outcome.PAYS:
+        if found.gain is not Gain.PAYS:
             return None
-        calls = found.most if found.is_vague else found.calls
-        text = "paid by here" if found.is_vague else "break-even"
-        return {"x": calls, "y": self.own.after(calls), "text": text}
+        return {"x": found.calls, "y": self.own.after(found.calls), "text": "break-even"}
 
     def chart(self) -> Chart | None:
         if (mark := self.mark) is None:

@@ -68,6 +68,11 @@ class Contest:
             if all(figures[name].over(other).side_of(1) <= 0 for other in figures.values())
         ]
 
+    @property
+    def has_rivals(self) -> bool:
+        """Whether any size has two cells that exist."""
+        return any(len(self.figures[size]) + len(self.gaps[size]) > 1 for size in self.sizes)
+
     def sweep(self, name: str) -> dict[Size, Estimate]:
         return {size: own[name] for size, own in self.figures.items() if name in own}
 
@@ -77,7 +82,9 @@ class Contest:
             ranked = sorted(figures.items(), key=lambda item: item[1].value)[:MOST_CURVES]
             chart = ranking(title, "seconds", dict(ranked))
             for curve in chart.curves:
-                curve.backend = self.rivals[curve.name].backend
+                backend = self.rivals[curve.name].backend
+                alike = [name for name, rival in self.rivals.items() if rival.backend == backend]
+                curve.backend, curve.variant = backend, alike.index(curve.name)
             return chart
         curves: list[Curve] = []
         for name, rival in self.rivals.items():

@@ -100,7 +100,7 @@ def local_slopes(sweep: Sweep) -> list[Estimate]:
     return [growth(dict(neighbours)) for neighbours in pairwise(sweep.items())]
 
 
-class Outcome(StrEnum):
+class Gain(StrEnum):
     NEVER = "never"  # each call is slower
     LEVEL = "level"  # no call is surely faster
     PAYS = "pays"
@@ -110,7 +110,7 @@ class Outcome(StrEnum):
 class BreakEven:
     """After how many calls a one-time cost has been earned back."""
 
-    outcome: Outcome
+    gain: Gain
     calls: int = 0
     fewest: int = 0
     most: int = 0
@@ -121,9 +121,9 @@ class BreakEven:
     ) -> "BreakEven":
         extra, gain = cost.minus(other_cost), other.minus(steady)
         if gain.side_of(0) <= 0:
-            return cls(Outcome.NEVER if gain.side_of(0) else Outcome.LEVEL)
+            return cls(Gain.NEVER if gain.side_of(0) else Gain.LEVEL)
         calls = [extra.value / gain.value, extra.low / gain.high, extra.high / gain.low]
-        return cls(Outcome.PAYS, *(math.ceil(max(1, count)) for count in calls))
+        return cls(Gain.PAYS, *(math.ceil(max(1, count)) for count in calls))
 
     @property
     def is_vague(self) -> bool:

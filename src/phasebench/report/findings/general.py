@@ -86,7 +86,7 @@ def crossovers(contest: Contest, pairs: Iterable[tuple[str, str]], context: str)
     return [Leads(leads, context) for leads in found if leads]
 
 
-def _fastest(contests: list[tuple[Contest, dict[str, Any]]], title: str) -> Iterator[Finding]:
+def _fastest(contests: list[tuple[Contest, dict[str, Any]]]) -> Iterator[Finding]:
     sentences, charts = [], []
     for contest, held in contests[:MOST_VARIANTS]:
         choice, chart = choice_with_chart(
@@ -101,7 +101,7 @@ def _fastest(contests: list[tuple[Contest, dict[str, Any]]], title: str) -> Iter
     if len(contests) > MOST_VARIANTS:
         sentences.append(f"{len(contests) - MOST_VARIANTS} more variants are only in the table.")
     if sentences:
-        yield Finding(title, sentences, charts, ("steady",))
+        yield Finding("The fastest backend", sentences, charts, ("steady",))
 
 
 def _named(axis: str, value: object) -> str:
@@ -117,7 +117,7 @@ def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[F
         for backend, held in product(results.backends, _held(results, axis, sized)):
             rivals = [Rival(_named(axis, v), backend, held | {axis: v}) for v in values]
             contest = Contest(results, rivals, sized)
-            if sum(bool(contest.sweep(name)) for name in contest.rivals) < 2:
+            if not contest.has_rivals:
                 continue
             context = ", ".join(filter(None, [f"on {backend}", _context(held)]))
             choice, chart = choice_with_chart(
@@ -157,9 +157,7 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
     axis = size_axis(results)
     helds = _held(results, axis)
     contests = [(Contest.of_backends(results, axis, **held), held) for held in helds]
-    contests = [(contest, held) for contest, held in contests if contest.sizes]
-    if len(results.contenders) > 1:
-        yield from _fastest(contests, "The fastest backend")
+    yield from _fastest([(contest, held) for contest, held in contests if contest.has_rivals])
     yield from _fastest_variants(results, axis)
     # The largest size of each variant speaks for it.
     largest = {tuple(pair for pair in axes if pair[0] != axis): axes for axes in results.variants}

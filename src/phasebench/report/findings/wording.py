@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ...backends.catalogue import BACKENDS
 from ...model.units import rounded
-from .estimate import BreakEven, Estimate, Outcome, Sweep, growth, local_slopes
+from .estimate import BreakEven, Estimate, Gain, Sweep, growth, local_slopes
 from .model import Axes, WorkloadResults
 
 # A law can be drawn through any two points.
@@ -45,8 +45,8 @@ def exponent(sweep: Sweep, axis: str) -> str:
         return f"takes {listed(f'{sweep[n].as_time} at {axis} = {size(n)}' for n in sizes)}"
     slopes = local_slopes(sweep)
     if max(slope.low for slope in slopes) > min(slope.high for slope in slopes):
-        first, last = (f"{axis}^{slope.value:.1f}" for slope in (slopes[0], slopes[-1]))
-        return f"follows no one power law: it starts as {first}, and ends as {last}"
+        least, *_, most = sorted(slope.value for slope in slopes)
+        return f"follows no one power of {axis}: the exponent runs from {least:.1f} to {most:.1f}"
     slope = growth(sweep)
     if not slope.side_of(0):
         return "shows no trend beyond noise"
@@ -57,9 +57,8 @@ def pays(found: BreakEven, unit: str = "call") -> str:
     """Completes "it …", for a cost that is earned back."""
     if found.most == 1:
         return f"pays from the first {unit}"
-    if found.is_vague:
-        return f"pays within {count(found.most)} {unit}s"
-    return f"pays after about {count(found.calls)} {unit}{'s' if found.calls > 1 else ''}"
+    likely = f"pays after about {count(found.calls)} {unit}{'s' if found.calls > 1 else ''}"
+    return f"{likely} ({count(found.most)} at worst)" if found.is_vague else likely
 
 
 def count(number: int) -> str:
@@ -69,9 +68,9 @@ def count(number: int) -> str:
 def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estimate) -> str:
     """Completes "it …", and says when a one-time cost has been earned back by faster calls."""
     found = BreakEven.of(cost, steady, other_cost, other)
-    if found.outcome is Outcome.LEVEL:
+    if found.gain is Gain.LEVEL:
         return "gains nothing beyond noise per call"
-    if found.outcome is Outcome.NEVER:
+    if found.gain is Gain.NEVER:
         return f"never pays, as each call is {steady.over(other).as_factor} slower"
     if found.most == 1 or found.is_vague:
         return pays(found)
