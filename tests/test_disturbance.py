@@ -58,7 +58,8 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 result(s), marked !, are disturbed" in done.stderr
     assert " !" in done.stdout and "a call" not in done.stdout
-    (row,) = exported(checkout)
+    row, first_try = exported(checkout)
+    assert "Going back to 1 cell(s)" in done.stderr and first_try["superseded"]
     assert (row["status"], row["value"] > 0) == ("disturbed", True)
     assert row["reason"].startswith("other work took")
 
@@ -68,7 +69,7 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
     assert "<strong>disturbed</strong>" in next(html.glob("series/*/detail.html")).read_text()
     done = checkout.phasebench("run", *CELL, "--no-site", "--keep-disturbed")
     assert "a call" in done.stdout
-    assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed"]
+    assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed", "disturbed"]
 
 
 def test_plain_asv_is_given_no_disturbed_figure_and_keeps_the_one_that_it_has(

@@ -75,6 +75,16 @@ def test_the_examples_of_explain(checkout):
     assert done.returncode == 0 and "_plain_loop" in done.stdout
 
 
+def test_a_family_is_added_as_the_development_page_shows(checkout):
+    workload, declared = blocks("docs/development.md", "python")
+    (checkout.path / "src/phasebench_suite/sorting.py").write_text(workload)
+    (checkout.path / "benchmarks/sorting.py").write_text(declared)
+    done = checkout.phasebench("run", "--here", "-b", "Sort.time_steady")
+    assert done.returncode == 0 and "\nSorting a vector\nUse " in done.stdout, (
+        done.stdout + done.stderr
+    )
+
+
 def test_a_newcomer_follows_the_tutorial(tmp_path):
     model, script, workload, slower = blocks("docs/tutorial.md", "python")
     project = repository(tmp_path, {"model.py": model, "try_it.py": script})

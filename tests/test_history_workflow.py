@@ -16,6 +16,18 @@ from phasebench import benchmark
 class {name}:
     pass
 """
+# It has a result without being timed. With ALARM, the job's time is up during its third start.
+ENDS_AT_ONCE = """
+        import os, signal, time
+        from phasebench import Unsupported
+        if "ALARM" in os.environ:
+            with open(os.environ["ALARM"], "a") as starts:
+                if starts.tell() + starts.write("x") == 3:
+                    starts.flush()
+                    os.kill(os.getppid(), signal.SIGALRM)
+                    time.sleep(60)
+        raise Unsupported("it is only a test")
+"""
 
 
 def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tmp_path):
@@ -76,9 +88,7 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
 def test_a_history_that_is_far_behind_ends_complete_though_a_shard_fails_and_time_runs_out(
     tmp_path,
 ):
-    # Each cell ends at once, with a result, so that the test is of the bookkeeping.
-    skips = "\n        raise __import__('phasebench').Unsupported('it is only a test')"
-    project = workload_project(tmp_path / "p", program=skips)
+    project = workload_project(tmp_path / "p", program=ENDS_AT_ONCE)
     shutil.copy(project.path / "benchmarks/mine.py", project.path / "benchmarks/other.py")
     commits = [project.commit("Two families")]
     origin = Checkout(tmp_path / "origin.git")
@@ -106,7 +116,7 @@ def test_a_history_that_is_far_behind_ends_complete_though_a_shard_fails_and_tim
 
     assert len(run_workflow(1, 2)) == 2
     commits += [project.commit(f"Commit {number}") for number in range(25)]
-    assert 2 < len(run_workflow(1, PHASEBENCH_TIME_LIMIT="8")) < 2 + 25
+    assert len(run_workflow(1, ALARM=str(tmp_path / "starts"))) == 2 + 2
     assert run_workflow(1, 2) == {
         (commit, name) for commit in commits for name in ("mine", "other")
     }

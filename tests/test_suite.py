@@ -51,7 +51,7 @@ def weighted_sum(tree):
 
 
 def fingerprint(name, axes):
-    workload = workload_class(CLASSES[name])(*axes)
+    workload = workload_class(CLASSES[name])(**dict(zip(CLASSES[name].axes, axes, strict=True)))
     return weighted_sum(workload.inputs()), weighted_sum(Reference(workload).expected(1))
 
 
