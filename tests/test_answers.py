@@ -82,6 +82,19 @@ def test_a_figure_of_another_method_is_set_beside_none():
     assert [curve.name for curve in answer.charts[0].curves] == ["numpy", "jax-eager"]
 
 
+def test_a_figure_from_before_the_benchmark_changed_counts_only_if_its_inputs_are_the_same():
+    def stored(backend, n, declared, inputs):
+        result = measured(backend, 1, n=n)
+        return replace(result, declared=declared, inputs=inputs, measured_at=len(declared))
+
+    results = [stored("numpy", 1, "later", "a"), stored("scipy", 1, "old", "a")]
+    results += [stored("numpy", 2, "later", "b"), stored("scipy", 2, "old", "c")]
+    results += [stored("numpy", 3, "old", "d"), stored("scipy", 3, "old", "d")]
+    answer = answer_to(results)
+    assert answer.sentences[0].startswith("Use numpy or scipy at n = 1:")
+    assert [gap.status for gap in answer.missing] == ["outdated"] * 3
+
+
 @pytest.fixture(scope="module")
 def quick(tmp_path_factory):
     folder = tmp_path_factory.mktemp("answers") / "p"

@@ -103,7 +103,7 @@ def test_a_declaration_chooses_profiles_exclusions_and_extra_phases():
 def test_an_axis_may_have_the_name_of_an_option():
     axes = {"profile": ["a"], "exclude": [True], "workload": ["b"], "extra_phases": [0, 1]}
     axes["agree"] = ["yes", "no"]
-    assert benchmark(**axes)(Plain).declaration.axes == axes
+    assert benchmark(**axes)(Plain).param_names == ["backend", *axes]
 
 
 @pytest.mark.parametrize(

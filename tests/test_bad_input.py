@@ -21,7 +21,7 @@ from phasebench.project import pins
         (["-b", "nothing"], "loops.Recurrence.time_setup('numpy', 2000, 'fori_loop')"),
         (["-b", "Stack.*10000"], "Add --profile full"),
         (["-b", "time_steady("], "not a regular expression"),
-        (["-b", "Eigh", "--backend", "nabla-compile"], "nabla has no eigh"),
+        (["-b", "Mandelbrot.*numpy.*unrolled"], "numpy has only the plain loop"),
         (["--threads", "0"], "Choose from 1 to"),
         (["--deadline", "nan"], "Give seconds"),
         (["--python", "no-such-python"], "the full path"),

@@ -178,8 +178,8 @@ def test_sides_may_differ_by_a_variable_alone(checkout, default_mode):
     assert report["base"] == report["head"] and report["settings"] == {
         "head": ["SLOW=sha256:c8687a08"]
     }
-    assert "The head has SLOW=a b" in done.stdout
-    assert shlex.split(report["command"])[2:4] == ["--here", "--head-env=SLOW=a b"]
+    assert "The head has SLOW=sha256:" in done.stdout
+    assert report["command"].endswith('--head-env=SLOW="$SLOW"')
     assert (checkout.path / cell["why"]["files"] / "head-steady.prof").exists()
 
 

@@ -14,6 +14,7 @@ from benchmarks.eigh import Eigh
 from phasebench import Inputs, Phases, UserError, Workload, benchmark
 from phasebench.asv.internals import describe_methods
 from phasebench.model import phases
+from phasebench.model.attributes import Attributes
 
 MEMBERS = """
     repeat, number, rounds, pretty_name = 3, 7, 2, "Doubling"
@@ -85,7 +86,9 @@ def test_a_subclass_inherits_the_declaration_with_or_without_a_decorator():
         (("n", 3), ("style", "a")),
         "standard",
     )
-    assert isinstance(Larger(n=3), Plain)
+    assert isinstance(Larger(n=3), Plain) and Larger.params == [["numpy"], [3], ["a"]]
+    with pytest.raises(UserError, match="cannot have asv's `params`"):
+        type(parent)("Narrowed", (parent,), {"params": [[1]]})
 
 
 @pytest.mark.fast
@@ -107,6 +110,13 @@ def test_skip_for_params_holds_wherever_it_is_written(place):
     )
 
 
+@pytest.mark.fast
+def test_an_axis_or_a_method_is_not_taken_for_an_attribute_of_the_same_name():
+    members = {"__module__": __name__, "rounds": 9, "repeat": lambda self, x: x}
+    declared = benchmark(rounds=[3])(type(Plain)("Mine", (Plain,), members))
+    assert declared.declaration.attributes["steady"] == Attributes()
+
+
 def compile_in_batches():
     method = skip_for_params([])(Plain.time_compile)
     method.number = 5
@@ -119,6 +129,7 @@ def compile_in_batches():
     [
         ({"timer": print}, "cannot have asv's `timer`: only the worker's own clock"),
         ({"setup_cache": lambda self: 1}, "`setup_cache`"),
+        ({"param_names": ["size"]}, "Give those to the decorator"),
         ({"warmup_time": 1}, "`warmup_time`"),
         ({"time_steady": lambda self, backend, n: 1}, "defines `time_steady` itself"),
         ({"time_compile": compile_in_batches()}, "`number` cannot be set on time_compile"),

@@ -43,7 +43,8 @@ def test_variants_are_ranked_and_must_agree(tmp_path):
     report = json.loads((tmp_path / "rows.json").read_text())
     assert {row["params"]["style"] for row in report["results"]} == {"scan", "vmap"}
     ranked = [text for text in report["findings"]["rows.Rows"] if text.startswith("On jax-jit")]
-    assert len(ranked) == 2 and all("scan" in text and "vmap" in text for text in ranked)
+    advice, lead = ranked
+    assert advice.startswith("On jax-jit, use ") and "scan" in lead and "vmap" in lead
     assert all(text in done.stdout for text in ranked)
 
     project.edit("benchmarks/rows.py", "jax.vmap(one_row)", "lambda x: 2 * jax.vmap(one_row)(x)")

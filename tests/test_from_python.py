@@ -128,7 +128,7 @@ def test_the_decorator_shows_its_options_and_keeps_the_order_of_its_axes():
         inputs = numpy = print
 
     declared = phasebench.benchmark(a=[1], env=["x"], b=[2], profile="full")(Mine)
-    assert list(declared.declaration.axes) == ["a", "env", "b"]
+    assert declared.param_names == ["backend", "a", "env", "b"]
 
 
 @pytest.mark.fast

@@ -51,7 +51,7 @@ def test_changes_come_first_and_the_rest_is_folded():
     text = markdown(Comparison("a", "b", "the command", cells, pins=[PinChange("jax", "1", "2")]))
     visible, folded = text.split("<details>")
     assert visible.startswith("**phasebench regression: 1 slower, 4 same.**")
-    assert "| `a.B(jax-jit)` | steady | 1.00 ms | 1.10 ms | 1.100× | 1.050 to 1.150 |" in visible
+    assert "| `a.B(jax-jit)` | steady | 1.00 ms | 1.10 ms | 1.10× | 1.05 to 1.15 |" in visible
     assert "jax 1 → 2" in visible
     assert "a.B(numpy)" in folded
     assert "the command" in folded

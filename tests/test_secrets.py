@@ -14,6 +14,7 @@ import pytest
 from support import repository, workload_project
 
 from calibration.generated import SERIES, generate, make_repository
+from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
 from phasebench.cli.site import QuietHandler
 from phasebench.model.redaction import Redactor
 from phasebench.project.layout import Project
@@ -74,6 +75,15 @@ def test_text(text, expected, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", SECRET)
     monkeypatch.setenv("MAX_TOKENS", "100000")
     assert Redactor(Path("/my work/p"), [("DTYPE", "bfloat16")]).text(text) == expected
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize("word", ["steady", "reason", "unsure"])
+def test_a_password_that_is_one_of_our_words_changes_no_verdict(word, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", word)
+    cell = CellVerdict("a.B.time_steady", {}, "steady", Shift.UNSURE, reason=f"refused {word}")
+    redacted = Redactor().content(Comparison("a", "b", cells=[cell]))
+    assert (redacted.verdict, redacted.cells[0].reason) == ("inconclusive", "refused ***")
 
 
 @pytest.mark.fast

@@ -1,7 +1,7 @@
 """Reads what a benchmark class says in asv's own terms, and refuses what cannot be honoured."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from types import MethodType
 from typing import Any
 
@@ -20,7 +20,6 @@ REFUSED = {
     "warmup_time": "a warm-up would fill the caches that `time_compile` has to find empty",
     "sample_time": "cells take turns of one length. Set `number` or `repeat` instead",
     "min_run_count": "the profile sets the fewest calls. Set `number` or `repeat` instead",
-    "param_names": "the parameters are the backend and the axes that @benchmark is given",
 }
 # These would measure asv's process, in which the workload never runs.
 REFUSED_KINDS = ("mem_", "timeraw_")
@@ -35,6 +34,14 @@ def _refuse_what_breaks_a_proof(definition: type) -> None:
     for name, reason in REFUSED.items():
         if getattr(definition, name, None) is not None:
             raise UserError(f"{owner} cannot have asv's `{name}`: {reason}. Remove or rename it.")
+    # `params` alone may be a workload's own, such as a model's, unless it would replace ours.
+    replaces_ours = hasattr(definition, "declaration") and "params" in vars(definition)
+    is_declared = "declaration" in vars(definition)
+    if not is_declared and ("param_names" in vars(definition) or replaces_ours):
+        raise UserError(
+            f"{owner} cannot have asv's `params` or `param_names`: its parameters are the backend "
+            "and its axes. Give those to the decorator, as in @benchmark(size=[10, 1000])."
+        )
     for name in phases.BY_METHOD:
         if hasattr(definition, name) and not _is_ours(name, getattr(definition, name)):
             raise UserError(
@@ -104,14 +111,15 @@ def _skipped(definition: type, method: Any) -> tuple[tuple[Any, ...], ...]:
     return tuple(tuple(each) if isinstance(each, tuple | list) else (each,) for each in listed)
 
 
-def attributes_of(definition: type, phase: Phase | None) -> Attributes:
+def attributes_of(definition: type, phase: Phase | None, axes: Collection[str]) -> Attributes:
     """Return the class's attributes, with those of the phase's method in their place."""
     method = getattr(definition, phase.method, None) if phase else None
     where = definition.__name__
     found: dict[str, Any] = {}
     for name in ("repeat", "number", "rounds", "timeout"):
-        value = getattr(method, name, getattr(definition, name, None))
-        if value is not None:
+        # An axis, a method or a property of such a name is the workload's own affair.
+        value = getattr(method, name, None if name in axes else getattr(definition, name, None))
+        if not (value is None or callable(value) or isinstance(value, property)):
             found[name] = _amount(where, name, value)
     if phase and phase.sampling is not Sampling.TURNS:
         if getattr(method, "number", 1) > 1:

@@ -129,10 +129,15 @@ def _declare(
         raise UserError(f"{name} has no workload, so `{written[0].name}` cannot be measured there.")
     if workload:
         measured = [*phases.COMMON, *measured, *written]
-    attributes = {phase.name: conventions.attributes_of(definition, phase) for phase in measured}
-    attributes[""] = conventions.attributes_of(definition, None)
+    attributes = {
+        phase.name: conventions.attributes_of(definition, phase, axes) for phase in measured
+    }
+    attributes[""] = conventions.attributes_of(definition, None, axes)
     is_needed = written or conventions.has_hooks(definition)
     summary = inspect.cleandoc(definition.__doc__ or "").partition("\n")[0]
+    if summary.startswith(f"{name}("):
+        # `dataclass` gives a class without a docstring its signature for one.
+        summary = ""
     package, *modules = definition.__module__.split(".")
     return Declaration(
         name=".".join([*modules, name]),
@@ -159,7 +164,9 @@ def _members(definition: type, axes: dict[str, Any], options: dict[str, Any]) ->
     inherited_axes, inherited_options = getattr(definition, "_declared_with", ({}, {}))
     axes, options = inherited_axes | axes, inherited_options | options
     declaration = _declare(definition, axes, **options)
-    own = {"declaration": declaration, "version": declaration.version}
+    own: dict[str, Any] = {"declaration": declaration, "version": declaration.version}
+    if not hasattr(definition, "params") or hasattr(definition, "param_names"):
+        own |= {"params": declaration.params, "param_names": ["backend", *axes]}
     return own | {"_declared_with": (axes, options)} | asv_members(declaration, definition)
 
 

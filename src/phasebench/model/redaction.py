@@ -36,6 +36,8 @@ SECRET_IN_QUERY = re.compile(
 # These also cover results that were stored on another machine.
 STATE_FOLDER = re.compile(r"(?<![\w.~:/-])/[^\s\"':]*/\.asv/")
 HOME_FOLDER = re.compile(r"(?<![\w.~-])/(?:home|Users)/[\w.@-]+")
+# Programs go by these fields, which a weak password such as "steady" must not change.
+OUR_WORDS = {"benchmark", "blame", "cause", "change", "params", "phase", "status", "version"}
 Content = TypeVar("Content")
 
 
@@ -115,7 +117,10 @@ class Redactor:
         if isinstance(value, str) and not isinstance(value, Enum):
             found = self.text(value)
         elif isinstance(value, dict):
-            found = {self.content(key): self.content(inner) for key, inner in value.items()}
+            found = {
+                key: inner if key in OUR_WORDS else self.content(inner)
+                for key, inner in value.items()
+            }
         elif isinstance(value, list):
             found = [self.content(inner) for inner in value]
         elif is_dataclass(value) and not isinstance(value, type):

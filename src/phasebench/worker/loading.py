@@ -88,7 +88,7 @@ def import_what_it_uses(workload: Any, framework: str) -> None:
     A package may configure the framework as it is imported, which only works before that starts.
     """
     others = FRAMEWORKS.keys() - {framework}
-    pending = [getattr(type(workload), name, None) for name in (framework, "inputs")]
+    pending = [getattr(type(workload), name, None) for name in (framework, "inputs", "setup")]
     seen = set()
     while pending:
         function = pending.pop(0)

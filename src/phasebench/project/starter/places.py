@@ -49,7 +49,9 @@ def benchmark_folder(root: Path, here: Path, named: str | None) -> Path:
     for folder in choices:
         has_dots = any("." in part for part in folder.relative_to(root).parts)
         if not folder.name.isidentifier() or folder == root or has_dots:
-            raise UserError(f"--benchmarks {named} must be a folder that Python can import.")
+            raise UserError(
+                f"--benchmarks {named} must end in a name that Python can import, and have no dot."
+            )
         locator = folder / "__init__.py"
         is_ours = locator.is_file() and b"phasebench" in locator.read_bytes()
         if is_ours or not (folder.is_file() or any(folder.rglob("*.py"))):

@@ -86,15 +86,13 @@ def _outdated(results: Sequence[Result]) -> set[str]:
     """Return the names of those that another method, or other inputs, set apart from the latest."""
     measured = sorted((each for each in results if each.ok), key=lambda each: each.measured_at)
     method = max((each.method_version for each in measured), default=0)
-    latest = {each.subject.axes: each for each in measured}
-    inputs = {each.subject.cell: each.inputs for each in measured}
+    declared = next((each.declared for each in reversed(measured) if each.declared), "")
+    current = [each for each in measured if each.declared in ("", declared)]
+    # Inputs may differ between frameworks, so those of any current cell at these axes will do.
+    inputs = {(each.subject.axes, each.inputs) for each in current}
 
     def is_outdated(result: Result) -> bool:
-        last = latest[result.subject.axes]
-        # Inputs may differ between frameworks, so that alone shows nothing about another cell.
-        has_other_task = result.declared != last.declared and result.inputs != last.inputs
-        has_other_inputs = result.inputs and inputs[result.subject.cell] not in ("", result.inputs)
-        return bool(result.method_version != method or has_other_task or has_other_inputs)
+        return result.method_version != method or (result.subject.axes, result.inputs) not in inputs
 
     return {each.subject.name for each in measured if is_outdated(each)}
 
