@@ -97,7 +97,7 @@ def test_code_from_outside_the_commit_is_refused(tmp_path):
     project.edit("benchmarks/example.py", "import numpy", shortcut)
     done = project.phasebench(*RUN)
     assert done.returncode == 2
-    assert f"helper was imported from {project.path}/helper.py, and not from the" in done.stdout
+    assert "helper was imported from helper.py, and not from the" in done.stdout
 
 
 def test_requirements_that_powershell_wrote_in_utf_16_are_installed(tmp_path):

@@ -17,6 +17,7 @@ from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
 from phasebench.model import phases
 from phasebench.model.evidence import WHOLE_LOOP, Evidence, Line, Part
+from phasebench.model.redaction import Redactor
 from phasebench.results.evidence_files import evidence_files
 
 SOURCE = (ROOT / "tests/planted_workloads.py").read_text().splitlines()
@@ -82,7 +83,7 @@ def test_a_flag_is_blamed_on_the_compiler_and_the_files_open(tmp_path):
     assert found.base["optimised_digest"] != found.head["optimised_digest"]
     # Whether so small a program is slower for it is the machine's business.
     assert found.cause in ("compiler", "unknown", "python")
-    files = evidence_files(evidence)
+    files = evidence_files(evidence, Redactor())
     assert files["traced.diff"] == b"" and b"\n+" in files["optimised.diff"]
     assert str(ROOT).encode() not in files["head-traced.mlir"] + files["head-optimised.hlo"]
     assert json.loads(gzip.decompress(files["head-steady.trace.json.gz"]))["traceEvents"]

@@ -1,5 +1,6 @@
 """Deadlines, crashes, skips, and isolation from the user's environment."""
 
+import os
 import subprocess
 import sys
 import time
@@ -57,7 +58,9 @@ def test_a_worker_dies_with_a_parent_that_is_killed(tmp_path):
         "support.measure(pathlib.Path(sys.argv[1]), cell, STEADY)"
     )
     with subprocess.Popen(
-        [sys.executable, "-c", script, tmp_path, note], cwd=ROOT / "tests"
+        [sys.executable, "-c", script, tmp_path, note],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": "tests"},
     ) as parent:
         started = eventually(lambda: note.exists() and note.read_text())
         parent.kill()
