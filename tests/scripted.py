@@ -45,6 +45,7 @@ class Script:
     result_change: str = ""
     turn_noise: float = 0.01  # the standard deviation of a sample's logarithm
     process_noise: float = 0.002  # that of a whole process
+    lost: float = 0  # the share of each sample that other work takes
     error: CellError | None = None  # what validating raises
 
 
@@ -76,7 +77,7 @@ class ScriptedProcess:
                 value += pauses * self._script.pause / number
                 self._calls += number
             self._pass(value * number)
-        return Sample(value, calls=number)
+        return Sample(value, waited=self._script.lost, others=self._script.lost, calls=number)
 
     def ask(self, request):
         assert not self.closed

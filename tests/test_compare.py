@@ -1,6 +1,7 @@
 """`phasebench compare`, with real environments and real pairs of processes."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -119,7 +120,7 @@ def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(check
     done, report = compare(checkout, *options, commits=("HEAD", "HEAD"))
     assert (done.returncode, report["verdict"]) == (2, "inconclusive")
     assert [cell["change"] for cell in report["cells"]] == ["unsure"]
-    assert "raise --budget" in done.stdout
+    assert re.search(r"Add about \d+ s to --budget|kept the machine busy", done.stdout)
 
 
 def test_a_change_that_affects_only_cells_outside_the_profile_does_not_pass(checkout):

@@ -1,5 +1,6 @@
 """The engine's policy, on scripted contenders: what is asked, for how long, and what follows."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -225,6 +226,26 @@ def test_false_alarms_stay_within_the_error_rate_of_the_whole_comparison():
         _, comparison = compare(sides, [STEADY], budget=25, seed=seed, error_rate=0.2)
         alarms += any(cell.shifted for cell in comparison.cells)
     assert alarms <= 0.2 * 30
+
+
+def test_an_undecided_verdict_names_a_budget_that_decides_it():
+    sides = {"a": (Script(process_noise=0.025),) * 2}
+    _, short = compare(sides, [STEADY], budget=5)
+    (more,) = re.findall(r"Add about (\d+) s to --budget", short.cells[0].reason)
+    _, longer = compare(sides, [STEADY], budget=5 + int(more) + START_SECONDS)
+    assert (short.verdict, longer.verdict) == (Verdict.INCONCLUSIVE, Verdict.PASS)
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        (Script(process_noise=0.3, lost=0.6), "other work kept the machine busy in 3 of 3"),
+        (Script(process_noise=0.3), "disagree too much for any budget"),
+    ],
+)
+def test_an_undecided_verdict_says_when_no_budget_is_the_remedy(script, reason):
+    _, comparison = compare({"a": (script, script)}, [STEADY], budget=5, seed=1)
+    assert comparison.verdict is Verdict.INCONCLUSIVE and reason in comparison.cells[0].reason
 
 
 def test_a_run_takes_each_cell_through_its_life_and_a_failure_costs_only_its_own():

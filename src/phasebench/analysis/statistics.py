@@ -106,6 +106,10 @@ class SequentialTest:
         return min(look for look in (*TURN_LOOKS, *LOOKS) if look > len(self.log_ratios))
 
     @property
+    def _look_rate(self) -> float:
+        return self.error_rate * (1 - TURN_SHARE) / len(LOOKS)
+
+    @property
     def _turn_rate(self) -> float:
         return self.error_rate * TURN_SHARE / len(TURN_LOOKS)
 
@@ -114,13 +118,25 @@ class SequentialTest:
         """The fewest from which turns alone give an interval."""
         return math.ceil(math.log2(2 / self._turn_rate))
 
+    def pairs_to_decide(self, doubt: float) -> int | None:
+        """Return how many pairs like these would show a change, or rule out a ratio of `doubt`."""
+        if len(self.log_ratios) < 2:
+            return LOOKS[0]
+        mean, rate = fmean(self.log_ratios), self._look_rate
+        spread = max(float(np.std(self.log_ratios, ddof=1)), SMALLEST_SPREAD)
+        for count in (look for look in LOOKS if look > len(self.log_ratios)):
+            width = student(count - 1, rate) * spread / math.sqrt(count)
+            if mean + width < math.log(doubt) or abs(mean) > width:
+                return count
+        return None
+
     def add(self, total: float, turns: Sequence[float]) -> None:
         """Add the log ratio of one pair's total times, and those of its turns."""
         self.turns += turns
         self.log_ratios.append(total)
         count, found = len(self.log_ratios), []
         if count in LOOKS:
-            found.append(interval(self.log_ratios, self.error_rate * (1 - TURN_SHARE) / len(LOOKS)))
+            found.append(interval(self.log_ratios, self._look_rate))
         bounded = bounded_interval(self.turns, fmean(self.log_ratios), self._turn_rate)
         if count in TURN_LOOKS and bounded:
             found.append(bounded)

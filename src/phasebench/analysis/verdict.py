@@ -203,6 +203,8 @@ class Comparison:
     # What the change could affect and was not judged, each with the reason. It cannot pass.
     unjudged: dict[str, str] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)  # the cells that only the base has
+    shard: list[int] = field(default_factory=list)  # its number and the count, if it is one
+    missing_shards: list[int] = field(default_factory=list)  # those that a merge was not given
 
     @property
     def verdict(self) -> Verdict:
@@ -210,7 +212,7 @@ class Comparison:
             return Verdict.ERROR
         if any(cell.regressed for cell in self.cells):
             return Verdict.REGRESSION
-        doubtful = self.unjudged or any(cell.doubtful for cell in self.cells)
+        doubtful = self.unjudged or self.missing_shards or any(c.doubtful for c in self.cells)
         return Verdict.INCONCLUSIVE if doubtful else Verdict.PASS
 
     @property
@@ -218,8 +220,9 @@ class Comparison:
         """The verdict in one line, in words of ours alone."""
         if self.error:
             return "error: the comparison could not answer."
-        if not (self.cells or self.unjudged or self.removed):
-            return "pass: the change affects no selected cell."
+        part = " This is only shard {:d} of {:d}.".format(*self.shard) if self.shard else ""
+        if not (self.cells or self.unjudged or self.removed or self.missing_shards):
+            return f"pass: the change affects no selected cell.{part}"
         ordered = sorted(self.cells, key=lambda c: (list(Shift).index(c.change), c.unit == "bytes"))
         tally = ", ".join(f"{n} {word}" for word, n in Counter(c.word for c in ordered).items())
         line = f"{self.verdict}: {tally or 'nothing was measured'}."
@@ -233,13 +236,15 @@ class Comparison:
             line += f" {left_out} affected workload(s) were not measured."
         if self.removed:
             line += f" {len(self.removed)} removed."
+        if self.missing_shards:
+            line += f" Missing: shard {', '.join(f'{n:d}' for n in self.missing_shards)}."
         if self.verdict is Verdict.INCONCLUSIVE:
             doubtful = [cell for cell in self.cells if cell.doubtful]
             if unsure := sum(bool(cell.pairs) for cell in doubtful):
-                line += f" {unsure} could still be {DOUBT - 1:.0%} slower; raise --budget."
+                line += f" {unsure} could still be {DOUBT - 1:.0%} slower, for the reasons given."
             if unpaired := len(doubtful) - unsure:
                 line += f" {unpaired} could not be paired, for the reasons given."
-        return line
+        return line + part
 
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, "verdict": self.verdict, **asdict(self)}

@@ -14,7 +14,7 @@ COMMANDS = {
     "bisect": "find the first commit or release that is slower",
     "explain": "say where one cell's time and memory go",
     "history": "measure the releases or the commits of a framework",
-    "merge": "add other results folders to this project's",
+    "merge": "add other results to this project's, or make one verdict of shards",
     "site": "build the site in .asv/html",
     "export": "write one row per result to standard output",
     "init": "add phasebench to your own repository",

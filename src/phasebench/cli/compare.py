@@ -1,22 +1,21 @@
 """`phasebench compare`: the paired verdict on two commits."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from ..report.comparison import markdown, print_comparison
 from ..report.reporter import TerminalReporter
 from ..session.compare import Unanswered, compare
 from ..session.options import CompareOptions
 from .options import (
     add_budget,
     add_cell_options,
-    add_json,
     add_repeatable,
+    add_reports,
+    add_shard,
     add_thresholds,
     add_upstream_options,
     read_options,
 )
-from .reports import clear_reports, write_json
+from .reports import clear_reports, give_verdict
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,8 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_thresholds(parser)
     accepted = "list a matching slowdown, changed result or lost cell without failing"
     add_repeatable(parser, "--accept", metavar="REGEX", help=accepted)
-    parser.add_argument("--markdown", metavar="FILE", help="also write the report for GitHub")
-    add_json(parser)
+    add_shard(parser)
+    add_reports(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -51,8 +50,4 @@ def main(arguments: Namespace) -> int:
     except Unanswered as failure:
         comparison = failure.comparison
         reporter.error(comparison.error)
-    print_comparison(comparison)
-    if arguments.markdown:
-        Path(arguments.markdown).write_text(markdown(comparison), encoding="utf-8")
-    write_json(arguments.json, comparison.to_json())
-    return comparison.verdict.exit_code
+    return give_verdict(comparison, arguments.markdown, arguments.json)

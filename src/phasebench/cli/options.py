@@ -53,6 +53,15 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", help="also write the report for programs")
 
 
+def add_reports(parser: ArgumentParser) -> None:
+    parser.add_argument("--markdown", metavar="FILE", help="also write the report for GitHub")
+    add_json(parser)
+
+
+def add_shard(parser: ArgumentParser) -> None:
+    parser.add_argument("--shard", metavar="I/N", help="only this share of the work, such as 2/4")
+
+
 def add_thresholds(parser: ArgumentParser) -> None:
     defaults = ", ".join(f"{phase}={100 * size:g}" for phase, size in default_thresholds().items())
     smallest = f"the smallest change worth reporting (default {defaults})"
@@ -72,7 +81,7 @@ def add_history_options(parser: ArgumentParser) -> None:
         "--keep-disturbed", action="store_true", help="keep figures that other work disturbed"
     )
     parser.add_argument("--again", action="store_true", help="also cells that are measured already")
-    parser.add_argument("--shard", metavar="I/N", help="only this share of the work, such as 2/4")
+    add_shard(parser)
     parser.add_argument(
         "--pair-parents", action="store_true", help="also pair each commit with its parent"
     )

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..analysis.verdict import Comparison
 from ..errors import UserError
+from ..report.comparison import markdown, print_comparison
 
 
 def clear_reports(*names: str | None) -> None:
@@ -25,3 +27,12 @@ def clear_reports(*names: str | None) -> None:
 def write_json(name: str | None, content: Any) -> None:
     if name:
         Path(name).write_text(json.dumps(content, indent=1) + "\n")
+
+
+def give_verdict(comparison: Comparison, markdown_name: str | None, json_name: str | None) -> int:
+    """Print it, write the reports that were asked for, and return its exit code."""
+    print_comparison(comparison)
+    if markdown_name:
+        Path(markdown_name).write_text(markdown(comparison), encoding="utf-8")
+    write_json(json_name, comparison.to_json())
+    return comparison.verdict.exit_code

@@ -1,5 +1,7 @@
 """One cell on two targets. Everything about it is learnt a pair of fresh workers at a time."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,7 +9,7 @@ from statistics import median
 
 from ..analysis.levels import LevelTest
 from ..analysis.statistics import SequentialTest
-from ..analysis.verdict import CellVerdict, Shift, says_something
+from ..analysis.verdict import DOUBT, CellVerdict, Shift, says_something
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell
 from ..model.phases import BY_LEVELS, BY_TURNS, COMPILE, STEADY, Phase, Sampling, in_sampling_order
@@ -44,6 +46,7 @@ class PairedCell:
         self._levels = {phase: LevelTest(phase, thresholds[phase.name]) for phase in sized}
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
+        self._disturbed: Counter[Phase] = Counter()  # pairs
         self._sizes: dict[Phase, dict[str, int]] = {}
         self._single_compile: dict[str, float] | None = None
         self._alone: dict[str, float | None] = {}  # after a failure, the time of a side that works
@@ -194,6 +197,7 @@ class PairedCell:
             timed = pair.time(phase, self._sizes[phase], 2 * test.turns_needed)
             pair.at_once(partial(Life.check_calls, phase=phase))
             self._times[phase].append(timed.means)
+            self._disturbed[phase] += int(timed.disturbed)
             test.add(timed.log_ratio, timed.turns)
 
     def _try_alone(self, side: str) -> None:
@@ -215,10 +219,34 @@ class PairedCell:
         verdict = replace(self._verdict(phase, test.shift), before=before, pairs=len(times))
         answer = test.answer
         if answer is None or (test.open and not says_something(answer.low, answer.high)):
-            reason = f"{len(times)} pair(s) are too few to bound it. A larger --budget buys more"
-            return replace(verdict, after=after, reason=reason)
+            return replace(verdict, after=after, reason=self._why_undecided(phase, test))
         # From the paired ratio, which is far steadier than a second median.
-        return replace(verdict, after=before * answer.ratio, **vars(answer))
+        verdict = replace(verdict, after=before * answer.ratio, **vars(answer))
+        return (
+            replace(verdict, reason=self._why_undecided(phase, test))
+            if verdict.doubtful
+            else verdict
+        )
+
+    def _why_undecided(self, phase: Phase, test: SequentialTest) -> str:
+        """Return what kept the test from deciding, and what would let it."""
+        pairs, disturbed = len(test.log_ratios), self._disturbed[phase]
+        if 2 * disturbed >= pairs:
+            return (
+                f"other work kept the machine busy in {disturbed} of {pairs} pair(s). "
+                "Stop that work, and compare again"
+            )
+        needed = test.pairs_to_decide(DOUBT if phase.decisive else 1 + test.threshold)
+        if needed is None:
+            return (
+                f"its {pairs} pairs disagree too much for any budget. "
+                "--threads 1, or a quieter machine, makes them steadier"
+            )
+        cost = self._costs.get(phase, 0)
+        return (
+            f"it had {pairs} pair(s) of {cost:.1f} s each, and needs about {needed}. "
+            f"Add about {math.ceil(cost * (needed - pairs))} s to --budget"
+        )
 
     def _coarse_verdict(self, seconds: Mapping[str, float]) -> CellVerdict:
         ratio = seconds[HEAD] / seconds[BASE]

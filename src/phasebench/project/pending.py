@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..engine.measure import with_their_groups
+from ..engine.measure import Cells, with_their_groups
 from ..errors import Blame, Status, UserError
 from ..model.cell import Cell
 from ..model.phases import METHOD_VERSION, Phase
@@ -13,7 +13,7 @@ from ..results.result import Result
 from ..results.store import Store
 from .layout import Project
 from .pins import lines_of
-from .selection import Plan
+from .selection import Plan, expected_seconds
 
 MOST_SHARDS = 256  # GitHub's limit for a matrix
 
@@ -94,6 +94,18 @@ class Shard:
                 f"--shard {text!r} is not I/N, such as 2/4, with 1 ≤ I ≤ N ≤ {MOST_SHARDS}."
             )
         return cls(int(match[1]), int(match[2]))
+
+    def share_of_cells(self, cells: Cells) -> Cells:
+        """A comparison sets no two cells side by side, so any of them may be apart."""
+        loads, own = [0.0] * self.count, set()
+        costs = {cell: expected_seconds(cell, phases) for cell, phases in cells.items()}
+        # A machine without a GPU has no such cells, so they come last, and move none of the others.
+        for cell in sorted(cells, key=lambda c: (c.backend.device != "cpu", -costs[c], c.label)):
+            lightest = loads.index(min(loads))
+            loads[lightest] += costs[cell]
+            if lightest + 1 == self.number:
+                own.add(cell)
+        return {cell: phases for cell, phases in cells.items() if cell in own}
 
     def share(self, plans: Sequence[Plan], commit: str) -> list[Plan]:
         """It depends on nothing measured, so that every machine divides the work alike."""

@@ -16,6 +16,7 @@ from ..model.settings import PROFILES
 from ..project.diff import Diff
 from ..project.git import Git
 from ..project.layout import Kind, Project
+from ..project.pending import Shard
 from ..project.pins import SUITE
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
@@ -162,11 +163,14 @@ def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> 
             if cell not in outcome.absent and not names_cell(accept, cell):
                 comparison.unjudged[cell.label] = "it ran on neither side"
     has_figures = any({verdict.before, verdict.after} != {None} for verdict in comparison.cells)
-    if not (has_figures or comparison.unjudged):
+    # Another shard may have what this one lacks.
+    if not (has_figures or comparison.unjudged or comparison.shard):
         raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
 
 
-def _compare(session: Session, options: CompareOptions, comparison: Comparison) -> None:
+def _compare(
+    session: Session, options: CompareOptions, shard: Shard, comparison: Comparison
+) -> None:
     thresholds = options.thresholds()
     project, python = session.project, session.interpreter.version
     with project.claim() as scratch:
@@ -195,6 +199,7 @@ def _compare(session: Session, options: CompareOptions, comparison: Comparison) 
         require_matches(options.accept, (earlier | declared).values())
         comparison.removed = [label for label in earlier if label not in declared]
         cells = _select_cells(session, options, diff, comparison) if declared else {}
+        cells = shard.share_of_cells(cells)
         if not cells:
             return
         base_versions = {
@@ -203,7 +208,7 @@ def _compare(session: Session, options: CompareOptions, comparison: Comparison) 
             if cell.label in earlier and earlier[cell.label].version == cell.version
         }
         budget = options.budget or default_budget(len(cells))
-        terms = Terms(thresholds, budget, evidence.keep, base_versions=base_versions)
+        terms = Terms(thresholds, budget, evidence.keep, ERROR_RATE / shard.count, base_versions)
         outcome = pair(session, scratch, sides, cells, terms)
     for declaration in session.declarations:
         if own := [phase.name for phase in declaration.phases if phase.name not in phases.BY_NAME]:
@@ -222,11 +227,14 @@ def compare(options: CompareOptions, reporter: Reporter) -> Comparison:
     head = "the working tree" if options.here else options.head or options.base or "HEAD"
     base = options.base or head
     comparison = Comparison(base, head, _command(options, base, head))
+    shard = Shard.parse(options.shard or "1/1")
+    if options.shard:
+        comparison.shard = [shard.number, shard.count]
     redactor = options.redactor(options.project)
     try:
         session = Session.open(options, reporter)
         redactor = session.redactor
-        _compare(session, options, comparison)
+        _compare(session, options, shard, comparison)
     except UserError as error:
         comparison.error = str(error)
         raise Unanswered(redactor.content(comparison)) from None

@@ -88,6 +88,7 @@ class CompareOptions(JudgeOptions):
     all: bool = False
     tips: bool = False
     accept: Sequence[str] = ()
+    shard: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

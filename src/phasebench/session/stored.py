@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ..analysis.shards import merged
+from ..analysis.verdict import Comparison
 from ..errors import UserError
 from ..project.git import Commit
 from ..project.layout import Project
+from ..project.pending import Shard
+from ..results.files import read_json
 from ..results.merge import count_results, merge
 from ..results.rows import Record, row
-from ..results.store import Store
+from ..results.store import DAMAGE, Store
 from .reporter import Reporter
 
 AsRow = Callable[..., Record]
@@ -70,3 +74,20 @@ def merge_folders(folders: Sequence[Path], into: Path, reporter: Reporter) -> in
     target = Store(into, reporter.warn)
     count_results(target)
     return sum(merge(target, source) for source in sources)
+
+
+def merge_reports(files: Sequence[Path], reporter: Reporter) -> Comparison:
+    """A shard that left no readable report is missing, which keeps the verdict from passing."""
+    shards = []
+    for file in files:
+        try:
+            shard = Comparison.from_json(read_json(file))
+            if shard.shard:
+                Shard.parse("/".join(map(repr, shard.shard)))
+        except (OSError, UserError, *DAMAGE) as error:
+            reporter.warn(f"{file} is no readable report: {type(error).__name__}: {error}")
+        else:
+            shards.append(shard)
+    if not shards:
+        raise UserError("No report could be read. Write each with `compare --shard I/N --json`.")
+    return merged(shards)
