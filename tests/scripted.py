@@ -17,8 +17,12 @@ from phasebench.model.settings import Settings
 from phasebench.model.target import Target
 from phasebench.worker.requests import (
     Compile,
+    Examine,
+    Examined,
     Identify,
+    IdentifyCall,
     Sample,
+    Slice,
     Start,
     Started,
     Take,
@@ -43,6 +47,8 @@ class Script:
     growth: float = 0
     pause: float = 0  # what every fiftieth steady call takes besides
     result_change: str = ""
+    program: str = ""  # its identity, if that is known
+    call: str = ""  # that of its arguments, if no Python runs in a call
     turn_noise: float = 0.01  # the standard deviation of a sample's logarithm
     process_noise: float = 0.002  # that of a whole process
     lost: float = 0  # the share of each sample that other work takes
@@ -94,6 +100,12 @@ class ScriptedProcess:
                 return Validated([], is_own_witness=False, changed=self._script.result_change)
             case Identify():
                 return "the inputs"
+            case Examine():
+                return Examined(self._script.program, {})
+            case IdentifyCall():
+                return self._script.call
+            case Slice():
+                return self._sample(request.take.phase)
             case Take():
                 return self._sample(request.phase, request.number)
         return None
@@ -133,11 +145,13 @@ class Stage:
     def engine(self):
         return Engine(Settings.read(threads=1), self._launch, lambda: self.now)
 
-    def judge(self, cells, thresholds, error_rate, budget, targets=SIDES):
+    def judge(self, cells, thresholds, error_rate, budget, targets=SIDES, shortcuts=True):
         """Return the verdicts by cell and phase."""
         named = dict(zip(SIDES, map(scripted_target, targets), strict=True))
         sides = Sides(named, self.engine, Path("/nonexistent"))
-        paired = judge(sides, cells, thresholds, error_rate, budget, lambda message: None)
+        paired = judge(
+            sides, cells, thresholds, error_rate, budget, lambda message: None, shortcuts
+        )
         return {
             (each.cell, phases.BY_NAME[verdict.phase]): verdict
             for each in paired

@@ -13,7 +13,6 @@ from phasebench import Inputs, Workload, benchmark
 from phasebench.backends.catalogue import BACKENDS
 from phasebench.model import cgroups, machine, phases
 from phasebench.model.settings import PROFILES
-from phasebench.project.diff import Diff
 from phasebench.project.selection import Selection, cells_of
 from phasebench.targets.installer import install
 from phasebench.targets.interpreter import Interpreter
@@ -181,15 +180,6 @@ def test_an_opt_in_backend_appears_only_where_it_is_asked_for(monkeypatch):
     assert selected(benchmark(backends=["torch-eager"])(Both)) == {"torch-eager"}
     monkeypatch.setenv("PHASEBENCH_BACKENDS", "torch-compile")
     assert benchmark()(Both).params == [["numpy", "torch-compile"]]
-
-
-def test_the_pins_of_an_own_environment_affect_only_its_framework():
-    files = {f"pins/{path.name}": path.read_bytes() for path in (ROOT / SUITE / "pins").iterdir()}
-    name = "pins/requirements-nabla25.txt"
-    diff = Diff(files, files | {name: files[name].replace(b"max==25.5.0", b"max==25.6.0")})
-    assert [(pin.package, pin.after) for pin in diff.changed_pins("3.12")] == [("max", "25.6.0")]
-    cells = [make_cell("phasebench_suite.mlp_wide:WideMLP", name) for name in BACKENDS]
-    assert {c.backend.framework for c in cells if diff.affects(c, "3.12")} == {"nabla25"}
 
 
 def test_the_plug_in_of_the_guide_measures_from_a_separate_package(tmp_path):

@@ -1,121 +1,163 @@
-"""Which cells a change can affect, on the real suite."""
+"""Which cells a change can affect, in the real suite and in a user's project."""
+
+import json
 
 import pytest
-from support import ROOT, SUITE
+from support import ROOT, SUITE, make_cell, repository
 
+from phasebench.backends.catalogue import BACKENDS
 from phasebench.errors import UserError
 from phasebench.project.diff import Diff
+from phasebench.project.layout import Project
 from phasebench.project.listing import load_declarations
 
 pytestmark = pytest.mark.fast
 
 FILES = {
-    str(path.relative_to(ROOT / SUITE)): path.read_bytes()
-    for path in (ROOT / SUITE).rglob("*")
+    str(path.relative_to(ROOT)): path.read_text()
+    for folder in (SUITE, "benchmarks")
+    for path in (ROOT / folder).rglob("*")
     if path.suffix in (".py", ".txt", ".pins")
-}
+} | {"asv.conf.json": (ROOT / "asv.conf.json").read_text()}
 CELLS = {
     (owner.name.rpartition(".")[2], cell.backend.framework): cell
     for owner in load_declarations(ROOT / "benchmarks", [], print)
     for cell in owner.cells()
     if owner.workload
 }
-PINS = "pins/requirements.txt"
 
 
-def edited(name, old, new, files=FILES):
-    assert old.encode() in files[name]
-    return files | {name: files[name].replace(old.encode(), new.encode())}
+def diff_of(folder, files, changes):
+    """A change is a file's new text, or None to delete it."""
+    checkout = repository(folder, files)
+    for name, text in changes.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).unlink() if text is None else (folder / name).write_text(text)
+    checkout.commit("Change")
+    return Diff(Project.find(folder), "HEAD~1", "HEAD")
 
 
-def affected(head, base=FILES, python="3.12"):
-    change = Diff(base, head)
-    return {key for key, cell in CELLS.items() if change.affects(cell, python)}
+def affected(folder, changes, python="3.12"):
+    diff = diff_of(folder, FILES, {f"{SUITE}/{name}": text for name, text in changes.items()})
+    return {key for key, cell in CELLS.items() if diff.affects(cell, python)}
 
 
 def cells(classes=None, frameworks=None):
     return {(c, f) for c, f in CELLS if c in (classes or [c]) and f in (frameworks or [f])}
 
 
-def bumped(package, file=PINS):
-    return edited(file, f"\n{package}==", f"\n{package}==9")
+def edited(name, old, new):
+    assert old in FILES[f"{SUITE}/{name}"]
+    return {name: FILES[f"{SUITE}/{name}"].replace(old, new)}
+
+
+def bumped(package, file="requirements.txt"):
+    return edited(f"pins/{file}", f"\n{package}==", f"\n{package}==9")
 
 
 @pytest.mark.parametrize(
-    ("edit", "expected"),
+    ("changes", "expected"),
     [
-        (("recurrence.py", "# Below 1", "\n# Under 1"), set()),
-        ((PINS, "# Installed", "# Put in"), set()),
-        (("recurrence.py", ".set(x)", ".add(x)"), cells(["Recurrence"], ["jax"])),
-        (("recurrence.py", "empty_like", "zeros_like"), cells(["Recurrence"], ["numpy"])),
-        (("recurrence.py", "DECAY = 0.9", "DECAY = 0.8"), cells(["Recurrence"])),
-        (("mandelbrot.py", "z *= z", "z = z * z"), cells(["Mandelbrot"], ["numpy"])),
-        (
-            ("perceptron.py", "z += biases", "z = z + biases"),
-            cells(["DeepMLP", "WideMLP"], ["numpy"]),
-        ),
-        (("perceptron.py", "jax.nn.relu", "jax.nn.gelu"), cells(["DeepMLP", "WideMLP"], ["jax"])),
-        (("mlp_wide.py", "g *= g", "g **= 2"), cells(["WideMLP"], ["numpy"])),
-        (("stacking.py", "CHUNK = 50", "CHUNK = 25"), cells(["Stack"])),
-        (("eigh.py", "SEED = 0", "SEED = 0\nunused = print()"), cells(["Eigh"])),
-        (("eigh.py", "SEED = 0", "SEED = ("), cells(["Eigh"])),
-        (("__init__.py", '."""', '."""\nimport os'), cells()),
+        (edited("pins/requirements.txt", "# Installed", "# Put in"), set()),
+        (edited("recurrence.py", ".set(x)", ".add(x)"), cells(["Recurrence"])),
+        (edited("perceptron.py", "jax.nn.relu", "jax.nn.gelu"), cells(["DeepMLP", "WideMLP"])),
+        (edited("eigh.py", "SEED = 0", "SEED = ("), cells(["Eigh"])),
+        ({"eigh.py": None}, cells(["Eigh"])),
+        ({"answers/picture.py": ""}, set()),
+        ({"__init__.py": "import os"}, cells()),
+        ({"weights.bin": "0"}, cells()),
+        (bumped("jaxlib"), cells(frameworks=["jax"])),
+        (bumped("scipy"), cells(frameworks=["jax", "scipy"])),
+        (bumped("numpy"), cells()),
+        (bumped("jaxlib", "older-python.pins"), set()),
     ],
 )
-def test_an_edit_reaches_only_the_cells_that_run_it(edit, expected):
-    assert affected(edited(*edit)) == expected
+def test_a_change_to_the_suite_affects_the_cells_that_can_run_it(tmp_path, changes, expected):
+    assert affected(tmp_path, changes) == expected
 
 
-def test_a_program_that_calls_another_frameworks_follows_it():
-    base = edited(
-        "eigh.py",
-        "        from scipy.linalg",
-        "        self.numpy(mode)\n        from scipy.linalg",
-    )
-    head = edited("eigh.py", "np.linalg.eigh,", "np.linalg.eig,", base)
-    assert affected(head, base) == cells(["Eigh"], ["numpy", "scipy"])
+def test_a_pin_for_an_older_python_counts_there(tmp_path):
+    changes = bumped("jaxlib", "older-python.pins")
+    assert affected(tmp_path, changes, "3.11") == cells(frameworks=["jax"])
 
 
-@pytest.mark.parametrize(
-    "alias",
-    [
-        "scipy = numpy",
-        "scipy = staticmethod(numpy)",
-        "def scipy(self, mode, f=numpy): return f(mode)",
-    ],
-)
-def test_a_program_that_is_reached_through_an_alias_is_followed(alias):
-    base = edited("eigh.py", "    def scipy(", f"    {alias}\n\n    def _unused(")
-    head = edited("eigh.py", "np.linalg.eigh,", "np.linalg.eig,", base)
-    assert affected(head, base) >= cells(["Eigh"], ["numpy", "scipy"])
+def suite_diff(folder, changes):
+    return diff_of(folder, FILES, {f"{SUITE}/{name}": text for name, text in changes.items()})
 
 
-def test_a_workload_that_is_an_alias_is_followed():
-    base = FILES | {"eigh.py": b"class A: ...\nclass B: ...\nEigh = A"}
-    assert affected(edited("eigh.py", "= A", "= B", base), base) == cells(["Eigh"])
-
-
-def test_doubt_selects_more():
-    assert affected(FILES | {"weights.bin": b"\0"}) == cells()
-    base = edited("recurrence.py", "Program(_plain_loop)", "Program(globals()['_plain_loop'])")
-    head = edited("recurrence.py", "empty_like", "zeros_like", base)
-    assert affected(head, base) == cells(["Recurrence"], ["numpy"])
-
-
-def test_a_removed_workload_is_affected():
-    assert affected({k: v for k, v in FILES.items() if k != "eigh.py"}) == cells(["Eigh"])
-
-
-def test_a_pin_reaches_the_frameworks_that_load_it():
-    assert affected(bumped("jaxlib")) == cells(frameworks=["jax"])
-    assert affected(bumped("scipy")) == cells(frameworks=["jax", "scipy"])
-    assert affected(bumped("numpy")) == cells()
-    older = bumped("jaxlib", "pins/older-python.pins")
-    assert (affected(older), affected(older, python="3.11")) == (set(), cells(frameworks=["jax"]))
-
-
-def test_a_pin_for_another_python_names_the_python_needed():
-    change = Diff(FILES, bumped("jax"))
-    change.require_pins_apply("3.13")
+def test_a_pin_for_another_python_names_the_python_needed(tmp_path):
+    diff = suite_diff(tmp_path, bumped("jax"))
+    diff.require_pins_apply("3.13")
     with pytest.raises(UserError, match=r"jax changed, but not for Python 3.11.*python3\.12"):
-        change.require_pins_apply("3.11")
+        diff.require_pins_apply("3.11")
+
+
+def test_the_pins_of_an_own_environment_affect_only_its_framework(tmp_path):
+    diff = suite_diff(tmp_path, edited("pins/requirements-nabla25.txt", "==25.5.0", "==25.6.0"))
+    assert [(pin.package, pin.after) for pin in diff.changed_pins("3.12")] == [("max", "25.6.0")]
+    every = [make_cell("phasebench_suite.mlp_wide:WideMLP", name) for name in BACKENDS]
+    assert {c.backend.framework for c in every if diff.affects(c, "3.12")} == {"nabla25"}
+
+
+LIBRARY = {
+    "asv.conf.json": json.dumps({"version": 1, "repo": "."}),
+    "pyproject.toml": 'name = "lib"\nreadme = "README.md"\ntestpaths = ["tests"]',
+    "README.md": "Call lib.plots.",
+    "benchmarks/__init__.py": "",
+    "benchmarks/mine.py": "def jax():\n    from lib.solve import solve",
+    "benchmarks/other.py": "import lib.plots",
+    "src/lib/__init__.py": "",
+    "src/lib/solve.py": "# The tests show it: https://lib.org/docs/\nfrom . import steps",
+    "src/lib/steps.py": "",
+    "src/lib/plots.py": "",
+    "tests/test_solve.py": "import lib.plots",
+    "tests/steps.py": "",
+    "tests/data/big.json": "[]",
+    "docs/guide.md": "",
+}
+STEPS = "src/lib/steps.py"
+
+
+@pytest.mark.parametrize(
+    ("before", "changed", "counts"),
+    [
+        ({}, "tests/test_solve.py", False),
+        ({}, "tests/steps.py", False),
+        ({}, "tests/data/big.json", False),
+        ({}, "docs/figure.png", False),
+        ({}, "README.md", False),
+        ({}, ".github/workflows/ci.yml", False),
+        ({}, "src/lib/plots.py", False),
+        ({}, "benchmarks/other.py", False),
+        ({}, "benchmarks/mine.py", True),
+        ({}, "benchmarks/__init__.py", True),
+        ({}, "src/lib/__init__.py", True),
+        ({}, STEPS, True),
+        ({}, "src/lib/table.npy", True),
+        ({}, "src/lib/corpus.md", True),
+        ({}, "csrc/kernel.cc", True),
+        ({}, "data/naïve sizes.csv", True),
+        ({}, "setup.py", True),
+        ({}, "uv.lock", True),
+        ({STEPS: "import_module(NAME)"}, "src/lib/plots.py", True),
+        ({STEPS: "import_module(NAME)"}, "tests/test_solve.py", False),
+        ({"model.yaml": "target: lib.plots.Net"}, "src/lib/plots.py", True),
+        ({"net.pkl": b"\x80\x04\x8c\x09lib.plots\x94\0"}, "src/lib/plots.py", True),
+        ({"setup.py": "cffi_modules='lib/plots.py'"}, "src/lib/plots.py", True),
+        ({STEPS: "from tests.steps import SIZE"}, "tests/steps.py", True),
+        ({STEPS: "(ROOT / 'tests').rglob(PATTERN)"}, "tests/data/big.json", True),
+        ({STEPS: "load(HERE / 'big.json')"}, "tests/data/big.json", True),
+        ({STEPS: "open('README.md')"}, "README.md", True),
+        ({STEPS: "ROOT.glob('*.md')"}, "README.md", True),
+    ],
+)
+def test_a_users_file_counts_unless_no_cell_can_use_it(tmp_path, before, changed, counts):
+    diff = diff_of(tmp_path, LIBRARY | before, {changed: "changed = 1"})
+    assert diff.affects(make_cell("benchmarks.mine:Mine", "jax-jit"), "3.12") == counts
+
+
+def test_a_link_leads_to_the_files_behind_it(tmp_path):
+    (tmp_path / "src/lib").mkdir(parents=True)
+    (tmp_path / "src/lib/tables").symlink_to("../../tests/data")
+    diff = diff_of(tmp_path, LIBRARY, {"tests/data/big.json": "[1]"})
+    assert diff.affects(make_cell("benchmarks.mine:Mine", "jax-jit"), "3.12")

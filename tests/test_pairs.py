@@ -20,12 +20,11 @@ def paired_cell(folder, phase, fault, backend="numpy"):
     return paired
 
 
-def test_a_costly_compile_is_sampled_once_which_never_shows_sameness(tmp_path):
+def test_one_sample_of_a_slow_compile_never_shows_sameness(tmp_path):
     paired = paired_cell(tmp_path, phases.COMPILE, "slow to trace", "jax-jit")
     (verdict,) = paired.verdicts()
     assert (verdict.change, verdict.pairs) == (Shift.UNSURE, 1)
     assert "judged at a factor of 2" in verdict.reason
-    assert not paired.open_tests
 
 
 @pytest.mark.parametrize("sides", ["base", "base head"])

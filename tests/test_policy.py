@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from scripted import START_SECONDS, Script, ScriptedProcess, Stage, scripted_cell, scripted_target
 
+from calibration.simulation import false_alarms
 from phasebench.analysis.bisection import Ending
 from phasebench.analysis.statistics import ERROR_RATE, LOOKS
 from phasebench.analysis.verdict import Comparison, Shift, Verdict
@@ -30,7 +31,6 @@ from phasebench.session.bisect import search
 from phasebench.session.pairing import Terms
 from phasebench.session.reporter import Reporter
 from phasebench.session.session import Uninstallable
-from phasebench.worker.requests import Take
 
 pytestmark = pytest.mark.fast
 USUAL = Script()
@@ -38,13 +38,15 @@ NOISY = Script(process_noise=0.06)
 CELL = scripted_cell("a.Cell")
 
 
-def compare(sides, phases=JUDGED, budget=60, seed=0, error_rate=ERROR_RATE, thresholds=None):
+def compare(
+    sides, phases=JUDGED, budget=60, seed=0, error_rate=ERROR_RATE, thresholds=None, **more
+):
     """`sides` gives each cell's scripts for the base and the head."""
     stage = Stage({}, seed)
     for name, (base, head) in sides.items():
         stage.scripts |= {("base", name): base, ("head", name): head}
     cells = {scripted_cell(name): phases for name in sides}
-    found = stage.judge(cells, thresholds or default_thresholds(), error_rate, budget)
+    found = stage.judge(cells, thresholds or default_thresholds(), error_rate, budget, **more)
     assert all(process.closed for process in stage.processes)
     return stage, Comparison("base", "head", cells=list(found.values()))
 
@@ -155,10 +157,58 @@ def test_a_gross_change_needs_one_pair_and_more_memory_needs_three():
     assert (stage.launches["head", "a"], comparison.verdict) == (3, Verdict.REGRESSION)
 
 
-def test_a_costly_compile_is_never_repeated():
+def test_a_compile_that_the_budget_cannot_repeat_is_judged_by_one_sample():
     stage, comparison = compare({"a": (Script(compile=20), Script(compile=60))}, [COMPILE])
     assert (changes(comparison), comparison.cells[0].pairs) == ({"compile": Shift.SLOWER}, 1)
-    assert not any(isinstance(each, Take) for p in stage.processes for each in p.requests)
+    assert stage.launches["head", "a"] == 1
+
+
+def test_the_budget_goes_to_a_slow_compile_only_if_its_program_changed():
+    base = Script(compile=3, program="old")
+    _, comparison = compare({"a": (base, Script(compile=3.9, program="new"))})
+    assert changes(comparison) == {"compile": Shift.SLOWER}
+    stage, comparison = compare({"a": (base, base)}, [COMPILE])
+    assert (comparison.verdict, stage.launches["head", "a"]) == (Verdict.PASS, 1)
+
+
+def test_another_program_that_seems_slower_to_compile_does_not_pass_for_want_of_budget():
+    sides = {"a": (Script(compile=20, program="old"), Script(compile=28, program="new"))}
+    _, comparison = compare(sides, [COMPILE])
+    assert comparison.verdict is Verdict.INCONCLUSIVE
+    (more,) = re.findall(r"Add about (\d+) s to --budget", comparison.cells[0].reason)
+    _, comparison = compare(sides, [COMPILE], budget=60 + 2 * int(more))
+    assert comparison.verdict is Verdict.REGRESSION
+
+
+BARE = Script(program="one", call="its arguments")
+
+
+def test_the_same_call_needs_one_pair_unless_everything_is_to_be_measured():
+    stage, comparison = compare({"a": (BARE, BARE)})
+    assert (comparison.verdict, stage.launches["head", "a"]) == (Verdict.PASS, 1)
+    assert comparison.cells[0].change is Shift.SAME and comparison.cells[0].program.same
+    stage, comparison = compare({"a": (BARE, BARE)}, shortcuts=False)
+    assert stage.launches["head", "a"] >= 3 and not comparison.cells[0].reason
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        replace(BARE, steady=1.04e-3, call=""),
+        replace(BARE, steady=1.04e-3, call="other arguments"),
+        replace(BARE, steady=1.04e-3, program="another"),
+        replace(BARE, steady=1.04e-3, program=""),
+        replace(BARE, steady=1.10e-3),
+    ],
+)
+def test_the_same_program_clears_nothing_that_could_still_differ(head):
+    assert changes(compare({"a": (BARE, head)}, [STEADY])[1]) == {"steady": Shift.SLOWER}
+
+
+def test_cells_take_their_pairs_in_rounds_so_that_they_can_share_a_parent():
+    stage, _ = compare(dict.fromkeys("ab", (USUAL, USUAL)), [STEADY])
+    started = [process.requests[0].cell.benchmark for process in stage.processes[::2]]
+    assert [sorted(started[n : n + 2]) for n in (0, 2, 4)] == [["a", "b"]] * 3
 
 
 def test_a_far_slower_compile_does_not_pass_for_want_of_budget():
@@ -219,13 +269,7 @@ def test_more_cells_widen_each_interval():
 
 
 def test_false_alarms_stay_within_the_error_rate_of_the_whole_comparison():
-    varying = Script(steady=0.05, process_noise=0.05)
-    sides = dict.fromkeys("abcd", (varying, varying))
-    alarms = 0
-    for seed in range(30):
-        _, comparison = compare(sides, [STEADY], budget=25, seed=seed, error_rate=0.2)
-        alarms += any(cell.shifted for cell in comparison.cells)
-    assert alarms <= 0.2 * 30
+    assert 0 < false_alarms(30, error_rate=0.3) <= 0.3 * 30
 
 
 def test_an_undecided_verdict_names_a_budget_that_decides_it():

@@ -11,7 +11,7 @@ import pytest
 from support import HERE, ROOT, engine, make_cell, measure, measure_all, measurer, run
 
 from phasebench.engine.group import Group
-from phasebench.engine.worker import KEPT_OUTPUT, LAUNCH
+from phasebench.engine.worker import KEPT_OUTPUT
 from phasebench.errors import CellError, Status
 from phasebench.model import machine, phases
 from phasebench.worker.requests import Load, Validate
@@ -191,7 +191,7 @@ def test_a_waiting_workers_children_do_not_run_either(tmp_path):
 def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, monkeypatch):
     def less_with_each_worker():
         children = psutil.Process().children()
-        alive = [c for c in children if c.name() != "sh" and LAUNCH in c.cmdline()]
+        alive = [c for c in children if c.name() != "sh" and "worker.serve" in str(c.cmdline())]
         return 2**61 if len(alive) < 2 else 2**40
 
     monkeypatch.setattr(machine, "available_memory", less_with_each_worker)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import UserError
-from .verdict import Comparison
+from .verdict import UNTOUCHED, Comparison
 
 
 def _require_one_comparison(shards: Sequence[Comparison]) -> None:
@@ -36,7 +36,8 @@ def merged(shards: Sequence[Comparison]) -> Comparison:
     whole.error = "\n".join(f"Shard {s.shard[0]}: {s.error}" for s in ordered if s.error)
     given = {shard.shard[0] for shard in shards}
     whole.missing_shards = [n for n in range(1, first.shard[1] + 1) if n not in given]
-    is_empty = not (whole.cells or whole.unjudged or whole.missing_shards or whole.error)
+    measured = [cell for cell in whole.cells if cell.reason != UNTOUCHED]
+    is_empty = not (measured or whole.unjudged or whole.missing_shards or whole.error)
     if is_empty and whole.not_compared:
         whole.error = "Nothing was measured: no selected cell and phase runs on either commit."
     return whole

@@ -16,6 +16,7 @@ DOUBT = 1.10
 GROSS = 2.0
 # An interval that holds 1 and spans more than this factor is not worth printing.
 WIDEST_INTERVAL = 4
+UNTOUCHED = "both sides run the same files, packages and settings"
 
 
 def says_something(low: float, high: float) -> bool:
@@ -75,6 +76,16 @@ class Why:
         return cls(**own)
 
 
+@dataclass(frozen=True)
+class ProgramChange:
+    """What is exact about a cell's compiled program, on any machine."""
+
+    same: bool | None  # None if that cannot be known
+    # Each side's operations, and the bytes of its buffers.
+    base: dict[str, int]
+    head: dict[str, int]
+
+
 class Verdict(StrEnum):
     PASS = "pass"
     REGRESSION = "regression"
@@ -113,12 +124,18 @@ class CellVerdict:
     # How the head's result differs from the base's. Only a cell's first verdict holds it.
     result_change: str = ""
     result_accepted: bool = False
+    program: ProgramChange | None = None  # as for that, only the first holds it
+    # Of a compile, the seconds of "tracing" and of "compiling", before and after.
+    parts: dict[str, list[float]] = field(default_factory=dict)
+    suspect: bool = False  # it is unsure, but its program changed and it seems slower
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "CellVerdict":
         own = _known_fields(cls, content)
         own["change"] = Shift(own["change"])
         own["why"] = Why.from_json(own["why"]) if own.get("why") else None
+        if own.get("program"):
+            own["program"] = ProgramChange(**_known_fields(ProgramChange, own["program"]))
         return cls(**own)
 
     @classmethod
@@ -184,7 +201,8 @@ class CellVerdict:
         if self.decisive:
             return self.high is None or self.high >= DOUBT
         is_sampled = BY_NAME.get(self.phase) in BY_TURNS
-        return is_sampled and (self.after or 0) > GROSS * (self.before or math.inf)
+        is_gross = is_sampled and (self.after or 0) > GROSS * (self.before or math.inf)
+        return is_gross or self.suspect
 
 
 @dataclass
@@ -221,7 +239,8 @@ class Comparison:
         if self.error:
             return "error: the comparison could not answer."
         part = " This is only shard {:d} of {:d}.".format(*self.shard) if self.shard else ""
-        if not (self.cells or self.unjudged or self.removed or self.missing_shards):
+        is_untouched = all(cell.reason == UNTOUCHED for cell in self.cells)
+        if is_untouched and not (self.unjudged or self.removed or self.missing_shards):
             return f"pass: the change affects no selected cell.{part}"
         ordered = sorted(self.cells, key=lambda c: (list(Shift).index(c.change), c.unit == "bytes"))
         tally = ", ".join(f"{n} {word}" for word, n in Counter(c.word for c in ordered).items())

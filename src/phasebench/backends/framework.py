@@ -31,6 +31,8 @@ class Framework:
     versions: tuple[str, ...]  # the packages whose versions a result records
     compile_seconds: float = 0  # typically, to start it and compile one program
     packages: tuple[Package, ...] = ()
+    # Importing these starts nothing that a fork would break. With none, workers start afresh.
+    preloaded: tuple[str, ...] = ()
 
     opt_in: bool = False  # its backends run only when they are asked for
     pin_file: str = BASE_PINS

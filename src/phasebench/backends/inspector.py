@@ -25,6 +25,10 @@ class Inspector:
     def programs(self, locate: Locate) -> Programs:
         return Programs()
 
+    def identity(self, cache: Path) -> str:
+        """Return a digest of all that the programs were compiled from, or nothing if unsure."""
+        return ""
+
     def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profiled | None:
         """`run` makes the calls, and returns the seconds that they took."""
         return None

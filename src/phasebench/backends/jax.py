@@ -20,9 +20,9 @@ from ..model.trees import Array, Tree, arrays, leaves, map_arrays
 from .backend import Backend
 from .framework import Framework, Package
 from .inspector import Inspector
-from .runtime import Counts, Positions, Runtime, require, require_waitable, tensors_to_numpy
+from .runtime import Counts, Positions, Runtime, Traced, require, require_waitable, tensors_to_numpy
 from .xla.inspector import COMPILE_EVENT, XlaInspector
-from .xla.jaxpr import removed_work
+from .xla.jaxpr import constants, count_operations, removed_work
 from .xla.settings import SETTINGS
 
 HIT_EVENT = "/jax/compilation_cache/cache_hits"
@@ -199,10 +199,24 @@ class JaxRuntime(Runtime):
             return "this release of JAX keeps no program with a host callback on disk"
         return ""
 
+    def _traced(self, function: Any, arguments: tuple[Tree, ...]) -> list[Any]:
+        # Tracing a function that is not meant to be traced could leave tracers in its state.
+        if self.lowerer(function) is None:
+            return self._lowered
+        if trace := jitted_entry(function, "trace"):
+            return [trace(*arguments).jaxpr]
+        return [self._jax.make_jaxpr(_of_arrays(function, arguments))(*arrays(arguments))]
+
+    def traced(self, function: Any, arguments: tuple[Tree, ...]) -> Traced:
+        programs = self._traced(function, arguments)
+        if not programs:
+            raise Unsupported("no jitted function was seen to compile in its first call")
+        held = [self._to_numpy(each) for program in programs for each in constants(program)]
+        return Traced(sum(map(count_operations, programs)), held)
+
     def removed_work(self, function: Any, arguments: tuple[Tree, ...]) -> str:
         if not self.backend.lowers:
             return ""
-        # Tracing a function that is not meant to be traced could leave tracers in its state.
         lower = self.lowerer(function)
         if lower is None and not self._lowered:
             raise Unsupported("no jitted function was seen to compile in its first call")
@@ -214,12 +228,7 @@ class JaxRuntime(Runtime):
             return str(getattr(compiled, "compiled", compiled).as_text())  # Equinox wraps it
 
         try:
-            if lower is None:
-                return removed_work(self._lowered, optimised)
-            if trace := jitted_entry(function, "trace"):
-                return removed_work([trace(*arguments).jaxpr.jaxpr], optimised)
-            traced = self._jax.make_jaxpr(_of_arrays(function, arguments))(*arrays(arguments))
-            return removed_work([traced.jaxpr], optimised)
+            return removed_work(self._traced(function, arguments), optimised)
         except Exception as error:
             # Not every release of JAX, or every library's wrapper, can be looked into.
             raise Unsupported(f"its program could not be read ({type(error).__name__})") from None
@@ -312,7 +321,7 @@ def _being_lowered() -> list[Any]:
         if frame.f_code.co_filename.endswith("jax/_src/pjit.py"):
             program = frame.f_locals.get("jaxpr")
             if hasattr(program, "eqns"):
-                found = [getattr(program, "jaxpr", program)]
+                found = [program]
     return found
 
 
@@ -377,6 +386,7 @@ JAX = Framework(
     JaxRuntime,
     versions=("numpy", "scipy", "jax", "jaxlib"),
     compile_seconds=2,
+    preloaded=("jax",),
     packages=(
         Package("jax", ("jax",), module="jax", companions=("jaxlib",), gpu_extra=_cuda_extra),
     ),

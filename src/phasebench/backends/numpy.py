@@ -59,6 +59,7 @@ NUMPY = Framework(
     (Backend("numpy", "numpy"),),
     HostRuntime,
     versions=("numpy",),
+    preloaded=("numpy",),
     # Whatever is built against one NumPy has to make way for another.
     packages=(Package("numpy", ("numpy", "scipy", "jax", "ml-dtypes", "opt-einsum", "nvidia-")),),
     dropped=r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO)_",
@@ -67,5 +68,10 @@ NUMPY = Framework(
     variables=lambda threads, cache: dict.fromkeys(THREAD_VARIABLES, str(threads)),
 )
 SCIPY = Framework(
-    "scipy", (Backend("scipy", "scipy"),), HostRuntime, ("numpy", "scipy"), loads=("scipy",)
+    "scipy",
+    (Backend("scipy", "scipy"),),
+    HostRuntime,
+    ("numpy", "scipy"),
+    loads=("scipy",),
+    preloaded=("scipy.linalg",),
 )

@@ -24,6 +24,11 @@ class Counts(NamedTuple):
         return Counts(*(now - then for now, then in zip(self, earlier, strict=True)))
 
 
+class Traced(NamedTuple):
+    operations: int
+    constants: list[Array]  # on the host
+
+
 def require(module: str) -> Any:
     if not util.find_spec(package := module.partition(".")[0]):
         reason = f"{package} is not installed in the environment that is measured"
@@ -119,6 +124,9 @@ class Runtime(ABC):
         It raises `Unsupported` where work could have been removed and that cannot be seen.
         """
         return ""
+
+    def traced(self, function: Any, arguments: tuple[Tree, ...]) -> Traced:
+        raise Unsupported(f"{self.backend.framework} does not show what it traced")
 
     def watch_programs(self) -> None:  # noqa: B027 - only for `removed_work`
         """Keep what is compiled from now on, since the first call is about to be made."""

@@ -31,7 +31,7 @@ ACCEPT_LINE = re.compile(r"^phasebench-accept:[ \t]*(\S.*?)\s*$", re.MULTILINE)
 
 def _diff(project: Project) -> tuple[Diff, Interpreter]:
     """Return the change, and the Python to which its pins apply."""
-    diff = Diff.between(project, project.git.commit(BASE), project.git.commit(HEAD))
+    diff = Diff(project, project.git.commit(BASE), project.git.commit(HEAD))
     own = Interpreter.find(None)
     needed = diff.best_python(own.version)
     return diff, own if needed == own.version else Interpreter.find(f"python{needed}")

@@ -41,7 +41,7 @@ def _look(pair: WorkerPair, phase: Phase, found: Gathered) -> None:
 
 
 def _gather(pair: WorkerPair, cell: Cell, phases: Collection[Phase], found: Gathered) -> None:
-    pair.at_once(lambda life: life.compile_first(cold=False))
+    pair.compile_first(cold=False, timed=False)
     pair.at_once(lambda life: life.read_figures([PEAK_MEMORY]))
     found.evidence = pair.base_then_head(lambda life: life.ask(Describe()))
     for side, life in pair.lives.items():

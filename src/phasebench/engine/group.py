@@ -1,8 +1,10 @@
 """Processes that are alive together, and take turns on the same cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Self
@@ -14,6 +16,7 @@ from ..model.settings import Settings
 from ..model.target import Target
 from .contender import Clock, Launch, Launcher
 from .life import Life
+from .spawning import Parents
 from .worker import Worker
 
 Step = Callable[[Life], object]
@@ -26,6 +29,12 @@ class Engine:
     settings: Settings
     launcher: Launcher = Worker
     clock: Clock = monotonic
+
+    @contextmanager
+    def forking(self) -> Iterator["Engine"]:
+        """Give an engine that imports each framework once for many cells."""
+        with Parents() as parents:
+            yield replace(self, launcher=partial(Worker, parents=parents))
 
 
 def _attempt(step: Step, life: Life) -> CellError | None:

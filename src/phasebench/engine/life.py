@@ -51,7 +51,7 @@ class Life:
         modules = launch.target.modules
         request = Start(self.cell, launch.cache, launch.cores, modules, profile_file, names)
         try:
-            self.environment, self.caveat = self.ask(request)
+            self.environment, self.caveat, *_ = self.ask(request)
         except CellError as error:
             # No program has run yet.
             if error.status is Status.CRASHED:

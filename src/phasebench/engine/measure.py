@@ -78,7 +78,6 @@ class Measurer:
 
     def measure(self, cells: Cells) -> Iterator[list[Result]]:
         """Yield each cell's results as soon as it ends."""
-        self._import_frameworks(cells)
         pending = deque(_groups(cells))
         while pending:
             members = pending.popleft()
@@ -107,13 +106,6 @@ class Measurer:
                 for later in self._measure_group(due):
                     by_cell[later.cell].add_round(later, number)
                     del due[later.cell]
-
-    def _import_frameworks(self, cells: Cells) -> None:
-        """A framework's first import writes its bytecode, which would count as a cell's memory."""
-        sized = (cell for cell, wanted in cells.items() if phases.PEAK_MEMORY in wanted)
-        one_each = {cell.backend.framework: cell for cell in sized}
-        with Group(self.engine) as group:
-            self._start(group, dict.fromkeys(one_each.values(), ()))
 
     def _start(self, group: Group, cells: Cells) -> list[CellRun]:
         runs = []

@@ -5,21 +5,32 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import median
+from statistics import fmean, median
 
 from ..analysis.levels import LevelTest
-from ..analysis.statistics import SequentialTest
-from ..analysis.verdict import DOUBT, CellVerdict, Shift, says_something
+from ..analysis.statistics import LOOKS, SequentialTest
+from ..analysis.verdict import DOUBT, CellVerdict, ProgramChange, Shift, says_something
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell
-from ..model.phases import BY_LEVELS, BY_TURNS, COMPILE, STEADY, Phase, Sampling, in_sampling_order
+from ..model.phases import (
+    BY_LEVELS,
+    BY_TURNS,
+    COMPILE,
+    STEADY,
+    WARM_UP,
+    Phase,
+    Sampling,
+    in_sampling_order,
+)
+from ..worker.requests import Sample
+from .exact import SAME_CALL, is_same_call, program_change
+from .first_compile import FirstCompile, with_parts
 from .life import Life
 from .measure import Measurer
-from .pairs import BASE, HEAD, SIDES, SideFailed, Sides, WorkerPair
-from .sampling import COSTLY_SECONDS, SLOW_SECONDS
+from .pairs import BASE, HEAD, SIDES, SideFailed, Sides, Timed, WorkerPair
 
-# Single samples of identical code have differed by 1.7 times on shared cores.
-COARSE_FACTOR = 2.0
+# The clock has to agree this closely before the same call counts as the same time.
+AGREEMENT = 1.05
 UNREPEATABLE = "its result differs from process to process, so no change in it can be seen"
 
 
@@ -38,8 +49,9 @@ class PairedCell:
         phases: Sequence[Phase],
         thresholds: Mapping[str, float],
         error_rates: Mapping[Phase, float],
+        shortcuts: bool = True,
     ) -> None:
-        self.cell, self._sides = cell, sides
+        self.cell, self._sides, self._shortcuts = cell, sides, shortcuts
         self._phases = in_sampling_order([phase for phase in BY_TURNS if phase in phases])
         self.tests = {p: SequentialTest(thresholds[p.name], error_rates[p]) for p in self._phases}
         sized = in_sampling_order([phase for phase in BY_LEVELS if phase in phases])
@@ -48,7 +60,10 @@ class PairedCell:
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._disturbed: Counter[Phase] = Counter()  # pairs
         self._sizes: dict[Phase, dict[str, int]] = {}
-        self._single_compile: dict[str, float] | None = None
+        self._first_compile: FirstCompile | None = None
+        self._compile_samples: Mapping[str, Sample] = {}  # the latest that were never paused
+        self._program: ProgramChange | None = None
+        self._is_same_call = False
         self._alone: dict[str, float | None] = {}  # after a failure, the time of a side that works
         self.errors: dict[str, CellError] = {}
         self.notes: dict[str, None] = {}  # an ordered set of what a reader should know
@@ -58,7 +73,29 @@ class PairedCell:
 
     @property
     def open_tests(self) -> dict[Phase, SequentialTest]:
-        return {} if self.errors else {p: test for p, test in self.tests.items() if test.open}
+        if self.errors:
+            return {}
+        return {p: test for p, test in self.tests.items() if test.open and not self._is_cleared(p)}
+
+    @property
+    def has_same_program(self) -> bool:
+        return self._shortcuts and self._program is not None and self._program.same is True
+
+    @property
+    def has_other_program(self) -> bool:
+        return self._program is not None and self._program.same is False
+
+    def _is_cleared(self, phase: Phase) -> bool:
+        if phase is not STEADY or not self._is_same_call:
+            return False
+        return abs(self.estimate(phase)) < math.log(AGREEMENT)
+
+    def estimate(self, phase: Phase) -> float:
+        """Return the log ratio so far."""
+        if log_ratios := self.tests[phase].log_ratios:
+            return fmean(log_ratios)
+        assert self._first_compile
+        return self._first_compile.log_ratio(self.has_same_program)
 
     @property
     def open_levels(self) -> list[Phase]:
@@ -102,6 +139,8 @@ class PairedCell:
             self._run(everything, first=True)
         seconds = self._sides.engine.clock() - started - self._compiling
         self._costs = dict.fromkeys(self._phases, seconds)
+        if self._first_compile and self._first_compile.is_slow:
+            self._costs[COMPILE] += self._compiling
 
     @property
     def _base_failed(self) -> bool:
@@ -126,16 +165,20 @@ class PairedCell:
                 if first:
                     self._compile_first(pair)
                 elif levels:
-                    pair.at_once(lambda life: life.compile_first(cold=False))
+                    pair.compile_first(cold=False, timed=WARM_UP in levels)
                 # One at a time, since the first call is timed.
                 pair.in_any_order(lambda life: life.read_figures(levels))
                 if first:
+                    self._program = program_change(pair)
                     # Without a reference, the head is checked against what the base first gave.
                     pair.base_then_head(Life.validate)
                 else:
                     pair.at_once(Life.validate)
                 self._note_results(pair)
-                self._sample(pair, phases)
+                is_slow = first and self._first_compile and self._first_compile.is_slow
+                is_same = first and self.has_same_program and is_same_call(pair)
+                self._sample(pair, [p for p in phases if not (is_slow and p is COMPILE)])
+                self._is_same_call |= is_same
                 pair.at_once(lambda life: life.read_figures(levels, early=False))
                 self._keep_levels(pair, levels)
         except SideFailed as failure:
@@ -168,33 +211,36 @@ class PairedCell:
             self._run([])
 
     def _compile_first(self, pair: WorkerPair) -> None:
-        pair.at_once(lambda life: life.compile_first(cold=True))
-        taken = {side: life.first_compile for side, life in pair.lives.items()}
-        seconds = {side: sample.value for side, sample in taken.items() if sample}
-        self._compiling = max(seconds.values(), default=0)
+        started = self._sides.engine.clock()
+        pair.compile_first(cold=True, timed=COMPILE in self.tests or WARM_UP in self._levels)
+        self._compiling = self._sides.engine.clock() - started
         if COMPILE not in self.tests:
             return
-        if len(seconds) < len(SIDES):
+        taken = {side: own.first_compile for side, own in pair.lives.items() if own.first_compile}
+        if len(taken) < len(SIDES):
             del self.tests[COMPILE]
-        elif (
-            not self.cell.backend.compiles_afresh
-            or min(seconds.values()) > SLOW_SECONDS
-            or max(seconds.values()) > COSTLY_SECONDS
-            # The budget might not buy enough pairs of so slow a compile, and one shows this much.
-            or max(seconds.values()) > max(SLOW_SECONDS, COARSE_FACTOR**2 * min(seconds.values()))
-        ):
+            return
+        self._first_compile, self._compile_samples = FirstCompile(taken), taken
+        if not self.cell.backend.compiles_afresh or self._first_compile.is_conclusive:
             del self.tests[COMPILE]
-            self._single_compile = seconds
+
+    def _time(self, pair: WorkerPair, phase: Phase) -> Timed:
+        if phase is COMPILE and self._first_compile and self._first_compile.is_long:
+            return pair.time_in_slices(phase)
+        # Unequal batches favour one side, so they are never carried into another pair.
+        if len({*self._sizes.get(phase, {}).values()}) != 1:
+            self._sizes[phase] = pair.batch_sizes(phase)
+        timed = pair.time(phase, self._sizes[phase], 2 * self.tests[phase].turns_needed)
+        if phase is COMPILE:
+            self._compile_samples = timed.last
+        return timed
 
     def _sample(self, pair: WorkerPair, phases: Sequence[Phase]) -> None:
         pair.group.move_to_timing_cores()
         for phase, test in self.open_tests.items():
             if phase not in phases:
                 continue
-            # Unequal batches favour one side, so they are never carried into another pair.
-            if len({*self._sizes.get(phase, {}).values()}) != 1:
-                self._sizes[phase] = pair.batch_sizes(phase)
-            timed = pair.time(phase, self._sizes[phase], 2 * test.turns_needed)
+            timed = self._time(pair, phase)
             pair.at_once(partial(Life.check_calls, phase=phase))
             self._times[phase].append(timed.means)
             self._disturbed[phase] += int(timed.disturbed)
@@ -218,6 +264,8 @@ class PairedCell:
         before, after = (median(each[side] for each in times) for side in SIDES)
         verdict = replace(self._verdict(phase, test.shift), before=before, pairs=len(times))
         answer = test.answer
+        if test.open and self._is_cleared(phase):
+            return replace(verdict, change=Shift.SAME, after=after, reason=SAME_CALL)
         if answer is None or (test.open and not says_something(answer.low, answer.high)):
             return replace(verdict, after=after, reason=self._why_undecided(phase, test))
         # From the paired ratio, which is far steadier than a second median.
@@ -231,7 +279,7 @@ class PairedCell:
     def _why_undecided(self, phase: Phase, test: SequentialTest) -> str:
         """Return what kept the test from deciding, and what would let it."""
         pairs, disturbed = len(test.log_ratios), self._disturbed[phase]
-        if 2 * disturbed >= pairs:
+        if disturbed and 2 * disturbed >= pairs:
             return (
                 f"other work kept the machine busy in {disturbed} of {pairs} pair(s). "
                 "Stop that work, and compare again"
@@ -248,20 +296,16 @@ class PairedCell:
             f"Add about {math.ceil(cost * (needed - pairs))} s to --budget"
         )
 
-    def _coarse_verdict(self, seconds: Mapping[str, float]) -> CellVerdict:
-        ratio = seconds[HEAD] / seconds[BASE]
-        low, high = ratio / COARSE_FACTOR, ratio * COARSE_FACTOR
-        change = Shift.SLOWER if low > 1 else Shift.FASTER if high < 1 else Shift.UNSURE
-        return replace(
-            self._verdict(COMPILE, change),
-            before=seconds[BASE],
-            after=seconds[HEAD],
-            ratio=ratio,
-            low=low,
-            high=high,
-            pairs=1,
-            reason=f"too costly to repeat: one sample, judged at a factor of {COARSE_FACTOR:g}",
-        )
+    def _compile_verdict(self, first: FirstCompile) -> CellVerdict:
+        test = self.tests.get(COMPILE)
+        if test is None or (test.open and first.is_slow and len(test.log_ratios) < LOOKS[0]):
+            verdict = first.judged(self._verdict(COMPILE, Shift.UNSURE))
+        else:
+            verdict = self._paired_verdict(COMPILE, test)
+        seems_slower = test and self.estimate(COMPILE) > math.log1p(test.threshold)
+        if test and seems_slower and verdict.change is Shift.UNSURE and self.has_other_program:
+            verdict = replace(verdict, suspect=True, reason=self._why_undecided(COMPILE, test))
+        return with_parts(verdict, self._compile_samples)
 
     def _level_verdict(self, phase: Phase, test: LevelTest) -> CellVerdict:
         before, after = test.levels
@@ -303,9 +347,11 @@ class PairedCell:
         return len(skips) == len(SIDES) and (on_purpose or self.cell.backend.device == "gpu")
 
     def _timed_verdicts(self) -> list[CellVerdict]:
-        found = [self._paired_verdict(p, test) for p, test in self.tests.items() if self._times[p]]
-        if self._single_compile:
-            found.append(self._coarse_verdict(self._single_compile))
+        sampled = [phase for phase in self.tests if self._times[phase] and phase is not COMPILE]
+        found = [self._paired_verdict(phase, self.tests[phase]) for phase in sampled]
+        first = self._first_compile
+        if first and (first.is_slow or self._times[COMPILE] or COMPILE not in self.tests):
+            found.append(self._compile_verdict(first))
         return found
 
     def verdicts(self) -> list[CellVerdict]:
@@ -313,6 +359,8 @@ class PairedCell:
         for phase, levels in self._levels.items():
             if levels.pairs and not self._follows(phase):
                 found.append(self._level_verdict(phase, levels))
+        if found:
+            found[0] = replace(found[0], program=self._program)
         if found and self._result_change and UNREPEATABLE not in self.notes:
             found[0] = replace(found[0], result_change=self._result_change)
         if not self.errors:

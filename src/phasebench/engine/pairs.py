@@ -13,7 +13,7 @@ from ..errors import CellError
 from ..model.cell import Cell
 from ..model.phases import Phase
 from ..model.target import Target
-from ..worker.requests import Answer, Request, Take
+from ..worker.requests import Answer, Request, Sample, Slice, Take
 from .contender import Clock
 from .group import Engine, Group, Step, one_by_one
 from .life import Life
@@ -23,6 +23,8 @@ from .turns import evened, take_turns
 BASE, HEAD = SIDES = ("base", "head")
 # How long a pair may go on past its pace, to settle a change that looks gross.
 LONGEST_PAIR = 5.0
+# A compile that takes longer than the first is done in turns as long as the second.
+LONG_COMPILE, SLICE_SECONDS = 0.5, 0.025
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Timed:
     means: dict[str, float]  # by side, the total time over the number of calls
     turns: list[float]  # the log ratio of each
     disturbed: bool = False  # too few of them were left
+    last: dict[str, Sample] = field(default_factory=dict)  # by side
 
     @property
     def log_ratio(self) -> float:
@@ -44,7 +47,8 @@ class Timed:
         kept = shared_turns([base, head])
         means = {side: mean_time([own.taken[n] for n in kept]) for side, own in samples.items()}
         ratios = [math.log(head.taken[n].value / base.taken[n].value) for n in kept]
-        return cls(means, ratios, bool(base.reason or head.reason))
+        last = {side: own.taken[kept[-1]] for side, own in samples.items()}
+        return cls(means, ratios, bool(base.reason or head.reason), last)
 
 
 class SideFailed(Exception):
@@ -68,6 +72,12 @@ class WorkerPair:
     def at_once(self, step: Step) -> None:
         self._require_none(self.group.at_once(step))
 
+    def answers(self, request: Request[Answer]) -> dict[str, Answer]:
+        """Ask both sides at once."""
+        found: dict[Life, Answer] = {}
+        self.at_once(lambda life: found.update({life: life.ask(request)}))
+        return {side: found[life] for side, life in self.lives.items()}
+
     def base_then_head(self, step: Callable[[Life], Answer]) -> dict[str, Answer]:
         answers: dict[Life, Answer] = {}
 
@@ -89,6 +99,30 @@ class WorkerPair:
         for turn in take_turns(lambda: by_life, self._clock):
             self._require_none(turn.errors)
             yield {side: turn.answers[life] for side, life in self.lives.items()}, turn.seconds
+
+    def compile_first(self, cold: bool, timed: bool) -> None:
+        def step(life: Life) -> None:
+            life.compile_first(cold)
+
+        # A compiler that tries kernels would choose among disturbed ones.
+        is_alone = timed or any(life.cell.backend.tunes for life in self.lives.values())
+        (self.in_any_order if is_alone else self.at_once)(step)
+
+    def time_in_slices(self, phase: Phase) -> Timed:
+        """Take one long sample on each side, by pausing one side while the other has a turn."""
+        request = Slice(Take(phase.name, watch=True), SLICE_SECONDS)
+        taken: dict[Life, Sample] = {}
+
+        def due() -> dict[Life, Slice]:
+            return {life: request for life in self.lives.values() if life not in taken}
+
+        for turn in take_turns(due, self._clock):
+            self._require_none(turn.errors)
+            taken |= {life: sample for life, sample in turn.answers.items() if sample}
+        samples = {side: Samples(1, keep_disturbed=False) for side in self.lives}
+        for side, life in self.lives.items():
+            samples[side].add(taken[life])
+        return Timed.of(samples)
 
     def batch_sizes(self, phase: Phase) -> dict[str, int]:
         seconds = phase.by_turns.pace.turn

@@ -83,7 +83,7 @@ def in_pairs(sides: Sides, cell: Cell, phases: Sequence[Phase]) -> dict[str, lis
             if first:
                 pair.at_once(Life.validate)
             else:
-                pair.at_once(lambda life: life.compile_first(cold=False))
+                pair.compile_first(cold=False, timed=False)
                 pair.base_then_head(Life.validate)
                 if not all(life.first_compile for life in pair.lives.values()):
                     taken = {phase: [] for phase in taken if not phase.compiling}

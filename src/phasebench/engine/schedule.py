@@ -1,13 +1,13 @@
 """Divides a comparison's error rate, and spends its budget on the answers that are open."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, auto
-from statistics import fmean
 
 from ..analysis.statistics import LOOKS, PROCESS_BOUND, SequentialTest
 from ..analysis.verdict import DOUBT
-from ..model.phases import BY_TURNS, Phase
+from ..model.phases import BY_TURNS, COMPILE, Phase
 from .contender import Clock
 from .measure import Cells
 from .paired_cell import PairedCell
@@ -16,6 +16,8 @@ from .pairs import Sides
 SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
 # A cell that shows no sign of change, and is not yet the same after this many, is too noisy for it.
 PAIRS_FOR_SAME = 20
+# The tests of one rank share a round, unless one would cost so many times more than the cheapest.
+ROUND_FACTOR = 2
 
 
 class Rank(IntEnum):
@@ -24,6 +26,7 @@ class Rank(IntEnum):
     GROSS_DECISIVE = auto()
     DOUBTFUL_DECISIVE = auto()
     GROSS_OTHER = auto()
+    OTHER_PROGRAM = auto()  # the compile of a program that changed
     DECISIVE = auto()
     LEANING_OTHER = auto()
     OTHER = auto()
@@ -40,34 +43,67 @@ def divide_error_rate(error_rate: float, cells: Cells) -> dict[Phase, float]:
     return {phase: error_rate * phase.by_turns.weight / total for phase in tested}
 
 
-def _claim(phase: Phase, test: SequentialTest) -> tuple[Rank, float] | None:
+def _claim(paired: PairedCell, phase: Phase, test: SequentialTest) -> tuple[Rank, float] | None:
     """Return its rank and its weight within that rank, or None if it is worth no pair."""
-    size = abs(fmean(test.log_ratios))
+    size, pairs = abs(paired.estimate(phase)), len(test.log_ratios)
     # How many thresholds the estimate is from no change.
     lean = size / math.log1p(test.threshold)
     gross = size > math.log(PROCESS_BOUND) and lean > 1
     if not phase.decisive:
-        if gross or lean > 1:
-            return (Rank.GROSS_OTHER if gross else Rank.LEANING_OTHER), 1
-        return (Rank.OTHER, 1) if lean > 0.5 or len(test.log_ratios) < LOOKS[0] else None
+        is_promising = lean > 0.5 or pairs < LOOKS[0]
+        if gross:
+            return Rank.GROSS_OTHER, 1
+        if phase is COMPILE and paired.has_other_program and is_promising:
+            return Rank.OTHER_PROGRAM, 1
+        if lean > 1:
+            return Rank.LEANING_OTHER, 1
+        return (Rank.OTHER, 1) if is_promising and not paired.has_same_program else None
     if gross:
         return Rank.GROSS_DECISIVE, 1
     if test.answer is None or test.answer.high >= DOUBT:
         return Rank.DOUBTFUL_DECISIVE, 1
-    if lean < 0.5 and len(test.log_ratios) >= PAIRS_FOR_SAME:
+    if lean < 0.5 and (pairs >= PAIRS_FOR_SAME or paired.has_same_program):
         return None
     return Rank.DECISIVE, (4 if lean > 1 else 1)
 
 
-def _next_test(cells: Sequence[PairedCell], left: float) -> tuple[PairedCell, Phase] | None:
-    candidates = []
-    for index, paired in enumerate(cells):
+@dataclass(frozen=True)
+class Bid:
+    """A test that asks for the pairs up to its next look."""
+
+    paired: PairedCell
+    phase: Phase
+    look: int
+    seconds: float
+    rank: Rank
+    price: float  # the lowest of a rank is served first
+
+    @property
+    def is_due(self) -> bool:
+        test = self.paired.open_tests.get(self.phase)
+        return test is not None and len(test.log_ratios) < self.look
+
+
+def _bids(cells: Sequence[PairedCell]) -> Iterator[Bid]:
+    for paired in cells:
         for phase, test in paired.open_tests.items():
-            cost, look = paired.cost(phase), test.next_look
-            # Pairs that fall short of a look are never judged, so they are not begun.
-            if cost * (look - len(test.log_ratios)) < left and (claim := _claim(phase, test)):
-                candidates.append(((claim[0], cost * look / claim[1], index), (paired, phase)))
-    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+            if claim := _claim(paired, phase, test):
+                (rank, weight), cost, look = claim, paired.cost(phase), test.next_look
+                seconds = cost * (look - len(test.log_ratios))
+                yield Bid(paired, phase, look, seconds, rank, cost * look / weight)
+
+
+def _next_round(cells: Sequence[PairedCell], left: float) -> list[Bid]:
+    chosen: list[Bid] = []
+    for bid in sorted(_bids(cells), key=lambda bid: (bid.rank, bid.price)):
+        if chosen and (bid.rank > chosen[0].rank or bid.price > ROUND_FACTOR * chosen[0].price):
+            break
+        # Pairs that fall short of a look are never judged, so they are not begun.
+        if bid.seconds < left:
+            chosen.append(bid)
+            left -= bid.seconds
+    # Cells of one framework follow each other, so that they share its import.
+    return sorted(chosen, key=lambda bid: bid.paired.cell.backend.framework)
 
 
 def _settle(
@@ -79,14 +115,13 @@ def _settle(
         paired.run_first_pair()
         paired.confirm_result_change()
     deadline = clock() + budget
-    while chosen := _next_test(cells, deadline - clock()):
-        paired, phase = chosen
-        left = deadline - clock()
-        test = paired.tests[phase]
-        look = test.next_look
-        report(f"at most {left:.0f} s left: {paired.cell.label}, {phase.name} to {look} pairs")
-        while phase in paired.open_tests and len(test.log_ratios) < look and clock() < deadline:
-            paired.run_pair(phase)
+    while bids := _next_round(cells, deadline - clock()):
+        while due := [bid for bid in bids if bid.is_due and clock() < deadline]:
+            for bid in due:
+                if bid.is_due and (left := deadline - clock()) > 0:
+                    test = f"{bid.paired.cell.label}, {bid.phase.name}"
+                    report(f"at most {left:.0f} s left: {test} to {bid.look} pairs")
+                    bid.paired.run_pair(bid.phase)
     # These come last, since a change in time can account for them, and whatever the budget.
     for paired in cells:
         while paired.open_levels:
@@ -101,9 +136,13 @@ def judge(
     error_rate: float,
     budget: float,
     report: Callable[[str], None],
+    shortcuts: bool = True,
 ) -> list[PairedCell]:
     """Pair every cell, until its answers are settled or the budget is spent."""
     rates = divide_error_rate(error_rate, cells)
-    paired = [PairedCell(sides, cell, phases, thresholds, rates) for cell, phases in cells.items()]
+    paired = [
+        PairedCell(sides, cell, phases, thresholds, rates, shortcuts)
+        for cell, phases in cells.items()
+    ]
     _settle(paired, budget, sides.engine.clock, report)
     return paired

@@ -6,81 +6,81 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Pipe
 from time import monotonic
-from typing import cast
+from typing import Any, cast
+
+import psutil
 
 from ..errors import Blame, CellError, Status
 from ..model import machine
 from ..model.redaction import Redactor
-from ..worker.requests import Answer, Reply, Request, Started, TearDown
+from ..worker.requests import Answer, Reply, Request, Sample, Slice, Start, Started, TearDown
 from .contender import Launch
 from .isolation import with_declared, worker_environment
+from .spawning import Forked, Parent, Parents, start_afresh
 
 # It reads until its pipe closes, which happens however the parent ends, and then kills the worker's
 # group. It is outside that group, so that it stays awake while the group is paused.
 WATCHDOG = ["/bin/sh", "-c", 'read _; kill -9 -"$0"']
 # It is a member of the group, so that the group's id stays ours even once the worker is reaped.
 PLACEHOLDER = ["/bin/sh", "-c", ":"]
-LAUNCH = """
-import site, sys
-first = next((n for n, path in enumerate(sys.path) if path in site.getsitepackages()), 0)
-sys.path[first:first] = sys.argv[2:]
-for folder in sys.argv[2:]:
-    site.addsitedir(folder)
-from phasebench.worker.serve import main
-main()
-"""
 KEPT_OUTPUT = 2**16
 
 
 class Worker:
     """It runs only while it answers a request, so its threads cannot disturb another's turn."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, parents: Parents | None = None) -> None:
         target, cache = launch.target, launch.cache
         cache.mkdir(parents=True, exist_ok=True)
-        self._cell = launch.cell
+        self._launch, self._cell, self._parents = launch, launch.cell, parents
         timeouts = [own.timeout for own in launch.cell.attributes.values()]
         self._deadline = max([launch.deadline, *timeouts])
-        self._is_idle = False  # it has answered all that it was asked
         self.spent = 0.0  # only waiting for it counts, so it is not charged for others' turns
         self.peak_memory = 0
-        self.output = b""  # the end of what it has printed
         inherited = os.environ | target.variables
         self._flags = with_declared(inherited, dict(launch.cell.env), target.overrides)
         self._redactor = Redactor(variables=[*self._flags.items(), *target.variables.items()])
-        environment = worker_environment(
-            launch.cell.backend.framework, len(launch.cores), cache, inherited
-        )
+        framework, threads = launch.cell.backend.framework, len(launch.cores)
+        self._variables = worker_environment(framework, threads, cache, inherited) | self._flags
+        self._closing, self._is_closed = threading.RLock(), False
+        self._open(parents.take(launch, self._variables) if parents else None)
+
+    def _open(self, parent: Parent | None) -> None:
+        self._is_idle = False  # it has answered all that it was asked
+        self._runs: list[tuple[float, float]] = []  # when it ran, for a request that is not done
+        self.output = b""  # the end of what it has printed
         self._channel, its_end = Pipe()
-        with its_end:
-            self._process = subprocess.Popen(
-                [target.python, "-P", "-s", "-c", LAUNCH, str(its_end.fileno()), *target.path],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                pass_fds=[its_end.fileno()],
-                bufsize=0,
-                cwd=cache,
-                env=environment | self._flags,
-                process_group=0,
-            )
-        group = self._process.pid
-        self._placeholder = subprocess.Popen(PLACEHOLDER, process_group=group)
+        printed, output = os.pipe()
+        self._process: subprocess.Popen[bytes] | Forked
+        with its_end, os.fdopen(output, "wb"):
+            if parent:
+                self._placeholder = subprocess.Popen(PLACEHOLDER, process_group=0)
+                self._group = self._placeholder.pid
+                status, its_status = Pipe(duplex=False)
+                with its_status:
+                    ends = [its_end.fileno(), output, its_status.fileno()]
+                    parent.fork(self._launch, self._group, ends)
+                self._process = Forked(status)
+            else:
+                self._process = start_afresh(
+                    self._launch, self._variables, its_end.fileno(), output
+                )
+                self._group = self._process.pid
+                self._placeholder = subprocess.Popen(PLACEHOLDER, process_group=self._group)
         self._watchdog = subprocess.Popen(
-            [*WATCHDOG, str(group)],
+            [*WATCHDOG, str(self._group)],
             stdin=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
-        self._closing = threading.Lock()
-        self._reader = threading.Thread(target=self._read_output, daemon=True)
+        self._reader = threading.Thread(target=self._read_output, args=[printed], daemon=True)
         self._reader.start()
 
-    def _read_output(self) -> None:
-        assert self._process.stdout
-        with self._process.stdout as stream:
+    def _read_output(self, descriptor: int) -> None:
+        with os.fdopen(descriptor, "rb", buffering=0) as stream:
             while chunk := stream.read(KEPT_OUTPUT):
                 self.output = (self.output + chunk)[-KEPT_OUTPUT:]
 
@@ -88,43 +88,103 @@ class Worker:
         """Signal the whole group, or a child that the workload started would run on in a pause."""
         with self._closing, suppress(ProcessLookupError, PermissionError):
             if self._placeholder.returncode is None:
-                os.killpg(self._process.pid, number)
+                os.killpg(self._group, number)
 
     def ask(self, request: Request[Answer]) -> Answer:
-        asked, self._is_idle = monotonic(), False
+        if isinstance(request, Start):
+            return cast(Answer, self._start(request))
+        if isinstance(request, Slice):
+            return cast(Answer, self._slice(request))
+        return cast(Answer, self._run(request))
+
+    def _start_again(self, request: Start) -> Started:
+        with self._closing:
+            if self._is_closed:
+                raise CellError(Status.CRASHED, "it was stopped")
+            self._end()
+            self._open(None)
+        self.peak_memory = 0
+        return cast(Started, self._run(request))
+
+    def _start(self, request: Start) -> Started:
+        """A fork is kept only if it has come to the state that a new interpreter would."""
+        started: Started | None = None
+        is_forked = isinstance(self._process, Forked)
+        try:
+            started = self._run(request)
+        except CellError as error:
+            if not is_forked or error.status in (Status.TIMEOUT, Status.SKIPPED):
+                raise
+        if started is None or (is_forked and started.configures):
+            assert self._parents
+            self._parents.unsafe.add((self._cell.workload, self._cell.backend.framework))
+            started = self._start_again(request)
+        if started.wrote_bytecode:
+            started = self._start_again(request)
+        started.environment["flags"] = self._redactor.settings(self._flags)
+        return started
+
+    def _slice(self, request: Slice) -> Sample | None:
+        sample: Sample | None = self._run(request.take, request.seconds)
+        if sample is None:
+            return None
+        # Its own clock ran on through the pauses.
+        clock_started = self._runs[-1][1] - sample.value
+        seconds = sum(max(0, end - max(start, clock_started)) for start, end in self._runs)
+        return replace(sample, value=seconds)
+
+    def _run(self, request: Request[Any], slice_seconds: float | None = None) -> Any:
+        """Let it run until it answers. With a slice, it may be paused first, which gives None."""
+        is_new = self._is_idle or not self._runs
+        if is_new:
+            self._runs = []
+        resumed, self._is_idle = monotonic(), False
         left, limit = self._deadline - self.spent, f"deadline of {self._deadline:g} s"
         timeout = self._cell.attributes_of(getattr(request, "phase", "")).timeout
-        if 0 < timeout <= left:
-            left, limit = timeout, f"timeout of {timeout:g} s"
+        used = sum(end - start for start, end in self._runs)
+        if timeout and timeout - used <= left:
+            left, limit = timeout - used, f"timeout of {timeout:g} s"
         try:
             self._signal(signal.SIGCONT)
-            self._channel.send(request)
-            reply = self._receive(asked + left, limit)
-            self._is_idle = True
+            if is_new:
+                self._channel.send(request)
+            reply = self._receive(resumed + left, limit, slice_seconds)
         except (EOFError, ConnectionError):
             raise self._crash() from None
         finally:
             self._signal(signal.SIGSTOP)
-            self.spent += monotonic() - asked
+            self._runs.append((resumed, monotonic()))
+            self.spent += monotonic() - resumed
+        if reply is None:
+            return None
+        self._is_idle = True
         self.peak_memory = max(self.peak_memory, reply.peak_memory)
         if reply.error:
             status, reason, blame = reply.error
             raise CellError(status, self._redactor.without_secrets(reason), blame)
-        if isinstance(reply.answer, Started):
-            reply.answer.environment["flags"] = self._redactor.settings(self._flags)
-        return cast(Answer, reply.answer)
+        return reply.answer
 
-    def _receive(self, deadline: float, limit: str) -> Reply:
-        while not self._channel.poll(min(0.5, deadline - monotonic())):
+    def _processor_time(self) -> float:
+        with suppress(psutil.Error):
+            if self._process.poll() is None:
+                return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+        return 0
+
+    def _receive(self, deadline: float, limit: str, slice_seconds: float | None) -> Reply | None:
+        computed = self._processor_time() if slice_seconds else 0
+        while not self._channel.poll(min(slice_seconds or 0.5, deadline - monotonic())):
             if monotonic() >= deadline:
                 raise CellError(Status.TIMEOUT, f"it passed its {limit}")
             # A child that it forked may be holding the channel open.
             if self._process.poll() is not None:
                 raise EOFError
+            # One that waits is not paused, since its wait would go on and not be counted.
+            if slice_seconds and self._processor_time() > computed:
+                return None
         return cast(Reply, self._channel.recv())
 
     def confine(self, cores: list[int]) -> None:
-        if self._process.poll() is None:
+        if self._process.poll() is None and self._process.pid:
             machine.confine(cores, self._process.pid)
 
     def _crash(self) -> CellError:
@@ -136,7 +196,7 @@ class Worker:
         )
         if code == -signal.SIGKILL:
             cause, blame = f"{cause}, perhaps for lack of memory", Blame.ENVIRONMENT
-        self.close()
+        self._end()
         self._reader.join(1)
         output = self._redactor.without_secrets(self.output.decode(errors="replace"))
         lines = [line.strip() for line in output.splitlines()]
@@ -157,6 +217,10 @@ class Worker:
             with suppress(CellError):
                 self.ask(TearDown())
             self._is_idle = False
+        self._is_closed = True
+        self._end()
+
+    def _end(self) -> None:
         self._signal(signal.SIGKILL)
         # After an interruption, the thread that was waiting for it closes it too.
         with self._closing:

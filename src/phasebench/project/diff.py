@@ -1,7 +1,11 @@
 """What differs between two commits, and which cells that can affect."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
 
 from ..analysis.verdict import PinChange
 from ..backends.catalogue import FRAMEWORKS
@@ -9,8 +13,8 @@ from ..errors import UserError
 from ..model.cell import Cell
 from ..model.settings import SUPPORTED_PYTHONS
 from . import pins
-from .layout import PROSE, Kind, Project
-from .reachable import InDoubt, reachable_code
+from .layout import Kind, Project
+from .mentions import PROSE_SUFFIXES, Mentions
 from .selection import Plan
 
 
@@ -24,30 +28,56 @@ def pin_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[PinChang
 
 @dataclass
 class Diff:
-    """The suite at both commits. Nothing else of a commit is installed, so nothing else counts."""
-
-    base: Mapping[str, bytes]
-    head: Mapping[str, bytes]
-    # Code other than the suite differs, and there is no telling which cells it reaches.
-    everything: bool = False
+    project: Project
+    base: str
+    head: str
     frameworks: set[str] = field(default_factory=set)  # those that the sides' own settings reach
-    _known: dict[tuple[str, str, str], bool] = field(default_factory=dict)
+    _known: dict[tuple[str, str, str, str], bool] = field(default_factory=dict)
 
-    @classmethod
-    def between(cls, project: Project, base: str, head: str) -> "Diff":
-        git = project.git
-        if project.kind is Kind.SUITE:
-            return cls(git.files(base, pins.SUITE), git.files(head, pins.SUITE))
-        return cls({}, {}, everything=bool(git.changed(base, head, ".", *PROSE)))
+    @property
+    def _folder(self) -> str:
+        """Of phasebench's own commits, only the suite is installed."""
+        return pins.SUITE if self.project.kind is Kind.SUITE else "."
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        return self.project.git.changed(self.base, self.head, self._folder)
+
+    def _is_pins(self, path: str) -> bool:
+        return self.project.kind is Kind.SUITE and path.startswith(f"{pins.PINS}/")
+
+    @cached_property
+    def _pin_files(self) -> list[dict[str, bytes]]:
+        """Those of the base and of the head, by name. They are empty if none has changed."""
+        if not any(map(self._is_pins, self._changed)):
+            return [{}, {}]
+        sides = (self.project.git.files(commit, pins.PINS) for commit in (self.base, self.head))
+        return [{PurePosixPath(path).name: file for path, file in side.items()} for side in sides]
+
+    @cached_property
+    def _mentions(self) -> Mentions:
+        git, commits = self.project.git, (self.base, self.head)
+        files = [each for c in commits for each in git.files(c, self._folder, ".py").items()]
+        # Both sides run the working tree's benchmarks, and a framework's the frozen workloads.
+        shared = [self.project.benchmarks]
+        if self.project.kind is Kind.FRAMEWORK:
+            shared.append(self.project.state / "suite")
+        for path in (path for folder in shared for path in folder.rglob("*.py") if path.is_file()):
+            files.append((os.path.relpath(path, git.root), path.read_bytes()))
+        sources: dict[str, str] = defaultdict(str)
+        for name, content in dict.fromkeys(files):
+            sources[name] += content.decode(errors="replace") + "\n"
+        roots = {PurePosixPath(), PurePosixPath(self.project.config.get("repo_subdir", ""))}
+
+        def in_other_files(words: Collection[str], aside: Collection[PurePosixPath]) -> set[str]:
+            left_out = [*aside, "*.py", *(f"*{suffix}" for suffix in PROSE_SUFFIXES)]
+            paths = [self._folder, *(f":(exclude){each}" for each in left_out)]
+            return {word for commit in commits for word in git.words_in(commit, words, *paths)}
+
+        return Mentions(sources, roots, in_other_files)
 
     def _changed_pins_of(self, frameworks: Sequence[str], python: str) -> list[PinChange]:
-        old, new = (
-            {path.removeprefix("pins/"): file for path, file in side.items() if "pins/" in path}
-            for side in (self.base, self.head)
-        )
-        if old == new:
-            return []
-        return pin_changes(*(pins.versions(side, frameworks, python) for side in (old, new)))
+        return pin_changes(*(pins.versions(side, frameworks, python) for side in self._pin_files))
 
     def changed_pins(self, python: str) -> list[PinChange]:
         groups = pins.by_environment().values()
@@ -84,29 +114,21 @@ class Diff:
             )
 
     def affects(self, cell: Cell, python: str) -> bool:
-        key = cell.workload, cell.backend.framework, python
+        """Whether its two sides could run other files, packages or settings."""
+        key = cell.workload, cell.owner, cell.backend.framework, python
         if key not in self._known:
-            self._known[key] = self._affects(*key)
-        return self.everything or self._known[key] or cell.backend.framework in self.frameworks
+            self._known[key] = self._moves_a_pin(cell, python) or self._changes_a_file(cell)
+        return self._known[key] or cell.backend.framework in self.frameworks
 
-    def _affects(self, workload: str, framework: str, python: str) -> bool:
+    def _moves_a_pin(self, cell: Cell, python: str) -> bool:
+        framework = cell.backend.framework
         own = FRAMEWORKS[framework].own_environment
         moved = self._changed_pins_of([framework] if own else pins.by_environment()[""], python)
-        if any(own or framework in pins.frameworks_loading(pin.package) for pin in moved):
-            return True
-        changed = [
-            path
-            for path in self.base.keys() | self.head.keys()
-            if self.base.get(path) != self.head.get(path) and not path.startswith("pins/")
-        ]
-        if not changed:
-            return False
-        if not all(path.endswith(".py") for path in changed):
-            return True
-        try:
-            old, new = (
-                reachable_code(side, workload, framework) for side in (self.base, self.head)
-            )
-        except InDoubt:
-            return True
-        return old != new
+        return any(own or framework in pins.frameworks_loading(pin.package) for pin in moved)
+
+    def _changes_a_file(self, cell: Cell) -> bool:
+        modules = [place.partition(":")[0] for place in (cell.workload, cell.owner) if place]
+        if self.project.kind is Kind.FRAMEWORK:
+            modules += [package.module for package in FRAMEWORKS[cell.backend.framework].packages]
+        files = (path for path in self._changed if not self._is_pins(path))
+        return any(self._mentions.can_use(list(filter(None, modules)), path) for path in files)

@@ -1,10 +1,11 @@
 """The few things that phasebench asks of git."""
 
+import io
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..model.redaction import without_credentials
 # Inside a hook these would point git at another repository.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 IDENTITY = ("user.name=phasebench", "user.email=", "commit.gpgsign=0", "core.hooksPath=")
+LINK_MODE = "120000"
 NO_BYTECODE = ":(exclude,glob)**/__pycache__/**"
 
 
@@ -40,7 +42,11 @@ class Git:
             ) from None
 
     def raw(
-        self, *arguments: str, given: bytes = b"", variables: Mapping[str, str] | None = None
+        self,
+        *arguments: str,
+        given: bytes = b"",
+        variables: Mapping[str, str] | None = None,
+        accepted: Collection[int] = (0,),
     ) -> bytes:
         environment = {n: value for n, value in os.environ.items() if n not in HOOK_VARIABLES}
         try:
@@ -55,7 +61,7 @@ class Git:
             if not self.root.is_dir():
                 raise UserError(f"The repository {self.root} is gone. Put it back.") from None
             raise UserError("git is not on PATH. Install it and run again.") from None
-        if done.returncode:
+        if done.returncode not in accepted:
             message = done.stderr.decode(errors="replace").strip()
             raise UserError(f"git failed in {self.root}: {without_credentials(message)}")
         return done.stdout
@@ -159,19 +165,33 @@ class Git:
                 "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"
             )
 
-    def files(self, commit: str, folder: str) -> dict[str, bytes]:
-        """Each file under a folder, by its path from that folder."""
-        names = self("ls-tree", "-r", "-z", "--name-only", commit, "--", folder).split("\0")
-        return {
-            name.removeprefix(f"{folder}/"): self.raw("cat-file", "blob", f"{commit}:./{name}")
-            for name in filter(None, names)
-        }
+    def files(self, commit: str, folder: str, suffix: str = "") -> dict[str, bytes]:
+        """Return the files under a folder whose names end so, and its links, by their paths."""
+        blobs = {}
+        for entry in filter(None, self("ls-tree", "-r", "-z", commit, "--", folder).split("\0")):
+            mode, kind, name, path = entry.split(maxsplit=3)
+            if kind == "blob" and (path.endswith(suffix) or mode == LINK_MODE):
+                blobs[path] = name
+        listed = "".join(f"{name}\n" for name in blobs.values())
+        stream = io.BytesIO(self.raw("cat-file", "--batch", given=listed.encode()))
+        # Each comes after a line that ends in its size, and is followed by a line break.
+        return {path: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for path in blobs}
+
+    def words_in(self, commit: str, words: Collection[str], *paths: str) -> set[str]:
+        """Return those of the words that occur in these files, binary ones included."""
+        options = ("--text", "-h", "--only-matching", "--word-regexp", "--fixed-strings", "-f", "-")
+        given = "\n".join(words).encode()
+        found = self.raw("grep", *options, commit, "--", *paths, given=given, accepted=(0, 1))
+        return set(found.decode(errors="replace").split()) & set(words)
 
     def holds(self, commit: str, path: Path) -> bool:
         return bool(self("ls-tree", "--name-only", commit, "--", str(path)))
 
     def changed(self, base: str, head: str, *paths: str) -> list[str]:
-        return self("diff", "--name-only", base, head, "--", *paths).splitlines()
+        listed = self(
+            "diff", "--name-only", "--no-renames", "--relative", "-z", base, head, "--", *paths
+        )
+        return list(filter(None, listed.split("\0")))
 
     def uncommitted(self, *paths: str) -> list[str]:
         return [line[3:] for line in self("status", "--porcelain", "--", *paths).splitlines()]

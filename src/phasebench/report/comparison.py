@@ -7,12 +7,20 @@ from collections.abc import Iterable, Sequence
 from rich import box
 from rich.table import Table
 
-from ..analysis.verdict import CellVerdict, Comparison, PinChange, Shift, Verdict, Why
+from ..analysis.verdict import (
+    CellVerdict,
+    Comparison,
+    PinChange,
+    ProgramChange,
+    Shift,
+    Verdict,
+    Why,
+)
 from ..model.cell import RESULT
 from ..model.phases import BY_NAME
 from ..model.units import interval, quantity, times
 from .terminal import out, plain, say
-from .why import explanation
+from .why import explanation, program_in_words
 
 HEADINGS = ("change", "cell", "phase", "before", "after", "ratio", "interval")
 # GitHub refuses a comment of more than 65,536 characters.
@@ -58,6 +66,21 @@ def _result_note(verdict: CellVerdict) -> str:
     return f"{verdict.result_change}. If that is intended, accept '{verdict.cell} {RESULT}'"
 
 
+def _parts_note(verdict: CellVerdict) -> str:
+    parts = verdict.parts.items()
+    return ", ".join(f"{name} {quantity(old)} → {quantity(new)}" for name, (old, new) in parts)
+
+
+def _programs(comparison: Comparison) -> list[tuple[str, str]]:
+    """Return what is known of each cell's program, and one line for many that are the same."""
+    programs = {verdict.cell: verdict.program for verdict in comparison.cells if verdict.program}
+    same = [cell for cell, program in programs.items() if program.same]
+    if len(same) > FEW_CELLS:
+        programs = {cell: program for cell, program in programs.items() if cell not in same}
+        programs[f"{len(same)} cells"] = ProgramChange(True, {}, {})
+    return [(cell, program_in_words(program)) for cell, program in programs.items()]
+
+
 def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
     return [each for each in comparison.unjudged.items() if each[0] not in comparison.not_compared]
 
@@ -81,6 +104,8 @@ def print_verdicts(verdicts: Sequence[CellVerdict]) -> None:
     for verdict in verdicts:
         if verdict.reason:
             say(f"{verdict.cell}: {verdict.reason}")
+        if verdict.parts:
+            say(f"{verdict.cell}: {_parts_note(verdict)}")
         if verdict.result_change:
             say(f"{verdict.cell}: {_result_note(verdict)}")
         if verdict.why:
@@ -95,6 +120,8 @@ def print_comparison(comparison: Comparison) -> None:
         print_verdicts(shown)
     if folded:
         say(f"Not shown: {_folded_line(folded)}. --markdown and --json list them.")
+    for cell, words in _programs(comparison):
+        say(f"{cell}: {words}")
     for cell, reason in comparison.not_compared.items():
         say(f"Ran on neither side: {cell}: {reason}")
     for name, reason in _left_out(comparison):
@@ -144,7 +171,11 @@ def _markdown_table(verdicts: Iterable[CellVerdict], room: int) -> list[str]:
             code(cell),
             phase,
             *figures,
-            code(" ".join([verdict.reason, _result_note(verdict)])),
+            code(
+                "; ".join(
+                    filter(None, [verdict.reason, _parts_note(verdict), _result_note(verdict)])
+                )
+            ),
         ]
         rows.append(f"| {' | '.join(cells)} |")
     heading = f"| {' | '.join(HEADINGS)} | note |"
@@ -159,7 +190,7 @@ def _markdown_why(verdict: CellVerdict, why: Why) -> str:
 
 def markdown(comparison: Comparison) -> str:
     shown, folded = _split(comparison)
-    small = MARKDOWN_LIMIT // 28
+    small = MARKDOWN_LIMIT // 32
     blocks = [[f"**phasebench {comparison.summary}**"]]
     if comparison.error:
         blocks.append([fenced(comparison.error[: small // 3])])
@@ -168,6 +199,7 @@ def markdown(comparison: Comparison) -> str:
     if reasons := [_markdown_why(verdict, verdict.why) for verdict in shown if verdict.why]:
         blocks.append(_fit(reasons, MARKDOWN_LIMIT // 4))
     lists = {
+        "Programs": [f"{code(cell)}: {code(words)}" for cell, words in _programs(comparison)],
         "Ran on neither side": [
             f"{code(c)}: {code(why)}" for c, why in comparison.not_compared.items()
         ],

@@ -127,11 +127,12 @@ def _warn_of_disturbance(results: Sequence[Result]) -> None:
 
 
 def print_accounts(results: Sequence[Result], wall: float, installing: float) -> None:
-    first_compiles = {r.subject.cell: r.first_compiles for r in results if r.first_compiles}
+    # A cell that was gone back to has compiled twice.
+    first_compiles = {(result.subject.cell, result.first_compiles) for result in results}
     clocked = sum(result.clocked for result in results)
     compiling = sum(r.clocked for r in results if phases.named(r.subject.phase).compiling)
     measuring, timed = wall - installing, clocked - compiling
-    compiling += sum(first_compiles.values())
+    compiling += sum(seconds for _, seconds in first_compiles)
     parts = {
         "timed work": timed,
         "compilation": compiling,

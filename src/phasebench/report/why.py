@@ -1,6 +1,9 @@
 """An explanation as lines of text."""
 
-from ..analysis.verdict import Moved, Why
+from collections.abc import Mapping
+from typing import Any
+
+from ..analysis.verdict import Moved, ProgramChange, Why
 from ..model.units import quantity
 
 COUNTS = {
@@ -9,6 +12,32 @@ COUNTS = {
     "fusions": "fusions",
     "copies_in_loops": "copies inside loops",
 }
+BUFFERS = {
+    "arguments_bytes": "arguments",
+    "outputs_bytes": "outputs",
+    "temporary_bytes": "temporary buffers",
+    "aliased_bytes": "donated",
+}
+
+
+def _moved_counts(base: Mapping[str, Any], head: Mapping[str, Any]) -> list[str]:
+    moved = [name for name in base if name in head and base[name] != head[name]]
+    counts = [f"{COUNTS[n]} {base[n]:,} → {head[n]:,}" for n in moved if n in COUNTS]
+    sizes = [
+        f"{BUFFERS[n]} {quantity(base[n], 'bytes')} → {quantity(head[n], 'bytes')}"
+        for n in moved
+        if n in BUFFERS
+    ]
+    return counts + sizes
+
+
+def program_in_words(program: ProgramChange) -> str:
+    if program.same:
+        return "same program"
+    if moved := _moved_counts(program.base, program.head):
+        return ", ".join(moved)
+    alike = "as many operations and equal buffers"
+    return alike if program.same is None else f"another program or setting, with {alike}"
 
 
 def details(why: Why, unit: str) -> list[str]:
@@ -21,11 +50,7 @@ def details(why: Why, unit: str) -> list[str]:
         return f"{part.name} ({part.line})" if part.line else part.name
 
     lines = [f"{named(part)}: {amount(part.before)} → {amount(part.after)}" for part in why.parts]
-    counts = [
-        f"{words} {why.base[name]:,} → {why.head[name]:,}"
-        for name, words in COUNTS.items()
-        if name in why.base and name in why.head and why.base[name] != why.head[name]
-    ]
+    counts = _moved_counts(why.base, why.head)
     lines += [", ".join(counts)] if counts else []
     return lines + ([f"edited: {', '.join(why.edited)}"] if why.edited else [])
 

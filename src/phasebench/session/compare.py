@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from ..analysis.statistics import ERROR_RATE
-from ..analysis.verdict import Comparison
+from ..analysis.verdict import UNTOUCHED, CellVerdict, Comparison, Shift
 from ..engine.measure import Cells
 from ..engine.pairs import SIDES
 from ..engine.schedule import default_budget
@@ -101,7 +101,7 @@ def _require_two_sides(options: CompareOptions) -> None:
 
 
 def _select_cells(
-    session: Session, options: CompareOptions, diff: Diff, comparison: Comparison
+    session: Session, options: CompareOptions, diff: Diff, shard: Shard, comparison: Comparison
 ) -> Cells:
     python = session.interpreter.version
     diff.require_pins_apply(python)
@@ -109,6 +109,11 @@ def _select_cells(
     if options.all or options.bench:
         return cells_of(plans)
     affected = cells_of(diff.affected(plans, python))
+    untouched = {cell: own for cell, own in cells_of(plans).items() if cell not in affected}
+    for cell in shard.share_of_cells(untouched):
+        method = cell.method(phases.STEADY)
+        verdict = CellVerdict(method, cell.params, phases.STEADY.name, Shift.SAME, reason=UNTOUCHED)
+        comparison.cells.append(verdict)
     measured = {cell.benchmark for cell in affected}
     for declaration in session.declarations:
         if not declaration.workload or declaration.name in measured:
@@ -190,7 +195,7 @@ def _compare(
         if options.repo:
             upstream = Upstream.in_repository(git, options.repo, options.with_packages)
             session = session.within(upstream, git, base)
-        diff = Diff.between(session.project, base, head)
+        diff = Diff(session.project, base, head)
         diff.frameworks = sides[0].frameworks | sides[1].frameworks
         evidence = EvidenceFolder(project.shared_state, options.project)
         comparison.pins = diff.changed_pins(python)
@@ -198,7 +203,7 @@ def _compare(
         declared = {cell.label: cell for cell in declared_cells(session, bool(earlier))}
         require_matches(options.accept, (earlier | declared).values())
         comparison.removed = [label for label in earlier if label not in declared]
-        cells = _select_cells(session, options, diff, comparison) if declared else {}
+        cells = _select_cells(session, options, diff, shard, comparison) if declared else {}
         cells = shard.share_of_cells(cells)
         if not cells:
             return
@@ -208,7 +213,8 @@ def _compare(
             if cell.label in earlier and earlier[cell.label].version == cell.version
         }
         budget = options.budget or default_budget(len(cells))
-        terms = Terms(thresholds, budget, evidence.keep, ERROR_RATE / shard.count, base_versions)
+        error_rate = ERROR_RATE / shard.count
+        terms = Terms(thresholds, budget, evidence.keep, error_rate, base_versions, not options.all)
         outcome = pair(session, scratch, sides, cells, terms)
     for declaration in session.declarations:
         if own := [phase.name for phase in declaration.phases if phase.name not in phases.BY_NAME]:

@@ -65,7 +65,7 @@ def pair_with_parent(session: Session, scratch: Path, commit: str, plans: Sequen
     if (parent := session.project.git.find(f"{commit}^")) is None:
         return
     try:
-        diff = Diff.between(session.project, parent, commit)
+        diff = Diff(session.project, parent, commit)
         wanted = _pairable(diff.affected(plans, session.interpreter.version))
     except UserError as error:
         session.reporter.warn(f"{commit[:8]} stays unpaired. {error}")
@@ -97,7 +97,7 @@ def confirm_steps(
 
     @cache
     def diff(span: Span) -> Diff:
-        return Diff.between(session.project, hashes[span[0]], hashes[span[1]])
+        return Diff(session.project, hashes[span[0]], hashes[span[1]])
 
     def may_differ(track: Track, span: Span) -> bool:
         return diff(span).affects(known[track.name][0], session.interpreter.version)

@@ -41,6 +41,7 @@ class Terms:
     keep: Keep | None  # without it, nothing is explained
     error_rate: float = ERROR_RATE
     base_versions: Mapping[Cell, Cell] = field(default_factory=dict)  # as in `Sides`
+    shortcuts: bool = True  # whether a program that is the same gets less of the clock
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,18 @@ def pair(
 ) -> Outcome:
     named = dict(zip(SIDES, both, strict=True))
     targets = _targets_of_one_moment(session, named, cells)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder, session.reporter.waiting() as show:
-        sides = Sides(targets, session.engine, Path(folder), terms.base_versions)
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as folder,
+        session.reporter.waiting() as show,
+        session.engine.forking() as engine,
+    ):
+        sides = Sides(targets, engine, Path(folder), terms.base_versions)
         for name, side in named.items():
             if side.settings:
                 _require_start(sides, name, side, cells)
-        paired = judge(sides, cells, terms.thresholds, terms.error_rate, terms.budget, show)
+        paired = judge(
+            sides, cells, terms.thresholds, terms.error_rate, terms.budget, show, terms.shortcuts
+        )
         verdicts = {each.cell: each.verdicts() for each in paired}
         for cell, found in verdicts.items():
             if terms.keep and any(verdict.shifted for verdict in found):
@@ -127,7 +134,7 @@ def pair(
         if each.cell in sides.uses_base_version:
             notes.append(f"{each.cell.label}: the base ran its own version of the benchmark.")
     if session.project.kind is Kind.SUITE and not any(side.packages for side in both):
-        diff = Diff.between(session.project, named[BASE].commit, named[HEAD].commit)
+        diff = Diff(session.project, named[BASE].commit, named[HEAD].commit)
         pins = diff.changed_pins(session.interpreter.version)
     else:
         differing = pin_changes(*map(installed_packages, targets.values()))

@@ -226,8 +226,8 @@ class Session:
 
         Those that an answer needs may come a second time, if other work disturbed them.
         """
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            measurer = Measurer(target, self.engine, Path(folder))
+        with tempfile.TemporaryDirectory(dir=scratch) as folder, self.engine.forking() as engine:
+            measurer = Measurer(target, engine, Path(folder))
             disturbed: dict[Cell, list[Phase]] = {}
             cells = {cell.label: cell for cell in cells_of(plans)}
             with closing(self._results(measurer, plans, known)) as first:

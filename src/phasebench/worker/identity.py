@@ -1,13 +1,19 @@
-"""A digest of a workload's inputs, which the last bits of a number do not move."""
+"""Digests that tell whether two workers have the same task, program or call."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import sha256
 from numbers import Number
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..model.source import digest_of
-from ..model.trees import Tree, is_array, leaves, opened
+from ..model.trees import Tree, is_array, leaves, named_leaves, opened
+from .requests import Examined
+from .samples import Sampler
 
 # Of each array, this many elements are read.
 ELEMENTS = 1024
@@ -34,6 +40,8 @@ def _values(inputs: Tree) -> str:
 
 
 def inputs_digest(workload: Any, variables: Mapping[str, str]) -> str:
+    """The last bits of a number do not move it."""
+
     def summary() -> tuple[list[object], str]:
         inputs = opened(workload.inputs())
         return [_form(leaf) for leaf in leaves(inputs)], _values(inputs)
@@ -42,3 +50,35 @@ def inputs_digest(workload: Any, variables: Mapping[str, str]) -> str:
     # What differs from call to call, as unseeded numbers do, says nothing about the task.
     steady = [form for form, other in zip(forms, other_forms, strict=False) if form == other]
     return digest_of((steady, values if values == other_values else "", sorted(variables.items())))
+
+
+def _exactly(array: Any) -> object:
+    return array.shape, str(array.dtype), sha256(array.tobytes()).hexdigest()
+
+
+def examine(sampler: Sampler, cache: Path) -> Examined | None:
+    optimised, buffers, bound = sampler.programs.optimised, sampler.programs.buffers, sampler.bound
+    if optimised is None or buffers is None:
+        return None
+    counts, identity = {}, ""
+    # Not every release of a framework can be looked into.
+    with suppress(Exception):
+        traced = bound.runtime.traced(bound.program.call, bound.next_arguments())
+        counts["traced_operations"] = traced.operations
+        if programs := sampler.inspector.identity(cache):
+            variables = sorted(each for each in os.environ.items() if each[0] != "HOME")
+            identity = digest_of((programs, list(map(_exactly, traced.constants)), variables))
+    counts["optimised_operations"] = optimised.operations.total()
+    counts["fusions"] = optimised.named("fusion").total()
+    counts |= {f"{name}_bytes": size for name, size in buffers._asdict().items()}
+    return Examined(identity, counts)
+
+
+def call_digest(sampler: Sampler) -> str:
+    bound, optimised = sampler.bound, sampler.programs.optimised
+    # A custom call runs code that is no part of the program, such as an extension's.
+    if optimised is None or "custom-call" in optimised.text or bound.runs_python():
+        return ""
+    inputs = bound.runtime.to_host(opened(bound.workload.inputs()))
+    parts = named_leaves(inputs, "")
+    return digest_of([(name, _exactly(leaf) if is_array(leaf) else leaf) for name, leaf in parts])

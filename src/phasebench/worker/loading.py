@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib import import_module, util
 from importlib.machinery import PathFinder
 from pathlib import Path
+from time import time
 from types import CodeType
 from typing import Any
 
@@ -18,6 +19,15 @@ from ..model.cell import Cell
 
 # What the engine gave this process, before a benchmark file or a .pth file could add to it.
 OWN_FOLDERS = [sys.prefix, str(Path(os.__file__).parent), *sys.argv[2:]]
+FEW_MODULES = 20
+
+
+def wrote_bytecode(since: float) -> bool:
+    """Whether it compiled a library as it imported it, which takes time and leaves it larger."""
+    spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files = [Path(file) for space in spaces if isinstance(file := space.get("__cached__"), str)]
+    written = [file for file in files if file.exists() and since <= file.stat().st_mtime <= time()]
+    return len(written) > FEW_MODULES
 
 
 def _import_beside_benchmarks(cell: Cell, package: str) -> None:

@@ -1,22 +1,24 @@
 """What the compile counts of a sample must show for the sample to be believed."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from ..backends.runtime import Counts, Runtime
 from ..errors import ProofFailed
 
 Proof = Callable[[Counts], None]
+Taken = TypeVar("Taken")
 
 
 class Recompiled(ProofFailed):
     """A steady sample did not stay on its compiled path."""
 
 
-def proved(runtime: Runtime, proof: Proof, take_sample: Callable[[], float]) -> float:
+def proved(runtime: Runtime, proof: Proof, take_sample: Callable[[], Taken]) -> Taken:
     before = runtime.counts()
-    seconds = take_sample()
+    taken = take_sample()
     proof(runtime.counts().since(before))
-    return seconds
+    return taken
 
 
 def uncached(counts: Counts) -> None:

@@ -18,6 +18,8 @@ class Request(Generic[Answer]):
 class Started(NamedTuple):
     environment: dict[str, Any]  # what a result records about where it was measured
     caveat: str
+    configures: bool = False  # the user's imports changed the variables or the search path
+    wrote_bytecode: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Sample:
     waited: float = 0  # by its threads, for a core
     others: float = 0  # by other work on its cores
     calls: int = 1
+    compiler: float | None = None  # of a compile, the share that was not tracing
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,30 @@ class Take(Request[Sample]):
     phase: str
     number: int = 1  # of calls
     watch: bool = False  # for disturbance
+
+
+@dataclass(frozen=True)
+class Slice(Request[Sample | None]):
+    """Work on a sample for about this long. The answer is None until the sample is complete."""
+
+    take: Take
+    seconds: float
+
+
+class Examined(NamedTuple):
+    # Of all that the compiler was given, with its version and settings. Empty if that is unknown.
+    identity: str
+    counts: dict[str, int]  # of operations, and of the bytes in buffers
+
+
+@dataclass(frozen=True)
+class Examine(Request[Examined | None]):
+    """What is exact about the compiled program. It comes before any reference has run."""
+
+
+@dataclass(frozen=True)
+class IdentifyCall(Request[str]):
+    """A digest of the arguments, if a warm call runs the compiled program and nothing else."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from ..backends.runtime import Runtime
 from ..errors import CellError, ProofFailed, Status, Unsupported, WrongResult
 from ..model import machine
+from ..model.evidence import Programs
 from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
@@ -85,31 +86,39 @@ class Sampler:
         self.bound.program = build_program(self._runtime, self._workload)
         self._validated = False
 
-    def compile_first(self, cold: bool) -> float:
-        seconds = self._compile_first(cold)
+    def _time_compile(self) -> Sample:
+        before = self.inspector.compiler_seconds()
+        seconds = self.bound.time_compile()
+        after = self.inspector.compiler_seconds()
+        if before is None or after is None:
+            return Sample(seconds)
+        return Sample(seconds, compiler=min(1, (after - before) / seconds))
+
+    def compile_first(self, cold: bool) -> Sample:
+        sample = self._compile_first(cold)
         self._compile_peak = machine.peak_memory()
         # Or the compiler's peak would hide any smaller one of the running program.
         machine.release_memory()
         machine.forget_peak_memory()
-        return seconds
+        return sample
 
-    def _compile_first(self, cold: bool) -> float:
+    def _compile_first(self, cold: bool) -> Sample:
         backend, before = self._runtime.backend, self._runtime.counts()
         if cold and backend.tunes and not backend.compiles_functions:
             # It must be cold at the first try, so it cannot risk hitting its own disk cache.
             return self.take_compile(1)
-        seconds = self.bound.time_compile()
+        sample = self._time_compile()
         counts = self._runtime.counts().since(before)
         # Eager JAX can hit what it has itself just written to the disk cache.
         if cold and counts.cache_hits and backend.can_forget:
             return self.take_compile(1)
         if cold:
             proofs.cold(counts)
-        return seconds
+        return sample
 
-    def take_compile(self, _: int) -> float:
+    def take_compile(self, _: int) -> Sample:
         self.rebuild()
-        return proofs.proved(self._runtime, proofs.cold, self.bound.time_compile)
+        return proofs.proved(self._runtime, proofs.cold, self._time_compile)
 
     def take_cached(self, _: int) -> float:
         try:
@@ -173,14 +182,19 @@ class Sampler:
                 return 0
         return round(min(rates))
 
-    def take_program_memory(self, _: int) -> Sample:
+    @cached_property
+    def programs(self) -> Programs:
+        """Those that the first call runs."""
         self.bound.trace(1)
         # Not every release of a framework can be looked into.
         with suppress(Exception):
-            programs = self.inspector.programs(lambda frames: None)
-            if programs.buffers:
-                return Sample(programs.buffers.allocated, programs.facts())
-        raise Unsupported("no compiled program reports its buffers")
+            return self.inspector.programs(lambda frames: None)
+        return Programs()
+
+    def take_program_memory(self, _: int) -> Sample:
+        if self.programs.buffers is None:
+            raise Unsupported("no compiled program reports its buffers")
+        return Sample(self.programs.buffers.allocated, self.programs.facts())
 
     def take_device_memory(self, _: int) -> float:
         self.bound.trace(self._workload.checked_calls)

@@ -11,8 +11,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from time import perf_counter
-from typing import Any
+from time import perf_counter, time
+from typing import Any, NoReturn
 
 from ..backends.catalogue import BUILT_IN, FRAMEWORKS
 from ..errors import Blame, CellError, Lacking, Status
@@ -21,13 +21,15 @@ from ..model.cell import Value
 from ..model.redaction import without_secrets
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
-from .loading import find_workload, import_what_it_uses, prove_origin
+from .loading import find_workload, import_what_it_uses, prove_origin, wrote_bytecode
 from .owner import Owner
 from .requests import (
     Apportion,
     Compile,
     Describe,
+    Examine,
     Identify,
+    IdentifyCall,
     Load,
     Reply,
     Request,
@@ -50,7 +52,7 @@ class Server:
         self._owners: list[Owner] = []
 
     def _start(self, request: Start) -> Started:
-        self._request, cell = request, request.cell
+        self._request, cell, began = request, request.cell, time()
         machine.confine(request.cores)
         self._sources = Sources(cell, request.modules)
         self._peak_meter = LineMeter(self._sources.name_of, peak_memory_reader())
@@ -59,9 +61,11 @@ class Server:
             self._peak_meter.start()
         framework = FRAMEWORKS[cell.backend.framework]
         framework.runtime.before_imports(cell.backend)
+        surroundings = dict(os.environ), list(sys.path)
         self._workload = find_workload(cell) if cell.workload else None
         if self._workload is not None and framework.runtime.starts_after_imports:
             import_what_it_uses(self._workload, framework.name)
+        configures = surroundings != (dict(os.environ), sys.path)
 
         def start_framework() -> Sample:
             started = perf_counter()
@@ -91,7 +95,8 @@ class Server:
         }
         if framework.name not in BUILT_IN:
             environment["backend"] = asdict(cell.backend)
-        return Started(environment | self._runtime.facts, self._runtime.caveat)
+        environment |= self._runtime.facts
+        return Started(environment, self._runtime.caveat, configures, wrote_bytecode(began))
 
     def _set_up(self, workload: Any, axes: Mapping[str, Value] | None = None) -> Owner:
         cell = self._request.cell
@@ -145,7 +150,7 @@ class Server:
 
     def _compile(self, request: Compile) -> Sample | None:
         def take() -> Sample:
-            return Sample(self._sampler.compile_first(request.cold))
+            return self._sampler.compile_first(request.cold)
 
         if not self._sampler.compiles:
             return None
@@ -175,6 +180,14 @@ class Server:
                 answer = self._sampler.validated
             case Take():
                 return self._take(request)
+            case Examine():
+                from .identity import examine
+
+                answer = examine(self._sampler, self._request.cache)
+            case IdentifyCall():
+                from .identity import call_digest
+
+                answer = call_digest(self._sampler)
             case Identify():
                 return self._identify()
             case TearDown():
@@ -211,9 +224,9 @@ class Server:
         return CellError(Status.FAILED, reason, blame)
 
 
-def main() -> None:
+def serve(descriptor: int) -> NoReturn:
     faulthandler.enable()
-    channel, server = Connection(int(sys.argv[1])), Server()
+    channel, server = Connection(descriptor), Server()
     os.set_inheritable(channel.fileno(), False)
     # A workload that parses its command line must find nothing of ours there.
     del sys.argv[1:]
@@ -226,3 +239,7 @@ def main() -> None:
             channel.send(
                 Reply(None, (error.status, error.reason, error.blame), machine.peak_memory())
             )
+
+
+def main() -> None:
+    serve(int(sys.argv[1]))

@@ -7,6 +7,7 @@ from time import thread_time
 from typing import Any
 
 from ...model.evidence import Buffers, Listing, Locate, Part, Programs
+from ...model.source import digest_of
 from ..inspector import Inspector, Profiled
 from . import stablehlo
 from .hlo import Module
@@ -52,6 +53,21 @@ class XlaInspector(Inspector):
         # Several programs run one after another, so the largest says what a call needs.
         buffers = max(map(_buffers, self._executables()), key=lambda b: b.allocated, default=None)
         return Programs(traced, optimised, buffers)
+
+    def identity(self, cache: Path) -> str:
+        """JAX names a cached program by a hash of all of it, its options, flags and compiler."""
+        keys = sorted(file.name for file in cache.glob("*-cache"))
+        modules = (module for each in self._executables() for module in each.hlo_modules())
+        # It leaves some out of the cache, such as those that call back into Python.
+        if not {module.name for module in modules} <= {key.rsplit("-", 2)[0] for key in keys}:
+            return ""
+        # These were compiled before the cache was on, as the user's package was imported.
+        earlier = (module for each in self._earlier.values() for module in each.hlo_modules())
+        texts = sorted(
+            Module(each.to_string(), lambda frames: None).listing().text for each in earlier
+        )
+        settings = {name: v for name, v in self._jax.config.values.items() if "cache" not in name}
+        return digest_of((keys, texts, sorted(settings.items())))
 
     def profile(self, run: Callable[[], float], folder: Path, locate: Locate) -> Profiled | None:
         options = self._jax.profiler.ProfileOptions()

@@ -27,9 +27,27 @@ class Inlined(NamedTuple):
     outputs: list[object]
 
 
-def _inner(equation: Any) -> list[Any]:
+def _programs_in(equation: Any) -> list[Any]:
     values = (v for p in equation.params.values() for v in (p if type(p) is tuple else [p]))
-    return [found for value in values if hasattr(found := getattr(value, "jaxpr", value), "eqns")]
+    return [value for value in values if hasattr(getattr(value, "jaxpr", value), "eqns")]
+
+
+def _inner(equation: Any) -> list[Any]:
+    return [getattr(program, "jaxpr", program) for program in _programs_in(equation)]
+
+
+def count_operations(jaxpr: Any) -> int:
+    """A call or a loop counts as what it holds, once."""
+    return sum(sum(map(count_operations, _inner(each))) or 1 for each in jaxpr.eqns)
+
+
+def constants(program: Any) -> Iterator[Any]:
+    """Yield the values that it closes over, which some releases hand the compiler as arguments."""
+    yield from getattr(program, "consts", ())
+    for equation in getattr(program, "jaxpr", program).eqns:
+        yield from (each.val for each in equation.invars if hasattr(each, "val"))
+        for inner in _programs_in(equation):
+            yield from constants(inner)
 
 
 def _size(variable: Any) -> int:
@@ -104,8 +122,9 @@ def _place(equation: Any) -> str:
     return f" ({Path(callers[0].file_name).name}:{callers[0].line_num})" if callers else ""
 
 
-def removed_work(jaxprs: list[Any], optimised: Callable[[], str]) -> str:
+def removed_work(programs: list[Any], optimised: Callable[[], str]) -> str:
     """Return what became of the work, if next to none of it is left."""
+    jaxprs = [getattr(program, "jaxpr", program) for program in programs]
     fates = [(fate, each, _weight(each)) for jaxpr in jaxprs for fate, each in _fates(jaxpr)]
     work: dict[str, float] = dict.fromkeys(("left", "dropped", "folded"), 0)
     for fate, _, weight in fates:

@@ -1,0 +1,141 @@
+"""The two ways to get a worker's process: a new interpreter, or a fork of a waiting parent."""
+
+import pickle
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from typing import Self
+
+from ..backends.catalogue import FRAMEWORKS
+from ..model.target import Target
+from .contender import Launch
+
+LAUNCH = """
+import site, sys
+first = next((n for n, path in enumerate(sys.path) if path in site.getsitepackages()), 0)
+sys.path[first:first] = sys.argv[2:]
+for folder in sys.argv[2:]:
+    site.addsitedir(folder)
+from phasebench.worker.{module} import main
+main({argument})
+"""
+# Enough for three frameworks on two sides. One that has imported JAX holds about 130 MiB.
+MOST_PARENTS = 6
+
+
+def _command(target: Target, descriptor: int, module: str, argument: str = "") -> list[str]:
+    code = LAUNCH.format(module=module, argument=argument)
+    return [str(target.python), "-P", "-s", "-c", code, str(descriptor), *map(str, target.path)]
+
+
+def start_afresh(
+    launch: Launch, variables: Mapping[str, str], channel: int, output: int
+) -> subprocess.Popen[bytes]:
+    """The process leads a group of its own."""
+    return subprocess.Popen(
+        _command(launch.target, channel, "serve"),
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=[channel],
+        cwd=launch.cache,
+        env=variables,
+        process_group=0,
+    )
+
+
+class Forked:
+    """What a worker needs of `Popen`, for a process that a parent forks."""
+
+    def __init__(self, status: Connection) -> None:
+        self._status = status  # it gives the process's id, and later its exit code
+        self.pid = 0
+        self.returncode: int | None = None
+
+    def _read(self) -> None:
+        try:
+            number = self._status.recv()
+        except (EOFError, OSError):
+            self.returncode = 1
+        else:
+            self.pid, self.returncode = (self.pid, number) if self.pid else (number, None)
+
+    def poll(self) -> int | None:
+        while self.returncode is None and self._status.poll():
+            self._read()
+        return self.returncode
+
+    def wait(self, timeout: float | None = None) -> None:
+        """One that is not forked yet is not waited for. It ends when it finds its group gone."""
+        if self.poll() is None and self.pid and self._status.poll(timeout):
+            self._read()
+
+
+@dataclass(eq=False)
+class Parent:
+    kind: object  # all that it was started with
+    process: subprocess.Popen[bytes]
+    requests: socket.socket
+    served: set[str] = field(default_factory=set)  # the cells that it has forked a worker for
+
+    def fork(self, launch: Launch, group: int, descriptors: Sequence[int]) -> None:
+        # If it has died, the worker's channel closes, and the worker is started afresh.
+        with suppress(OSError):
+            socket.send_fds(self.requests, [pickle.dumps((group, str(launch.cache)))], descriptors)
+
+    def close(self) -> None:
+        self.requests.close()
+        self.process.kill()
+        self.process.wait()
+
+
+class Parents:
+    """No parent serves one cell twice, or its memory layout and hash seed would repeat."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Parent] = []  # the most recently used last
+        self.unsafe: set[tuple[str, str]] = set()  # workloads and frameworks
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for parent in self._waiting:
+            parent.close()
+
+    def _start(self, kind: object, launch: Launch, variables: Mapping[str, str]) -> Parent:
+        ours, its_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with its_end:
+            process = subprocess.Popen(
+                _command(launch.target, its_end.fileno(), "parent", repr(launch.cell.backend_name)),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[its_end.fileno()],
+                cwd="/",
+                env=variables,
+                process_group=0,
+            )
+        return Parent(kind, process, ours)
+
+    def take(self, launch: Launch, variables: Mapping[str, str]) -> Parent | None:
+        """Return a parent for this worker, or None if it has to start afresh."""
+        cell, backend = launch.cell, launch.cell.backend
+        can_fork = sys.platform == "linux" and FRAMEWORKS[backend.framework].preloaded
+        # The cell without a workload times the import itself.
+        is_safe = cell.workload and (cell.workload, backend.framework) not in self.unsafe
+        if not (can_fork and is_safe and backend.device == "cpu"):
+            return None
+        target = launch.target
+        kind = target.python, target.path, backend.framework, {**variables, "HOME": ""}
+        unused = (p for p in self._waiting if p.kind == kind and cell.label not in p.served)
+        parent = next(unused, None) or self._start(kind, launch, variables)
+        parent.served.add(cell.label)
+        self._waiting = [*(each for each in self._waiting if each is not parent), parent]
+        while len(self._waiting) > MOST_PARENTS:
+            self._waiting.pop(0).close()
+        return parent

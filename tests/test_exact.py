@@ -1,0 +1,89 @@
+"""What a pair shows of real JAX programs without a clock, and a compile that takes turns."""
+
+from dataclasses import replace
+
+import pytest
+from support import HERE, engine, make_cell
+
+from phasebench.engine.exact import is_same_call, program_change
+from phasebench.engine.life import Life
+from phasebench.engine.pairs import Sides
+from phasebench.model.phases import COMPILE
+from phasebench.report.why import program_in_words
+
+WORKLOAD = """
+import time
+import jax
+import jax.numpy as jnp
+import numpy as np
+from phasebench import Inputs, Workload
+
+TABLE = np.arange(4096, dtype="float32")
+ARGUMENT = np.ones(4096, "float32")
+
+def f(x):
+    return jnp.sin(x) + TABLE
+
+def wrap(jitted):
+    return jitted
+
+class Mine(Workload):
+    def inputs(self):
+        return Inputs(args=(ARGUMENT.copy(),))
+
+    def jax(self, mode):
+        return wrap(jax.jit(f))
+"""
+CELL = make_cell("mine:Mine", "jax-jit")
+
+
+@pytest.fixture(scope="module")
+def forker():
+    with engine().forking() as forking:
+        yield forking
+
+
+def pair_of(folder, forker, old, new):
+    assert old in WORKLOAD
+    targets = {}
+    for side, text in (("base", WORKLOAD), ("head", WORKLOAD.replace(old, new))):
+        (folder / side).mkdir()
+        (folder / side / "mine.py").write_text(text)
+        targets[side] = replace(HERE, path=(folder / side,))
+    return Sides(targets, forker, folder / "caches").pair(CELL)
+
+
+OTHER = "another program or setting"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words", "same_call"),
+    [
+        ("def f(x):", "# Moved\n\ndef f(x):", "same program", True),
+        ("return jitted", "return lambda x: jitted(x)", "same program", False),
+        ("np.ones(", "np.zeros(", "same program", False),
+        ("ARGUMENT =", "TABLE[2000] = 0\nARGUMENT =", OTHER, None),
+        ("(f))", "(f, compiler_options={'xla_cpu_enable_fast_math': True}))", OTHER, None),
+        ("(f))", "(f, donate_argnums=0))", "donated 0 B → 16 KiB", None),
+        ("jnp.sin(x)", "jnp.cos(jnp.sin(x))", "traced operations 2 → 3", None),
+    ],
+)
+def test_a_program_is_the_same_only_if_all_of_it_is(tmp_path, forker, old, new, words, same_call):
+    with pair_of(tmp_path, forker, old, new) as pair:
+        pair.compile_first(cold=True, timed=False)
+        change = program_change(pair)
+        assert words in program_in_words(change)
+        if change.same:
+            pair.base_then_head(Life.validate)
+            assert is_same_call(pair) == same_call
+
+
+def test_a_compile_in_turns_counts_all_of_a_wait_and_none_of_the_others_turns(tmp_path, forker):
+    busy = "while time.process_time() < until: pass"
+    slow = f"until = time.process_time() + 0.5\n    {busy}\n    time.sleep(1)\n    return jnp"
+    with pair_of(tmp_path, forker, "return jnp", slow) as pair:
+        before = {side: life.process.spent for side, life in pair.lives.items()}
+        timed = pair.time_in_slices(COMPILE)
+    assert timed.means["head"] > 1.4
+    for side, life in pair.lives.items():
+        assert 0 < timed.means[side] <= life.process.spent - before[side]
