@@ -7,15 +7,11 @@ FOLDER keeps a scratch project and every report, so a second run resumes.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 from statistics import median
-from time import monotonic
 
-from phasebench.project.git import Git
+from .projects import commit, compared, make_project
 
 WORKLOADS = """
 import numpy as np
@@ -59,20 +55,6 @@ class Step(Workload):
 
         return mode.compile(step)
 """
-PHASEBENCH = (sys.executable, "-m", "phasebench")
-
-
-def make_project(folder: Path) -> None:
-    folder.mkdir(parents=True)
-    git = Git(folder)
-    git("init", "--quiet")
-    (folder / "requirements.txt").write_text("numpy\njax\n")
-    subprocess.run([*PHASEBENCH, "init"], cwd=folder, check=True, capture_output=True)
-    (folder / "benchmarks/example.py").write_text(WORKLOADS)
-    for comment in ("one", "another"):
-        (folder / "library.py").write_text(f"# {comment}\n")
-        git("add", "--all")
-        git.as_phasebench("commit", "--quiet", "--message", comment)
 
 
 def main() -> None:
@@ -82,17 +64,12 @@ def main() -> None:
     arguments = parser.parse_args()
     project = arguments.folder / "project"
     if not project.exists():
-        make_project(project)
-    reports = []
-    for index in range(arguments.comparisons):
-        file = arguments.folder / f"{index}.json"
-        if not file.exists():
-            started = monotonic()
-            command = [*PHASEBENCH, "compare", "HEAD~1", "HEAD", f"--json={file}"]
-            subprocess.run(command, cwd=project, capture_output=True)
-            report = json.loads(file.read_text()) | {"seconds": monotonic() - started}
-            file.write_text(json.dumps(report))
-        reports.append(json.loads(file.read_text()))
+        make_project(project, WORKLOADS, {"library.py": "# one\n"})
+        commit(project, {"library.py": "# another\n"})
+    reports = [
+        compared(project, arguments.folder / f"{index}.json", "HEAD~1", "HEAD", "--all")
+        for index in range(arguments.comparisons)
+    ]
     alarms = sum(
         any(
             cell["change"] not in ("same", "unsure") or cell["result_change"] for cell in r["cells"]

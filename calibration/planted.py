@@ -1,5 +1,6 @@
 """Adds computation to chosen programs. `verdicts.py` copies this into a scratch suite.
 
+JAX's cells get it inside the compiled program, and the others as Python before the call.
 Run as a module, it prints how many units of that computation take as long as one call of each
 cell, timed in turns.
 """
@@ -7,11 +8,12 @@ cell, timed in turns.
 import json
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from statistics import median
-from timeit import timeit
 from typing import Any
 
 # By a short name: the workload's module and class, the backend, and the axes.
@@ -26,6 +28,7 @@ CELLS: dict[str, tuple[str, str, str, tuple[int | str, ...]]] = {
     "recurrence, JAX": ("recurrence", "Recurrence", "jax-jit", (20000, "scan")),
 }
 UNITS_FILE = "planted.json"
+TRIAL_UNITS = 10_000
 
 
 def _workload_class(name: str) -> Any:
@@ -38,19 +41,40 @@ def _work(units: int) -> range:
     return range(1000, 1000 + units)
 
 
+def _after_python(call: Callable[..., Any], units: int) -> Callable[..., Any]:
+    work = _work(units)
+
+    def planted(*arguments: Any) -> Any:
+        sum(work)
+        return call(*arguments)
+
+    return planted
+
+
+def _with_loop(call: Callable[..., Any], units: int) -> Any:
+    """The loop starts from a result and a result waits for it, so it overlaps with nothing."""
+    import jax
+    import jax.numpy as jnp
+
+    def planted(*arguments: Any) -> Any:
+        results, form = jax.tree.flatten(call(*arguments))
+        corner = (0,) * results[-1].ndim
+        value = results[-1][corner]
+        # The compiler removes a loop of under two steps.
+        end = jax.lax.fori_loop(0, 2 + units, lambda _, x: jnp.cos(x), value.real.astype("float32"))
+        results[-1] = results[-1].at[corner].set(jnp.where(end > 2, 0, value))
+        return jax.tree.unflatten(form, results)
+
+    return jax.jit(planted)
+
+
 def _wrap(owner: Any, framework: str, units: int) -> None:
-    original, work = getattr(owner, framework), _work(units)
+    original = getattr(owner, framework)
+    with_work = _with_loop if framework == "jax" else _after_python
 
     def planted(self: Any, mode: Any) -> Any:
         program = original(self, mode)
-
-        def call(*arguments: Any) -> Any:
-            sum(work)
-            return program.call(*arguments)
-
-        if hasattr(program.call, "lower"):
-            vars(call)["lower"] = program.call.lower
-        return replace(program, call=call)
+        return replace(program, call=with_work(program.call, units))
 
     setattr(owner, framework, planted)
 
@@ -69,14 +93,17 @@ def units_per_call(name: str, cache: Path) -> float:
 
     backend, axes = BACKENDS[CELLS[name][2]], CELLS[name][3]
     runtime = FRAMEWORKS[backend.framework].runtime(backend, cache)
-    sampler = Sampler(runtime, _workload_class(name)(*axes))
-    number, *_ = calibrate(lambda calls: sampler.take("steady", calls).value, 0.005)
-    work = _work(10_000)
-    ratios = [
-        sampler.take("steady", number).value / (timeit(lambda: sum(work), number=20) / 20)
-        for _ in range(100)
-    ]
-    return median(ratios) * len(work)
+    owner, samplers = _workload_class(name), []
+    original = getattr(owner, backend.framework)
+    for units in (0, TRIAL_UNITS):
+        _wrap(owner, backend.framework, units)
+        samplers.append(Sampler(runtime, owner(*axes)))
+        setattr(owner, backend.framework, original)
+    plain, longer = (partial(sampler.take, "steady") for sampler in samplers)
+    number, *_ = calibrate(lambda calls: plain(calls).value, 0.005)
+    return TRIAL_UNITS / (
+        median(longer(number).value / plain(number).value for _ in range(200)) - 1
+    )
 
 
 if __name__ == "__main__":

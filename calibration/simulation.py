@@ -1,6 +1,6 @@
 """How often does the whole policy raise a false alarm, on scripted sides that do not differ?
 
-    .venv/bin/python -m calibration.simulation
+.venv/bin/python -m calibration.simulation
 """
 
 from phasebench.analysis.statistics import ERROR_RATE

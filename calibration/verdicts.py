@@ -3,7 +3,8 @@
     .venv/bin/python -m calibration.verdicts FOLDER [--comparisons 20] [--beside-asv 20]
 
 Each comparison plants 10%, 5% and 3% of extra computation in three of eight cells, a different
-three each time. FOLDER keeps a scratch clone and every result, so a second run resumes.
+three each time. It gives --all, so that the clock alone decides.
+FOLDER keeps a scratch clone and every result, so a second run resumes.
 """
 
 import argparse
@@ -76,7 +77,7 @@ def units_per_call(folder: Path) -> dict[str, float]:
 
 def run_paired(git: Git) -> dict[str, Any]:
     report, started = git.root / ".git" / "report.json", monotonic()
-    command = [sys.executable, "-m", "phasebench", "compare", "untouched", "HEAD"]
+    command = [sys.executable, "-m", "phasebench", "compare", "untouched", "HEAD", "--all"]
     command += [f"--json={report}", *(f"--bench={pattern(name)}" for name in NAMES)]
     report.unlink(missing_ok=True)
     subprocess.run(command, cwd=git.root, capture_output=True)

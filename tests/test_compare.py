@@ -7,6 +7,8 @@ import shlex
 import pytest
 from support import RECURRENCE, SLOWER, SUITE
 
+from phasebench.analysis.verdict import UNTOUCHED
+
 COARSE = [f"--threshold={phase}=200" for phase in ("steady", "setup", "compile")]
 
 
@@ -27,11 +29,14 @@ def changes(report):
 def test_a_slowdown_in_one_program_is_found_there(checkout):
     checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("Slower")
-    done, report = compare(checkout, *COARSE, "--markdown", "report.md")
+    done, report = compare(checkout, *COARSE, "--backend=numpy", "--markdown", "report.md")
     assert (done.returncode, report["verdict"]) == (1, "regression"), done.stdout + done.stderr
     assert changes(report) == {("steady", "numpy", 20000, "fori_loop"): "slower"}
-    assert {cell["params"]["backend"] for cell in report["cells"]} == {"numpy"}
-    cell = report["cells"][0]
+    untouched = [cell for cell in report["cells"] if "Recurrence" not in cell["benchmark"]]
+    assert {(cell["change"], cell["pairs"], cell["reason"]) for cell in untouched} == {
+        ("same", 0, UNTOUCHED)
+    }
+    cell = next(cell for cell in report["cells"] if cell["change"] == "slower")
     assert cell["benchmark"] == "loops.Recurrence.time_steady"
     assert 1 < cell["low"] < cell["ratio"] < cell["high"]
     assert done.stdout.startswith("regression: 1 slower")
@@ -52,6 +57,10 @@ def test_a_compile_slowdown_is_found_under_compile(checkout):
     done, report = compare(checkout, *COARSE, "-b", "time_compile.*20000, 'scan")
     assert done.returncode == 1, done.stdout + done.stderr
     assert changes(report) == {("compile", "jax-jit", 20000, "scan"): "slower"}
+    (cell,) = report["cells"]
+    before, after = cell["parts"]["tracing"]
+    assert after > before + 1 and cell["program"]["same"]
+    assert "scan): same program" in done.stdout and "scan): tracing " in done.stdout
 
 
 def test_lost_new_and_always_broken_cells_are_told_apart(checkout):
@@ -124,17 +133,13 @@ def test_a_spent_budget_is_inconclusive_and_a_tampered_install_is_repaired(check
 
 
 def test_a_change_that_affects_only_cells_outside_the_profile_does_not_pass(checkout):
-    checkout.edit(
-        f"{SUITE}/mlp_wide.py",
-        "_training_step(nabla, perceptron.nabla_",
-        "_training_step(nabla.ops, perceptron.nabla_",
-    )
+    checkout.edit(f"{SUITE}/mlp_wide.py", "def nabla(", "def other(")
     checkout.commit("Only a program of the standard profile")
-    done, _ = compare(checkout)
+    done, _ = compare(checkout, "--backend=nabla-compile")
     assert done.returncode == 2 and "Not measured: mlp.WideMLP" in done.stdout
     assert "Add --profile standard" in done.stdout and "Installing" not in done.stderr
 
-    done, _ = compare(checkout, "--backend=numpy")
+    done, _ = compare(checkout, "--backend=scipy")
     assert done.stdout.startswith("pass: the change affects no selected cell")
     assert "also affects mlp.WideMLP" in done.stdout
 

@@ -28,6 +28,16 @@ def test_a_burst_costs_only_the_samples_that_it_met():
     assert (result.status, result.value, result.turns) == (Status.OK, 1, [0, 4, 5, 7])
 
 
+def test_a_few_collapsed_samples_are_not_hidden_by_many_whose_threads_wait_for_each_other():
+    samples = Samples(16, keep_disturbed=False)
+    for _ in range(3):
+        samples.add(Sample(0.14, waited=1, others=0.7))
+    while samples.missing:
+        samples.add(Sample(0.001, waited=0.3, others=0, calls=20))
+    result = samples.result(make_cell("", "jax-jit"), phases.STEADY)
+    assert (result.status, round(result.value, 9)) == (Status.OK, 0.001)
+
+
 def test_it_takes_both_counters_to_show_a_disturbance():
     assert taken([1] * 4, others=0).status is taken([0] * 4, others=1).status is Status.OK
 

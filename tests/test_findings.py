@@ -57,6 +57,13 @@ def test_cells_that_took_turns_are_ranked_by_those_turns():
     assert wording.against(fast, apart, "b") == "within noise of b"
 
 
+def test_the_shared_turns_name_no_winner_that_the_figures_contradict():
+    cell, turns = make_cell("", "numpy"), list(range(11))
+    spiky = Result.measured(cell, phases.STEADY, [1] * 10 + [100], 1, 10, group="a", turns=turns)
+    level = Result.measured(cell, phases.STEADY, [2] * 10, 1, 2, group="a", turns=turns[:10])
+    assert Estimate.of(spiky).over(Estimate.of(level)).side_of(1) == 0
+
+
 def test_a_range_that_says_nothing_gives_way_to_its_worst_case():
     assert (
         wording.payback(near(50), near(0.8), NOTHING, near(1))

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_upstream_options(parser)
     add_cell_options(parser)
     parser.add_argument(
-        "--all", action="store_true", help="also cells that the change cannot affect"
+        "--all", action="store_true", help="also time what is known not to have changed"
     )
     parser.add_argument(
         "--tips", action="store_true", help="BASE itself, and not where HEAD forked from it"

@@ -15,7 +15,7 @@ from .sampling import SLOW_SECONDS
 # Below seven samples a side, asv's test cannot reach its level.
 FEWEST_PAIRS = 7
 # Steady time gets more, until the standard error of its log ratio is this small.
-MOST_PAIRS, LARGEST_ERROR = 20, 0.04
+MOST_PAIRS, LARGEST_ERROR = 20, 0.03
 # A disturbed pair is timed again this often. After so many such pairs, the machine is too busy.
 ATTEMPTS, MOST_DISTURBED = 6, 3
 BUSY = "other work kept the machine busy while both commits were timed"

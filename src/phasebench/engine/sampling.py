@@ -18,6 +18,8 @@ from .turns import Batch, Taker, Turn, take_turns
 SLOW_SECONDS, COSTLY_SECONDS = 2.0, 10.0
 # A sample that lost more of its time is disturbed. Beside a busy loop they lose over a half.
 MOST_LOST = 0.2
+# The time of others is counted in steps of 10 ms, which says enough about a sample of this length.
+LONG_SAMPLE = 0.05
 # Samples are taken again until there have been twice as many, and this long has been waited.
 PATIENCE_SECONDS = 3.0
 
@@ -31,6 +33,15 @@ def sample_count(seconds_each: float, wanted: int) -> int:
 def mean_time(samples: Collection[Sample]) -> float:
     """Return the total time over the number of calls, which is what a user pays for each."""
     return fmean([each.value for each in samples], [each.calls for each in samples])
+
+
+def _seconds(sample: Sample) -> float:
+    return sample.value * sample.calls
+
+
+def _share_of_others(samples: Collection[Sample]) -> float:
+    total = sum(map(_seconds, samples))
+    return max(0, sum(each.others * _seconds(each) for each in samples) / total) if total else 0
 
 
 @dataclass
@@ -47,7 +58,6 @@ class Samples:
     _calls: int = 0
     _seconds: float = 0
     _first_disturbed: float | None = None
-    _suspects: list[Sample] = field(default_factory=list)  # those that waited long for a core
 
     @classmethod
     def in_batches(
@@ -84,20 +94,19 @@ class Samples:
         self.taken[len(self.taken) if turn is None else turn] = sample
         self._calls += sample.calls
         self._seconds += sample.value * sample.calls
-        if sample.waited > MOST_LOST:
-            self._suspects.append(sample)
-            if self._first_disturbed is None and self._disturbed:
-                self._first_disturbed = monotonic()
+        if sample.waited > MOST_LOST and self._first_disturbed is None and self._disturbed:
+            self._first_disturbed = monotonic()
 
     @property
-    def _others(self) -> float:
-        """Others' time is counted in steps of 10 ms, so it is pooled over the suspect samples."""
-        return max(0, fmean(sample.others for sample in self._suspects)) if self._suspects else 0
-
-    @property
-    def _disturbed(self) -> int:
-        """A program's threads also wait for each other, so both counters must show it."""
-        return len(self._suspects) if self._others > MOST_LOST else 0
+    def _disturbed(self) -> set[int]:
+        """Return the turns. A program's threads wait for each other too, so both counters count."""
+        suspects = {turn: each for turn, each in self.taken.items() if each.waited > MOST_LOST}
+        long = {turn for turn, each in suspects.items() if _seconds(each) >= LONG_SAMPLE}
+        disturbed = {turn for turn in long if suspects[turn].others > MOST_LOST}
+        short = suspects.keys() - long
+        if _share_of_others([suspects[turn] for turn in short]) > MOST_LOST:
+            disturbed |= short
+        return disturbed
 
     @property
     def _fastest(self) -> float:
@@ -122,23 +131,26 @@ class Samples:
         if not retakes or self._first_disturbed is None:
             return max(0, wanted - len(self.taken))
         waited = monotonic() - self._first_disturbed > PATIENCE_SECONDS
-        clean = len(self.taken) - self._disturbed
+        clean = len(self.taken) - len(self._disturbed)
         return 0 if waited and len(self.taken) >= 2 * wanted else max(0, wanted - clean)
 
     @property
     def _enough(self) -> bool:
-        return len(self.taken) - self._disturbed >= ceil(self._needed / 2)
+        return len(self.taken) - len(self._disturbed) >= ceil(self._needed / 2)
 
     @property
     def used(self) -> dict[int, Sample]:
         if self.keep_disturbed or not (self._enough and self._disturbed):
             return self.taken
-        return {turn: sample for turn, sample in self.taken.items() if sample.waited <= MOST_LOST}
+        disturbed = self._disturbed
+        return {turn: sample for turn, sample in self.taken.items() if turn not in disturbed}
 
     @property
     def _lost(self) -> float:
         """The share of the used samples' time that other work took."""
-        return min(median(sample.waited for sample in self.used.values()), self._others)
+        used = self.used.values()
+        others = _share_of_others([sample for sample in used if sample.waited > MOST_LOST])
+        return min(median(sample.waited for sample in used), others)
 
     @property
     def reason(self) -> str:

@@ -57,11 +57,14 @@ class Estimate(NamedTuple):
 
     def over(self, other: "Estimate") -> "Estimate":
         if paired := self._by_turns(other):
-            return paired
+            # The shared turns may be few, and no sentence may contradict the figures beside it.
+            shown = self.value / other.value
+            return Estimate(paired.value, min(paired.low, shown), max(paired.high, shown))
         return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
 
     def minus(self, other: "Estimate") -> "Estimate":
-        if ratio := self._by_turns(other):
+        if self._by_turns(other):
+            ratio = self.over(other)
             lows, highs = ([(r - 1) * size for size in other[1:3]] for r in (ratio.low, ratio.high))
             return Estimate((ratio.value - 1) * other.value, min(lows), max(highs))
         return Estimate(self.value - other.value, self.low - other.high, self.high - other.low)
