@@ -37,7 +37,7 @@ import jax
 
 def function(index):
     def run(x):
-        x = jax.lax.fori_loop(0, 20_000, lambda _, x: jax.numpy.cos(x), x)
+        x = jax.lax.fori_loop(0, 100_000, lambda _, x: jax.numpy.cos(x), x)
         for step in range({steps}):
             x = jax.lax.fori_loop(0, 2, lambda _, x: jax.numpy.cos(x[::-1] + step), x)
         return x
@@ -73,7 +73,7 @@ class Solve(Workload):
         solve = optx.root_find if self.solver in ("Newton", "Chord") else optx.least_squares
         return mode.compile(lambda y: solve(residuals, solver, y, throw=False).value)
 """
-COMPILE_STEPS, SLOWER_CELL = 130, 17
+COMPILE_STEPS, SLOWER_CELL = 50, 17
 # It changes one line of a solver.
 OPTIMISTIX_HEAD = "6415ab1"
 

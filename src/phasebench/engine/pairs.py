@@ -110,7 +110,8 @@ class WorkerPair:
 
     def time_in_slices(self, phase: Phase) -> Timed:
         """Take one long sample on each side, by pausing one side while the other has a turn."""
-        request = Slice(Take(phase.name, watch=True), SLICE_SECONDS)
+        # The counters would take the other side's turns for a disturbance.
+        request = Slice(Take(phase.name), SLICE_SECONDS)
         taken: dict[Life, Sample] = {}
 
         def due() -> dict[Life, Slice]:
