@@ -31,16 +31,16 @@ class Cells(Workload):
 
         return mode.compile(library.function(self.index))
 """
-# Each step is a loop of its own, so the compile grows with them. The call hardly does.
+# Each step is a loop of its own, so the compile grows with them. The call hardly does, and
+# its result stays the same.
 UNROLLED = """
 import jax
 
 def function(index):
     def run(x):
-        x = jax.lax.fori_loop(0, 100_000, lambda _, x: jax.numpy.cos(x), x)
         for step in range({steps}):
             x = jax.lax.fori_loop(0, 2, lambda _, x: jax.numpy.cos(x[::-1] + step), x)
-        return x
+        return jax.lax.fori_loop(0, 100_000, lambda _, x: jax.numpy.cos(x), x)
 
     return run
 """

@@ -156,7 +156,8 @@ def tally(results: list[dict[str, Any]], tool: str) -> dict[str, str]:
         ]
         rows["calls an untouched steady cell `same`"] = share([c["change"] == "same" for c in rest])
         rows["leaves one possibly 10% slower"] = share([(c["high"] or 9) >= DOUBT for c in rest])
-    rows["median time"] = f"{median(result[tool]['seconds'] for result in results):.0f} s"
+    if results:
+        rows["median time"] = f"{median(result[tool]['seconds'] for result in results):.0f} s"
     return rows
 
 

@@ -17,6 +17,8 @@ import json, os, pathlib, sys
 import numpy as np
 from phasebench import Inputs, Workload
 
+THREADS = len(os.listdir("/proc/self/task"))
+
 class Telling(Workload):
     def inputs(self):
         return Inputs(args=(np.ones(100, self.dtype),))
@@ -27,6 +29,7 @@ class Telling(Workload):
         state = {
             "hash": hash("a"),
             "earlier": getattr(jax, "earlier", None),
+            "threads": THREADS,
             "x64": jax.config.jax_enable_x64,
             "home": os.environ["HOME"] == os.getcwd(),
         }
@@ -52,13 +55,15 @@ def measured(folder, cells, forking, phases=(STEADY,), top="", **settings):
 WIDE, NARROW = (make_cell("told:Telling", "jax-jit", dtype=d) for d in ("float64", "float32"))
 
 
+@pytest.mark.all_cores
 def test_cells_share_a_parent_and_nothing_else_and_no_cell_gets_one_twice(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     found = measured(tmp_path, [WIDE, NARROW, NARROW], True, [PEAK_MEMORY])
     (_, wide), ((after,), narrow), ((alone,), again) = found
     assert wide["hash"] == narrow["hash"] != again["hash"]
     assert (narrow["earlier"], narrow["x64"], narrow["home"]) == (None, False, True)
-    (((fresh,), _),) = measured(tmp_path, [NARROW], False, [PEAK_MEMORY])
+    (((fresh,), unforked),) = measured(tmp_path, [NARROW], False, [PEAK_MEMORY])
+    assert narrow["threads"] == unforked["threads"]
     assert [after.value, alone.value] == pytest.approx([fresh.value] * 2, rel=0.03)
     assert eventually(lambda: all(c.name() == "sh" for c in psutil.Process().children()))
 

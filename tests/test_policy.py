@@ -244,6 +244,12 @@ def test_the_budget_goes_to_the_cell_that_is_in_doubt_and_only_to_whole_looks():
     assert stage.launches["head", "noisy"] in LOOKS
 
 
+def test_a_cell_that_no_budget_decides_does_not_starve_one_that_shows_a_change():
+    wild, base = Script(process_noise=0.12), Script(process_noise=0.01)
+    sides = {"a": (base, replace(base, steady=1.04e-3)), "b": (wild, wild), "c": (wild, wild)}
+    assert compare(sides, [STEADY], budget=40)[1].cells[0].change is Shift.SLOWER
+
+
 def test_a_short_budget_goes_to_steady_time_before_compiling():
     _, comparison = compare({"a": (NOISY, NOISY)}, [STEADY, COMPILE], budget=10)
     pairs = {cell.phase: cell.pairs for cell in comparison.cells}

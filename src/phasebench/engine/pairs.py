@@ -17,12 +17,14 @@ from ..worker.requests import Answer, Request, Sample, Slice, Take
 from .contender import Clock
 from .group import Engine, Group, Step, one_by_one
 from .life import Life
-from .sampling import Samples, mean_time, shared_turns
+from .sampling import Samples, mean_time, share_of_others, shared_turns
 from .turns import evened, take_turns
 
 BASE, HEAD = SIDES = ("base", "head")
 # How long a pair may go on past its pace, to settle a change that looks gross.
 LONGEST_PAIR = 5.0
+# In turns this short, the count of others' time is coarse. One busy loop takes a share of a half.
+BUSY_SHARE = 0.35
 # A compile that takes longer than the first is done in turns as long as the second.
 LONG_COMPILE, SLICE_SECONDS = 0.5, 0.025
 
@@ -48,7 +50,8 @@ class Timed:
         means = {side: mean_time([own.taken[n] for n in kept]) for side, own in samples.items()}
         ratios = [math.log(head.taken[n].value / base.taken[n].value) for n in kept]
         last = {side: own.taken[kept[-1]] for side, own in samples.items()}
-        return cls(means, ratios, bool(base.reason or head.reason), last)
+        others = share_of_others([*base.taken.values(), *head.taken.values()])
+        return cls(means, ratios, bool(base.reason or head.reason) and others > BUSY_SHARE, last)
 
 
 class SideFailed(Exception):

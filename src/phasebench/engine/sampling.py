@@ -39,7 +39,7 @@ def _seconds(sample: Sample) -> float:
     return sample.value * sample.calls
 
 
-def _share_of_others(samples: Collection[Sample]) -> float:
+def share_of_others(samples: Collection[Sample]) -> float:
     total = sum(map(_seconds, samples))
     return max(0, sum(each.others * _seconds(each) for each in samples) / total) if total else 0
 
@@ -104,7 +104,7 @@ class Samples:
         long = {turn for turn, each in suspects.items() if _seconds(each) >= LONG_SAMPLE}
         disturbed = {turn for turn in long if suspects[turn].others > MOST_LOST}
         short = suspects.keys() - long
-        if _share_of_others([suspects[turn] for turn in short]) > MOST_LOST:
+        if share_of_others([suspects[turn] for turn in short]) > MOST_LOST:
             disturbed |= short
         return disturbed
 
@@ -149,7 +149,7 @@ class Samples:
     def _lost(self) -> float:
         """The share of the used samples' time that other work took."""
         used = self.used.values()
-        others = _share_of_others([sample for sample in used if sample.waited > MOST_LOST])
+        others = share_of_others([sample for sample in used if sample.waited > MOST_LOST])
         return min(median(sample.waited for sample in used), others)
 
     @property

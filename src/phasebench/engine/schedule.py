@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from ..analysis.statistics import LOOKS, PROCESS_BOUND, SequentialTest
+from ..analysis.statistics import LOOKS, PROCESS_BOUND
 from ..analysis.verdict import DOUBT
 from ..model.phases import BY_TURNS, COMPILE, Phase
 from .contender import Clock
@@ -16,6 +16,8 @@ from .pairs import Sides
 SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
 # A cell that shows no sign of change, and is not yet the same after this many, is too noisy for it.
 PAIRS_FOR_SAME = 20
+# From so many pairs on, their spread says how many more a test needs.
+PAIRS_FOR_SPREAD = 5
 # The tests of one rank share a round, unless one would cost so many times more than the cheapest.
 ROUND_FACTOR = 2
 
@@ -24,10 +26,12 @@ class Rank(IntEnum):
     """In the order in which the budget is spent."""
 
     GROSS_DECISIVE = auto()
+    SUSPECT_COMPILE = auto()  # its pairs sample steady time too
     DOUBTFUL_DECISIVE = auto()
     GROSS_OTHER = auto()
     OTHER_PROGRAM = auto()  # the compile of a program that changed
     DECISIVE = auto()
+    HOPELESS = auto()  # too noisy to be decided in the time that is left
     LEANING_OTHER = auto()
     OTHER = auto()
 
@@ -43,28 +47,37 @@ def divide_error_rate(error_rate: float, cells: Cells) -> dict[Phase, float]:
     return {phase: error_rate * phase.by_turns.weight / total for phase in tested}
 
 
-def _claim(paired: PairedCell, phase: Phase, test: SequentialTest) -> tuple[Rank, float] | None:
-    """Return its rank and its weight within that rank, or None if it is worth no pair."""
+def _rank_of_other(paired: PairedCell, phase: Phase, lean: float, gross: bool) -> Rank | None:
+    is_promising = lean > 0.5 or len(paired.tests[phase].log_ratios) < LOOKS[0]
+    if phase is COMPILE and paired.has_other_program and is_promising:
+        seems_slower = paired.estimate(phase) > 0 and lean > 0.5
+        return Rank.SUSPECT_COMPILE if seems_slower else Rank.OTHER_PROGRAM
+    if lean > 1:
+        return Rank.GROSS_OTHER if gross else Rank.LEANING_OTHER
+    return Rank.OTHER if is_promising and not paired.has_same_program else None
+
+
+def _rank(paired: PairedCell, phase: Phase, left: float) -> Rank | None:
+    """Return None for a test that is worth no pair."""
+    test = paired.tests[phase]
     size, pairs = abs(paired.estimate(phase)), len(test.log_ratios)
     # How many thresholds the estimate is from no change.
     lean = size / math.log1p(test.threshold)
     gross = size > math.log(PROCESS_BOUND) and lean > 1
     if not phase.decisive:
-        is_promising = lean > 0.5 or pairs < LOOKS[0]
-        if gross:
-            return Rank.GROSS_OTHER, 1
-        if phase is COMPILE and paired.has_other_program and is_promising:
-            return Rank.OTHER_PROGRAM, 1
-        if lean > 1:
-            return Rank.LEANING_OTHER, 1
-        return (Rank.OTHER, 1) if is_promising and not paired.has_same_program else None
+        return _rank_of_other(paired, phase, lean, gross)
     if gross:
-        return Rank.GROSS_DECISIVE, 1
-    if test.answer is None or test.answer.high >= DOUBT:
-        return Rank.DOUBTFUL_DECISIVE, 1
+        return Rank.GROSS_DECISIVE
+    is_doubtful = test.answer is None or test.answer.high >= DOUBT
+    if is_doubtful and pairs >= PAIRS_FOR_SPREAD:
+        needed = test.pairs_to_decide(DOUBT)
+        if needed is None or (needed - pairs) * paired.cost(phase) > left:
+            return Rank.HOPELESS
+    if is_doubtful or lean > 1:
+        return Rank.DOUBTFUL_DECISIVE
     if lean < 0.5 and (pairs >= PAIRS_FOR_SAME or paired.has_same_program):
         return None
-    return Rank.DECISIVE, (4 if lean > 1 else 1)
+    return Rank.DECISIVE
 
 
 @dataclass(frozen=True)
@@ -84,18 +97,18 @@ class Bid:
         return test is not None and len(test.log_ratios) < self.look
 
 
-def _bids(cells: Sequence[PairedCell]) -> Iterator[Bid]:
+def _bids(cells: Sequence[PairedCell], left: float) -> Iterator[Bid]:
     for paired in cells:
         for phase, test in paired.open_tests.items():
-            if claim := _claim(paired, phase, test):
-                (rank, weight), cost, look = claim, paired.cost(phase), test.next_look
+            if rank := _rank(paired, phase, left):
+                cost, look = paired.cost(phase), test.next_look
                 seconds = cost * (look - len(test.log_ratios))
-                yield Bid(paired, phase, look, seconds, rank, cost * look / weight)
+                yield Bid(paired, phase, look, seconds, rank, cost * look)
 
 
 def _next_round(cells: Sequence[PairedCell], left: float) -> list[Bid]:
     chosen: list[Bid] = []
-    for bid in sorted(_bids(cells), key=lambda bid: (bid.rank, bid.price)):
+    for bid in sorted(_bids(cells, left), key=lambda bid: (bid.rank, bid.price)):
         if chosen and (bid.rank > chosen[0].rank or bid.price > ROUND_FACTOR * chosen[0].price):
             break
         # Pairs that fall short of a look are never judged, so they are not begun.

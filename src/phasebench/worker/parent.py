@@ -55,6 +55,9 @@ def _become_worker(channel: int, output: int, cache: str, pages: Pages) -> NoRet
     # A fork shares or lacks these pages, which would slow its first calls and hide its size.
     for start, size, advice in pages:
         _madvise(start, size, advice)
+    # A BLAS ends its threads before a fork, and would start them again inside the first call.
+    for pool in import_module("threadpoolctl").ThreadpoolController().lib_controllers:
+        pool.set_num_threads(pool.num_threads)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     serve(channel)
