@@ -129,9 +129,9 @@ class Worker:
         if sample is None:
             return None
         # Its own clock ran on through the pauses.
-        clock_started = self._runs[-1][1] - sample.value
-        seconds = sum(max(0, end - max(start, clock_started)) for start, end in self._runs)
-        return replace(sample, value=seconds)
+        began = sample.ended - sample.value
+        overlaps = (min(end, sample.ended) - max(start, began) for start, end in self._runs)
+        return replace(sample, value=sum(max(0, overlap) for overlap in overlaps))
 
     def _run(self, request: Request[Any], slice_seconds: float | None = None) -> Any:
         """Let it run until it answers. With a slice, it may be paused first, which gives None."""

@@ -31,6 +31,7 @@ class Sample:
     others: float = 0  # by other work on its cores
     calls: int = 1
     compiler: float | None = None  # of a compile, the share that was not tracing
+    ended: float = 0  # of a compile, when its clock stopped, on the clock that all processes share
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
+from time import monotonic
 
 import numpy as np
 
@@ -89,10 +90,10 @@ class Sampler:
     def _time_compile(self) -> Sample:
         before = self.inspector.compiler_seconds()
         seconds = self.bound.time_compile()
-        after = self.inspector.compiler_seconds()
+        ended, after = monotonic(), self.inspector.compiler_seconds()
         if before is None or after is None:
-            return Sample(seconds)
-        return Sample(seconds, compiler=min(1, (after - before) / seconds))
+            return Sample(seconds, ended=ended)
+        return Sample(seconds, compiler=min(1, (after - before) / seconds), ended=ended)
 
     def compile_first(self, cold: bool) -> Sample:
         sample = self._compile_first(cold)
