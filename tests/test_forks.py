@@ -6,7 +6,7 @@ from dataclasses import replace
 import psutil
 import pytest
 from support import HERE, engine, make_cell
-from test_workers import all_gone, eventually
+from test_workers import all_gone
 
 from phasebench.engine.measure import Measurer
 from phasebench.errors import Status
@@ -58,6 +58,7 @@ WIDE, NARROW = (make_cell("told:Telling", "jax-jit", dtype=d) for d in ("float64
 @pytest.mark.all_cores
 def test_cells_share_a_parent_and_nothing_else_and_no_cell_gets_one_twice(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    earlier_children = set(psutil.Process().children())
     found = measured(tmp_path, [WIDE, NARROW, NARROW], True, [PEAK_MEMORY])
     (_, wide), ((after,), narrow), ((alone,), again) = found
     assert wide["hash"] == narrow["hash"] != again["hash"]
@@ -65,7 +66,7 @@ def test_cells_share_a_parent_and_nothing_else_and_no_cell_gets_one_twice(tmp_pa
     (((fresh,), unforked),) = measured(tmp_path, [NARROW], False, [PEAK_MEMORY])
     assert narrow["threads"] == unforked["threads"]
     assert [after.value, alone.value] == pytest.approx([fresh.value] * 2, rel=0.03)
-    assert eventually(lambda: all(c.name() == "sh" for c in psutil.Process().children()))
+    assert set(psutil.Process().children()) <= earlier_children
 
 
 def test_a_package_that_sets_a_variable_before_the_import_gets_a_new_interpreter(tmp_path):

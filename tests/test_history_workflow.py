@@ -24,7 +24,11 @@ ENDS_AT_ONCE = """
             with open(os.environ["ALARM"], "a") as starts:
                 if starts.tell() + starts.write("x") == 3:
                     starts.flush()
-                    os.kill(os.getppid(), signal.SIGALRM)
+                    job = os.getpid()
+                    while b"phasebench.ci" not in Path(f"/proc/{job}/cmdline").read_bytes():
+                        status = Path(f"/proc/{job}/status").read_text()
+                        job = int(status.partition("PPid:")[2].split()[0])
+                    os.kill(job, signal.SIGALRM)
                     time.sleep(60)
         raise Unsupported("it is only a test")
 """
