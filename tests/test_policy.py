@@ -187,6 +187,7 @@ def test_the_same_call_needs_one_pair_unless_everything_is_to_be_measured():
     stage, comparison = compare({"a": (BARE, BARE)})
     assert (comparison.verdict, stage.launches["head", "a"]) == (Verdict.PASS, 1)
     assert comparison.cells[0].change is Shift.SAME and comparison.cells[0].program.same
+    assert not any("--budget" in cell.reason for cell in comparison.cells)
     stage, comparison = compare({"a": (BARE, BARE)}, shortcuts=False)
     assert stage.launches["head", "a"] >= 3 and not comparison.cells[0].reason
 

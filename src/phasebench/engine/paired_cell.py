@@ -279,6 +279,9 @@ class PairedCell:
     def _why_undecided(self, phase: Phase, test: SequentialTest) -> str:
         """Return what kept the test from deciding, and what would let it."""
         pairs, disturbed = len(test.log_ratios), self._disturbed[phase]
+        is_level = abs(self.estimate(phase)) <= math.log1p(test.threshold)
+        if self.has_same_program and is_level and not phase.decisive:
+            return "the program is the same, and no change has shown. --all measures it further"
         if disturbed and 2 * disturbed >= pairs:
             return (
                 f"other work kept the machine busy in {disturbed} of {pairs} pair(s). "
