@@ -11,6 +11,7 @@ run: $(VENV)/installed
 
 test: $(VENV)/dev-installed
 	$(BIN)/python tests/get_browser.py
+	-tests/get_tools.sh
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-fast: $(VENV)/dev-installed

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support import Checkout
+from support import ROOT, Checkout
 
 from phasebench.engine.worker import Worker
 from phasebench.model import machine
@@ -12,6 +12,8 @@ os.environ["PIP_COMPILE"] = "0"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
     del os.environ[name]
+# `make test` puts the programs there that this machine lacks.
+os.environ["PATH"] += f"{os.pathsep}{ROOT}/.venv/tools/bin"
 # The tests run beside each other. The fixture `default_mode` takes this away again.
 os.environ["PHASEBENCH_KEEP_DISTURBED"] = "1"
 CORES = machine.usable_cores()

@@ -149,6 +149,7 @@ class Stage:
         """Return the verdicts by cell and phase."""
         named = dict(zip(SIDES, map(scripted_target, targets), strict=True))
         sides = Sides(named, self.engine, Path("/nonexistent"))
+        thresholds = dict.fromkeys(cells, thresholds)
         paired = judge(
             sides, cells, thresholds, error_rate, budget, lambda message: None, shortcuts
         )

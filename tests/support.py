@@ -8,9 +8,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pytest
 import yaml
 
 from calibration import plain_asv
@@ -121,13 +123,32 @@ def workload_project(path, *arguments, files=None, **parts):
     return project
 
 
-def workflow(name):
-    return yaml.safe_load((ROOT / ".github/workflows" / name).read_text())
+def require_program(name):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed, and tests/get_tools.sh could not get it")
 
 
-def run_step(name, job, folder, event=None, position=0, **variables):
+def write_wheel(folder, version, code=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / f"only_here-{version}-py3-none-any.whl", "w") as wheel:
+        about = f"only_here-{version}.dist-info"
+        wheel.writestr("only_here.py", code)
+        wheel.writestr(
+            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: only-here\nVersion: {version}\n"
+        )
+        wheel.writestr(
+            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr(f"{about}/RECORD", "")
+
+
+def workflow(name, root=ROOT):
+    return yaml.safe_load((root / ".github/workflows" / name).read_text())
+
+
+def run_step(name, job, folder, event=None, position=0, root=ROOT, **variables):
     """Runs a step of a workflow's job that calls phasebench.ci. Returns it and the summary."""
-    steps = workflow(name)["jobs"][job]["steps"]
+    steps = workflow(name, root)["jobs"][job]["steps"]
     command = [step["run"] for step in steps if "phasebench.ci" in step.get("run", "")][position]
     with tempfile.TemporaryDirectory() as runner:
         (event_file := Path(runner, "event.json")).write_text(json.dumps(event))
@@ -137,6 +158,9 @@ def run_step(name, job, folder, event=None, position=0, **variables):
             cwd=folder,
             GITHUB_EVENT_PATH=str(event_file),
             GITHUB_STEP_SUMMARY=str(summary),
+            GITHUB_SERVER_URL="https://host.invalid",
+            GITHUB_REPOSITORY="own/repo",
+            GITHUB_RUN_ID="9",
             **variables,
         )
         assert "Traceback" not in done.stderr and OUR_FAULT not in done.stderr, done.stderr

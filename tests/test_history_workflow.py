@@ -64,18 +64,22 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
     checkout.git("config", "remote.origin.url", origin.path)
     for number, saver in enumerate(savers, 1):
         variables = {"SHARD": f"{number}/2", "PHASEBENCH_THREADS": "1"}
-        done, _ = run_step("history.yml", "measure", checkout.path, **variables)
+        done, _ = run_step("phasebench-history.yml", "measure", checkout.path, **variables)
         assert done.returncode == 0, done.stdout + done.stderr
         shutil.move(checkout.path / NEW_RESULTS, saver / SHARDS / f"results-{number}")
         shutil.rmtree(checkout.path / ".asv/results")
     with ThreadPoolExecutor() as pool:
-        saves = list(pool.map(lambda folder: run_step("history.yml", "save", folder)[0], savers))
+        saves = list(
+            pool.map(lambda folder: run_step("phasebench-history.yml", "save", folder)[0], savers)
+        )
     assert [done.returncode for done in saves] == [0, 0], [done.stderr for done in saves]
     assert sorted(done.stdout.split()[-1] for done in saves) == ["1.", "2."]
     assert origin.git("rev-list", "--count", BRANCH) == "2"
 
     site = fresh_runner("site")
-    done, _ = run_step("history.yml", "site", site, GITHUB_OUTPUT=str(tmp_path / "output"))
+    done, _ = run_step(
+        "phasebench-history.yml", "site", site, GITHUB_OUTPUT=str(tmp_path / "output")
+    )
     assert done.returncode == 0, done.stderr
     outputs = f"folder={site / '.asv/html'}\nresults={origin.git('rev-parse', BRANCH)}\n"
     assert (tmp_path / "output").read_text() == outputs
@@ -85,7 +89,7 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
     # The parent has no results in this series, so only pairing with it can have shown the step.
     assert 'data-verdict="confirmed"' in (site / ".asv/html/changes.html").read_text()
 
-    done, _ = run_step("history.yml", "measure", checkout.path, **variables)
+    done, _ = run_step("phasebench-history.yml", "measure", checkout.path, **variables)
     assert (done.returncode, "Installing" in done.stderr) == (0, False)
 
 
@@ -102,12 +106,12 @@ def test_a_history_that_is_far_behind_ends_complete_though_a_shard_fails_and_tim
     def run_workflow(*shards, **variables):
         for shard in shards:
             done, _ = run_step(
-                "history.yml", "measure", project.path, SHARD=f"{shard}/2", **variables
+                "phasebench-history.yml", "measure", project.path, SHARD=f"{shard}/2", **variables
             )
             assert done.returncode == 0, done.stdout + done.stderr
             shutil.move(project.path / NEW_RESULTS, project.path / SHARDS / f"results-{shard}")
             shutil.rmtree(project.path / ".asv/results")
-        assert run_step("history.yml", "save", project.path)[0].returncode == 0
+        assert run_step("phasebench-history.yml", "save", project.path)[0].returncode == 0
         shutil.rmtree(project.path / SHARDS)
         listed = origin.git("ls-tree", "-r", "--name-only", BRANCH).split()
         details = (origin.git("show", f"{BRANCH}:{name}") for name in listed if ".details" in name)

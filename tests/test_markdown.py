@@ -1,11 +1,15 @@
 """The Markdown report, as a CommonMark parser with tables reads it."""
 
+import tomllib
+from dataclasses import replace
+
 from markdown_it import MarkdownIt
 
 from phasebench.analysis.verdict import CellVerdict, Comparison, Moved, PinChange, Shift, Why
-from phasebench.report.comparison import markdown
+from phasebench.report.markdown import Hosted, comment, markdown
 
 HOSTILE = "`` | <img src=x> [a](b) @someone\n```\n# title </details> \\"
+HOSTED = Hosted("https://host/own/repo", "https://host/own/repo/actions/runs/9")
 
 
 def finding(change, text="numpy", **fields):
@@ -32,6 +36,9 @@ def test_other_peoples_text_stays_text():
         {HOSTILE: [HOSTILE]},
         unjudged={f"{HOSTILE}!": HOSTILE},
         removed=[HOSTILE],
+        installed_from={"base": [HOSTILE]},
+        unfollowed=[HOSTILE],
+        settings_file=HOSTILE,
     )
     blocks = MarkdownIt().enable("table").parse(markdown(comparison))
     tokens = [token for block in blocks for token in block.children or [block]]
@@ -65,7 +72,32 @@ def test_the_largest_report_fits_a_github_comment():
     many = [long] * 300
     unjudged = {f"other {name}": long for name in listed}
     everything = long, cells, listed, pins, many, long, {"head": many}, unjudged, many
-    text = markdown(Comparison("a", "b", *everything))
+    more = {"unfollowed": many, "installed_from": {"head": many}, "settings_file": long}
+    text = markdown(Comparison("a", "b", *everything, **more), HOSTED)
     assert len(text) < 65_000
     assert "more are in the JSON report" in text
     assert "| lost |" in text
+
+
+def test_the_headline_counts_cells_and_a_pass_says_no_more():
+    steady = finding(Shift.SAME)
+    others = [replace(steady, phase=name, change=Shift.UNSURE) for name in ("setup", "compile")]
+    comparison = Comparison("a", "b", "the command", [*others, steady], notes=["A note"])
+    assert comment(comparison, HOSTED) == "**phasebench pass: 1 same.**\n"
+    comparison.cells = [replace(each, change=Shift.SLOWER) for each in comparison.cells]
+    assert comment(comparison, HOSTED).startswith("**phasebench regression: 1 slower.**")
+
+
+def test_a_comment_links_lines_and_says_what_to_paste_and_names_no_folder_of_the_runner():
+    found = Why("python", "It is in lib/model.py:21, and a.py:1", files=".asv/reports/why/x")
+    cells = [finding(Shift.SLOWER, 'a"b', why=found, result_change="it differs")]
+    paths = {"lib/model.py": "my src/lib/model.py", "a.py": "../../elsewhere"}
+    text = comment(Comparison("b" * 40, "c" * 40, cells=cells, source_files=paths), HOSTED)
+    tokens = [token for block in MarkdownIt().parse(text) for token in block.children or [block]]
+    assert [token.attrs["href"] for token in tokens if token.type == "link_open"] == [
+        f"{HOSTED.repository}/blob/{'c' * 40}/my%20src/lib/model.py#L21",
+        HOSTED.run,
+    ]
+    assert ".asv" not in text
+    pasted = tomllib.loads([token.content for token in tokens if token.type == "fence"][1])
+    assert list(pasted["tool"]["phasebench"]["accept"]) == ['a.B(a"b) steady', 'a.B(a"b) result']

@@ -143,7 +143,7 @@ def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
     written = yaml.safe_load(
         (project.path / ".github/workflows/phasebench-comment.yml").read_text()
     )
-    assert "PHASEBENCH_SOURCE" in str(written) and "install ." not in str(written)
+    assert "init --source" in str(written) and "--editable" not in str(written)
     inside = Checkout(project.path / "bench")
     inside.machines = tmp_path / "machines.json"
     assert inside.asv("machine", "--yes").returncode == 0

@@ -1,10 +1,9 @@
 """Projects as they are: with scripts, subfolders, extras, groups and locks."""
 
 import json
-from itertools import product
 
 import pytest
-from support import exported, repository, run
+from support import exported, repository, require_program, run, workload_file, workload_project
 from uv import find_uv_bin
 
 from phasebench.project.packaging import Packaging
@@ -95,15 +94,68 @@ def test_a_uv_lock_decides_the_versions(tmp_path):
     assert versions_measured(project) == ["2.2.6"] * 2
 
 
+@pytest.mark.fast
 def test_the_packaging_that_init_records_holds_until_its_commands_are_edited():
-    for *flags, extras, groups in product(*[(False, True)] * 3, [(), ("a", "b")], [(), ("c",)]):
-        listed, package, locked = flags
-        if package or locked or not extras:
-            written = Packaging(listed, package, not package, locked, extras, groups)
-            config = json.loads(json.dumps(written.to_config()))
-            assert Packaging.in_config(config) == written
-            config["install_command"] = [*written.commands, "python -m pip install more"]
-            assert Packaging.in_config(config) is None
+    written = Packaging(("a", "b"), ("c",))
+    config = json.loads(json.dumps(written.to_config("benchmarks")))
+    assert Packaging.in_config(config) == written
+    config["install_command"].append("python -m pip install more")
+    assert Packaging.in_config(config) is None
+
+
+FLAT = {"pyproject.toml": '[project]\nname = "mylib"\nversion = "1"\n', "mylib/__init__.py": ""}
+
+
+def test_init_leaves_a_flat_setuptools_project_able_to_build(tmp_path):
+    project = repository(tmp_path / "p", FLAT | {"benchmarks/script.py": ""})
+    adopt(project, "_phase_benchmarks")
+    (project.path / "_phase_benchmarks/example.py").write_text(workload_file())
+    done = project.phasebench("run", "-b", "peakmem", "--no-site")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+VERSION_FROM_GIT = """
+[build-system]
+requires = ["hatchling", "hatch-vcs"]
+build-backend = "hatchling.build"
+
+[project]
+name = "mylib"
+dynamic = ["version"]
+
+[tool.hatch.version]
+source = "vcs"
+"""
+USES_ALL = """
+        import mylib.inner.part
+        assert (Path(mylib.__file__).parent / "table.bin").read_text() == "large"
+        return np.sum
+"""
+
+
+def test_a_version_from_git_a_submodule_and_lfs_build_in_every_command(tmp_path):
+    require_program("git-lfs")
+    inner = repository(tmp_path / "inner", {"part.py": ""})
+    files = {"pyproject.toml": VERSION_FROM_GIT, "mylib/__init__.py": ""}
+    project = workload_project(tmp_path / "p", files=files, program=USES_ALL)
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", inner.path, "mylib/inner")
+    project.git("lfs", "install", "--local")
+    project.git("lfs", "track", "*.bin")
+    (project.path / "mylib/table.bin").write_text("large")
+    project.commit("Data")
+    project.git("tag", "v1.0")
+    assert project.git("show", "HEAD:mylib/table.bin") != "large"
+    alone = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+    done = project.phasebench("history", "numpy", "2.2.6", "-b", "peakmem", "--no-site", **alone)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    config = json.loads((project.path / "asv.conf.json").read_text())
+    config["install_command"] = ["python -m pip install {build_dir}"]
+    (project.path / "asv.conf.json").write_text(json.dumps(config))
+    project.commit("Commands of its own")
+    project.git("tag", "v2.0")
+    done = project.phasebench("compare", "v1.0", "v2.0", "-b", "peakmem", **alone)
+    assert done.returncode == 0 and "mylib" not in done.stdout, done.stdout + done.stderr
 
 
 def test_a_deleted_config_is_written_again_for_the_same_workloads(tmp_path):
@@ -121,6 +173,12 @@ def test_a_deleted_config_is_written_again_for_the_same_workloads(tmp_path):
         (PACKAGE, ["--group=dev"], "has no dependency group 'dev'"),
         (PACKAGE, ["--benchmarks=mylib"], "Name a new folder"),
         (PACKAGE, ["--benchmarks=my-timings"], "a name that Python can import"),
+        (FLAT, ["--benchmarks=timing"], "would take timing for a second package"),
+        (FLAT, ["--source=https://me:password@host/x.whl"], "holds a secret"),
+        (FLAT, ["--source=phasebench"], "is not an address"),
+        (FLAT, ["--source=https://host/${{secrets.X}}/a"], "is not an address"),
+        (FLAT, ["--no-ci", "--history"], "writes no workflow"),
+        (FLAT, ["--shards=0"], "must be from 1"),
         (PACKAGE, ["--package=.."], "outside the repository"),
         ({"a/setup.py": "", "b/setup.py": "", "docs/setup.py": ""}, [], "here: a, b. Choose one"),
     ],

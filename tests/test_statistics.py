@@ -200,5 +200,5 @@ def finding(change, phase="steady", **fields):
 )
 def test_verdicts(findings, verdict, code):
     comparison = Comparison("a", "b", cells=findings)
-    assert (comparison.verdict, comparison.verdict.exit_code) == (verdict, code)
+    assert (comparison.verdict, comparison.exit_code) == (verdict, code)
     assert comparison.summary.startswith(verdict)

@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import zipfile
 
 import pytest
 from browser import served
-from support import ROOT, Checkout, exported, repository, run
+from support import ROOT, Checkout, exported, repository, run, write_wheel
 
 from phasebench.project import pins
 from phasebench.targets.environments import KEPT, Environments
@@ -120,20 +119,6 @@ def test_commits_of_a_package_share_an_environment_until_its_dependencies_change
     project.commit("Another dependency")
     assert project.phasebench(*RUN).returncode == 0
     assert len(environments(project)) == 2
-
-
-def write_wheel(folder, version):
-    folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(folder / f"only_here-{version}-py3-none-any.whl", "w") as wheel:
-        about = f"only_here-{version}.dist-info"
-        wheel.writestr("only_here.py", "")
-        wheel.writestr(
-            f"{about}/METADATA", f"Metadata-Version: 2.1\nName: only-here\nVersion: {version}\n"
-        )
-        wheel.writestr(
-            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel.writestr(f"{about}/RECORD", "")
 
 
 @pytest.mark.parametrize(("setting", "installer"), [("retries = 2", "uv"), ("pre = true", "pip")])

@@ -1,15 +1,33 @@
 """The workflows' own commands, on a clone as GitHub's checkout leaves it, against a mock API."""
 
 import json
+import re
+import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qs, urlsplit
+from pathlib import Path
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
-from support import RECURRENCE, ROOT, SLOWER, SUITE, run, run_step, workflow
+import yaml
+from support import (
+    RECURRENCE,
+    ROOT,
+    SLOWER,
+    SUITE,
+    repository,
+    require_program,
+    run,
+    run_step,
+    workflow,
+    workload_project,
+)
 
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
+from phasebench.project.starter.workflows import CHECK, COMMENT, HISTORY, Workflows, project_python
 
+SOURCE = "git+https://host.invalid/phasebench@1"
 SHA = "f" * 40
 
 
@@ -23,9 +41,101 @@ def test_only_jobs_that_measure_nothing_can_write_and_no_shell_sees_an_expressio
             assert not any("${{" in step.get("run", "") for step in job["steps"])
             refs = {step.get("with", {}).get("ref") for step in job["steps"]}
             assert refs <= {None, "${{ github.ref_name }}"}
-    assert writers == {("comment.yml", "comment"), ("history.yml", "save"), ("history.yml", "site")}
+    assert writers == {(COMMENT, "comment"), (HISTORY, "save"), (HISTORY, "site")}
     # YAML reads the key `on` as true.
-    assert workflow("history.yml")[True].keys() == {"push", "schedule", "workflow_dispatch"}
+    assert workflow(HISTORY)[True].keys() == {"push", "schedule", "workflow_dispatch"}
+
+
+@pytest.mark.fast
+def test_this_repository_has_the_workflows_that_init_writes():
+    own = Workflows(
+        "python -m pip install --editable .", ["3.11", "3.13", "3.12"], from_checkout=True
+    )
+    for name in (CHECK, COMMENT, HISTORY):
+        assert (ROOT / ".github/workflows" / name).read_text() == own.render(name)
+
+
+def written(project):
+    return {file.name: file.read_text() for file in project.path.glob(".github/workflows/*")}
+
+
+def test_init_writes_one_short_check_that_a_fork_can_run(tmp_path):
+    project = repository(tmp_path, {".python-version": "3.13.1\r\n"})
+    assert project.phasebench("init", "--no-ci").returncode == 0 and not written(project)
+    assert "init --source git+" in project.phasebench("init").stderr
+    assert project.phasebench("init", f"--source={SOURCE}").stderr == ""
+    texts = written(project)
+    assert texts.keys() == {CHECK, COMMENT} and len(texts[CHECK].splitlines()) <= 30
+    assert all(f"install {SOURCE}\n" in text and "vars." not in text for text in texts.values())
+    check = yaml.safe_load(texts[CHECK])
+    assert check[True] == ["pull_request", "merge_group"] and list(check["jobs"]) == ["phasebench"]
+    assert 'python-version: "3.13"' in texts[CHECK]
+    assert yaml.safe_load(texts[COMMENT])[True]["workflow_run"]["workflows"] == [check["name"]]
+
+
+def test_the_linters_pass_every_workflow(tmp_path):
+    require_program("actionlint")
+    project = repository(tmp_path, {".gitattributes": "*.bin filter=lfs\n"})
+    project.phasebench("init", f"--source={SOURCE}", "--shards=3", "--history")
+    assert len(written(project)) == 3 and "lfs: true" in written(project)[CHECK]
+    zizmor = Path(sys.executable).with_name("zizmor")
+    for root in (ROOT, tmp_path):
+        files = sorted(root.glob(".github/workflows/*"))
+        for command in (["actionlint", *files], [zizmor, "--offline", ".github"]):
+            done = run(*command, cwd=root)
+            assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("pyproject", "version"),
+    [
+        ('project.requires-python = ">=3.9"', "3.12"),
+        ('project.requires-python = ">=3.13.2"', "3.13"),
+        ('project.requires-python = ">=3.9,<3.12"', "3.11"),
+        ('tool.poetry.dependencies.python = "^3.13"', "3.13"),
+        ('tool.poetry.dependencies.python = "~3.11.4"', "3.11"),
+    ],
+)
+def test_the_workflows_python_is_one_that_the_project_allows(tmp_path, pyproject, version):
+    (tmp_path / "pyproject.toml").write_text(pyproject)
+    assert project_python([tmp_path], "3.12") == version
+
+
+def test_earlier_workflows_are_kept_and_told_how_to_upgrade(tmp_path):
+    old = "SOURCE: ${{ vars.PHASEBENCH_SOURCE }}"
+    names = "phasebench-benchmark.yml", COMMENT
+    project = repository(tmp_path, {f".github/workflows/{name}": old for name in names})
+    assert "Delete phasebench-benchmark.yml" in project.phasebench("init").stderr
+    assert written(project).keys() == {*names, CHECK, f"{COMMENT}.new"}
+    assert written(project)[COMMENT] == old
+    done = run(sys.executable, "-m", "phasebench.ci", "paired", cwd=tmp_path)
+    assert (done.returncode, "phasebench init --source" in done.stderr) == (2, True)
+
+
+def test_shards_in_a_merge_queue_make_one_verdict_on_all_its_commits(tmp_path):
+    program = (
+        "\n        import state\n        assert state.WORKS or self.n == 1\n        return np.sum"
+    )
+    settings = '[tool.phasebench]\nbench = "peakmem"\n'
+    files = {"state.py": "WORKS = True\n", "pyproject.toml": settings}
+    project = workload_project(tmp_path, "n=[1, 2]", files=files, program=program)
+    shutil.rmtree(tmp_path / ".github")
+    project.phasebench("init", f"--source={SOURCE}", "--shards=2")
+    event = {"merge_group": {"base_sha": project.commit("Shards")}}
+    project.edit("state.py", "True", "False")
+    project.commit("Broken")
+    project.commit("Last in the queue")
+
+    def step(job, **variables):
+        return run_step(CHECK, job, tmp_path, event, root=tmp_path, **variables)
+
+    step("shard", SHARD="1/2")
+    done, summary = step("phasebench")
+    assert done.returncode == 2 and "Missing: shard 2" in summary
+    step("shard", SHARD="2/2")
+    done, summary = step("phasebench")
+    assert done.returncode == 1 and "regression: 1 lost, 1 same." in summary
 
 
 def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
@@ -49,18 +159,16 @@ def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
         ["checkout", "--force", "refs/remotes/pull/1/merge"],
     ):
         assert run("git", *arguments, cwd=clone).returncode == 0
-    event = {"pull_request": {"body": "$(touch ran)\r\nphasebench-accept: time_setup\r\n"}}
+    event = {"pull_request": {"body": "$(touch ran)\r\nphasebench-accept: .\r\n"}}
 
-    done, summary = run_step("benchmark.yml", "measure", clone, event, STEP="paired")
+    done, summary = run_step(CHECK, "phasebench", clone, event)
     assert done.returncode == 1, done.stdout + done.stderr
     assert "| slower | `loops.Recurrence(numpy, 20000, fori_loop)` | steady" in summary
-    assert "--accept=time_setup " in summary
-    assert json.loads((clone / ".asv/reports/paired.json").read_text())["verdict"] == "regression"
+    assert re.search(rf"\(https://host.invalid/own/repo/blob/\w+/{RECURRENCE}#L\d+\)", summary)
+    assert json.loads((clone / ".asv/reports/report.json").read_text())["verdict"] == "regression"
 
     machine_file = {"HOME": str(tmp_path)}
-    done, summary = run_step(
-        "benchmark.yml", "measure", clone, event, STEP="continuous", **machine_file
-    )
+    done, summary = run_step("asv.yml", "continuous", clone, event, **machine_file)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = [line for line in summary.splitlines() if "Recurrence" in line]
     assert len(rows) == 2
@@ -72,8 +180,11 @@ class GitHub(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
-    def answer(self, status, content):
+    def answer(self, status, content, following=""):
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        if following:
+            self.send_header("Link", f'<{following}>; rel="next"')
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
@@ -89,12 +200,16 @@ class GitHub(BaseHTTPRequestHandler):
         else:
             assert url.path == "/repos/own/repo/issues/7/comments"
             found = self.server.comments
-        end = int(query["page"]) * int(query["per_page"])
-        return self.answer(200, found[end - int(query["per_page"]) : end])
+        page = int(query.get("page", 1))
+        following = (
+            f"http://{self.headers['Host']}{url.path}?{urlencode(query | {'page': page + 1})}"
+        )
+        more = following if len(found) > 100 * page else ""
+        return self.answer(200, found[100 * (page - 1) : 100 * page], more)
 
     def do_POST(self):
         content = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.headers["Authorization"] != "Bearer writer":
+        if self.headers["Authorization"] != "token writer":
             return self.answer(403, {"message": "Resource not accessible by integration"})
         if self.path == "/repos/own/repo/pages/deployments":
             self.server.deployment = content
@@ -112,7 +227,10 @@ class GitHub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def github():
+def github(monkeypatch):
+    require_program("gh")
+    monkeypatch.setenv("GH_NO_UPDATE_NOTIFIER", "1")
+    monkeypatch.setenv("GH_TELEMETRY", "false")
     with HTTPServer(("127.0.0.1", 0), GitHub) as server:
         # More than a page of comments, from someone who copies the marker.
         imitation = {"user": {"login": "someone"}, "body": "<!-- phasebench -->"}
@@ -122,17 +240,16 @@ def github():
         server.shutdown()
 
 
-def comment(github, folder, report, token="writer", sha=SHA):
+def comment(github, folder, report, token="writer", sha=SHA, conclusion="failure"):
     (folder / ".asv/reports").mkdir(parents=True, exist_ok=True)
-    (folder / ".asv/reports/paired.json").write_text(report)
+    (folder / ".asv/reports/report.json").write_text(report)
     origin = {"head_repository": {"owner": {"login": "fork"}}, "head_branch": "a&b #c"}
     return run_step(
-        "comment.yml",
+        COMMENT,
         "comment",
         folder,
-        {"workflow_run": origin | {"head_sha": sha, "pull_requests": []}},
+        {"workflow_run": origin | {"head_sha": sha, "id": 9, "conclusion": conclusion}},
         GITHUB_API_URL=f"http://127.0.0.1:{github.server_port}",
-        GITHUB_REPOSITORY="own/repo",
         GITHUB_TOKEN=token,
         no_proxy="127.0.0.1",
     )[0]
@@ -154,6 +271,16 @@ def test_a_fork_gets_one_comment_that_updates_itself(github, tmp_path):
         assert len(github.comments) == 121
         assert expected in github.comments[-1]["body"]
     assert {entry["body"] for entry in github.comments[:-1]} == {"<!-- phasebench -->"}
+
+
+def test_a_pass_is_two_lines_and_a_run_that_did_not_end_is_no_failure(github, tmp_path):
+    assert comment(github, tmp_path, "", conclusion="action_required").returncode == 0
+    assert len(github.comments) == 120
+    comment(github, tmp_path, "", conclusion="cancelled")
+    assert "no verdict yet" in github.comments[-1]["body"]
+    comment(github, tmp_path, report_of(Shift.SAME), conclusion="success")
+    _marker, *lines = filter(None, github.comments[-1]["body"].splitlines())
+    assert len(lines) == 2 and "(https://host.invalid/own/repo/actions/runs/9)" in lines[1]
 
 
 def test_a_403_is_a_warning(github, tmp_path):
@@ -179,14 +306,13 @@ def test_an_outdated_run_posts_nothing(github, tmp_path):
 def test_a_deployment_is_named_after_the_results(github, tmp_path, token, status, said):
     github.deployment_status, address = status, f"http://127.0.0.1:{github.server_port}"
     done, _ = run_step(
-        *("history.yml", "site", tmp_path),
+        *(HISTORY, "site", tmp_path),
         position=1,
         ACTIONS_ID_TOKEN_REQUEST_URL=f"{address}/identity",
         ACTIONS_ID_TOKEN_REQUEST_TOKEN="job",
         ARTIFACT_ID="12",
         RESULTS_COMMIT=SHA,
         GITHUB_API_URL=address,
-        GITHUB_REPOSITORY="own/repo",
         GITHUB_TOKEN=token,
         GITHUB_OUTPUT=str(tmp_path / "output"),
         no_proxy="127.0.0.1",
@@ -199,12 +325,11 @@ def test_a_deployment_is_named_after_the_results(github, tmp_path, token, status
 
 
 def test_publishing_is_opt_in_and_no_branch_is_assumed_and_no_verdict_goes_stale():
-    history, benchmark = workflow("history.yml"), workflow("benchmark.yml")
+    history = workflow(HISTORY)
     assert "vars.PHASEBENCH_PAGES == 'true'" in history["jobs"]["site"]["if"]
     assert "default_branch" in history["jobs"]["measure"]["if"]
     assert not {"main", "master"} & set(history[True]["push"]["branches"])
-    assert "!= 'edited'" in benchmark["concurrency"]["cancel-in-progress"]
-    assert "cancelled" not in workflow("comment.yml")["jobs"]["comment"]["if"]
+    assert "cancelled" not in workflow(COMMENT)["jobs"]["comment"]["if"]
     # Dependabot passes over a pin with such a marker.
     files = (ROOT / SUITE / "pins").glob("*.txt")
     assert not any("python_version" in file.read_text() for file in files)

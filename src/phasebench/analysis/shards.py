@@ -25,11 +25,23 @@ def merged(shards: Sequence[Comparison]) -> Comparison:
     _require_one_comparison(shards)
     ordered = sorted(shards, key=lambda shard: shard.shard)
     first = min(ordered, key=lambda shard: bool(shard.error))
-    whole = Comparison(first.base, first.head, first.command, settings=first.settings)
+    whole = Comparison(
+        first.base,
+        first.head,
+        first.command,
+        settings=first.settings,
+        budget=max(shard.budget for shard in shards),
+        settings_file=first.settings_file,
+        has_acceptances=first.has_acceptances,
+        fail_inconclusive=any(shard.fail_inconclusive for shard in shards),
+    )
     for shard in ordered:
         whole.cells += shard.cells
         whole.not_compared |= shard.not_compared
         whole.unjudged |= shard.unjudged
+        whole.installed_from |= shard.installed_from
+        whole.source_files |= shard.source_files
+        whole.unfollowed += [lock for lock in shard.unfollowed if lock not in whole.unfollowed]
         whole.pins += [pin for pin in shard.pins if pin not in whole.pins]
         whole.notes += [note for note in shard.notes if note not in whole.notes]
         whole.removed += [cell for cell in shard.removed if cell not in whole.removed]

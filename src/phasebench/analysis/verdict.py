@@ -1,7 +1,9 @@
 """What a comparison found, and the verdict that follows. This is what `--json` holds."""
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from typing import Any
@@ -17,6 +19,7 @@ GROSS = 2.0
 # An interval that holds 1 and spans more than this factor is not worth printing.
 WIDEST_INTERVAL = 4
 UNTOUCHED = "both sides run the same files, packages and settings"
+SOURCE_LINE = re.compile(r"(\w[\w./-]{0,200}\.py):(\d{1,7})")
 
 
 def says_something(low: float, high: float) -> bool:
@@ -92,10 +95,6 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     ERROR = "error"
 
-    @property
-    def exit_code(self) -> int:
-        return {Verdict.PASS: 0, Verdict.REGRESSION: 1}.get(self, 2)
-
 
 @dataclass(frozen=True)
 class PinChange:
@@ -152,6 +151,10 @@ class CellVerdict:
         return self.phase in BY_NAME and BY_NAME[self.phase].decisive
 
     @property
+    def order(self) -> tuple[int, bool]:
+        return list(Shift).index(self.change), self.unit == "bytes"
+
+    @property
     def word(self) -> str:
         """For people. Programs see `slower` for more memory too."""
         sizes = {Shift.SLOWER: "larger", Shift.FASTER: "smaller"} if self.unit == "bytes" else {}
@@ -190,6 +193,14 @@ class CellVerdict:
         return with_params(self.benchmark.rpartition(".")[0], self.params.values())
 
     @property
+    def lines(self) -> list[tuple[str, str]]:
+        """The files and line numbers that its reason and its explanation name."""
+        texts = [self.reason]
+        if self.why:
+            texts += [self.why.summary, *(part.line for part in self.why.parts), *self.why.edited]
+        return list(dict.fromkeys(SOURCE_LINE.findall(" ".join(texts))))
+
+    @property
     def regressed(self) -> bool:
         is_worse = self.change in (Shift.SLOWER, Shift.LOST) and not self.accepted
         return is_worse or bool(self.result_change and not self.result_accepted)
@@ -203,6 +214,13 @@ class CellVerdict:
         is_sampled = BY_NAME.get(self.phase) in BY_TURNS
         is_gross = is_sampled and (self.after or 0) > GROSS * (self.before or math.inf)
         return is_gross or self.suspect
+
+
+def _telling(phases: Sequence[CellVerdict]) -> CellVerdict:
+    """Return the phase that stands for its cell: the worst news, or else steady time."""
+    ordered = sorted(phases, key=lambda each: each.order)
+    news = [v for v in ordered if v.change not in (Shift.UNSURE, Shift.SAME) or v.doubtful]
+    return (news or [each for each in ordered if each.decisive] or ordered)[0]
 
 
 @dataclass
@@ -223,6 +241,14 @@ class Comparison:
     removed: list[str] = field(default_factory=list)  # the cells that only the base has
     shard: list[int] = field(default_factory=list)  # its number and the count, if it is one
     missing_shards: list[int] = field(default_factory=list)  # those that a merge was not given
+    installed_from: dict[str, list[str]] = field(default_factory=dict)  # by side, the files
+    unfollowed: list[str] = field(default_factory=list)  # changed locks that no side installed
+    source_files: dict[str, str] = field(default_factory=dict)  # in the head, of those it names
+    budget: float = 0
+    # These three are from the project's settings.
+    settings_file: str = "pyproject.toml"
+    has_acceptances: bool = False
+    fail_inconclusive: bool = True
 
     @property
     def verdict(self) -> Verdict:
@@ -230,38 +256,50 @@ class Comparison:
             return Verdict.ERROR
         if any(cell.regressed for cell in self.cells):
             return Verdict.REGRESSION
-        doubtful = self.unjudged or self.missing_shards or any(c.doubtful for c in self.cells)
-        return Verdict.INCONCLUSIVE if doubtful else Verdict.PASS
+        is_partial = self.unjudged or self.missing_shards or self.unfollowed
+        is_doubtful = is_partial or any(cell.doubtful for cell in self.cells)
+        return Verdict.INCONCLUSIVE if is_doubtful else Verdict.PASS
+
+    @property
+    def exit_code(self) -> int:
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return 2 if self.fail_inconclusive or self.missing_shards else 0
+        return {Verdict.PASS: 0, Verdict.REGRESSION: 1, Verdict.ERROR: 2}[self.verdict]
 
     @property
     def summary(self) -> str:
-        """The verdict in one line, in words of ours alone."""
+        """The verdict in one line, in words of ours alone. It counts cells, and not phases."""
         if self.error:
             return "error: the comparison could not answer."
         part = " This is only shard {:d} of {:d}.".format(*self.shard) if self.shard else ""
         is_untouched = all(cell.reason == UNTOUCHED for cell in self.cells)
         if is_untouched and not (self.unjudged or self.removed or self.missing_shards):
             return f"pass: the change affects no selected cell.{part}"
-        ordered = sorted(self.cells, key=lambda c: (list(Shift).index(c.change), c.unit == "bytes"))
+        by_cell = defaultdict(list)
+        for verdict in self.cells:
+            by_cell[verdict.cell].append(verdict)
+        ordered = sorted(map(_telling, by_cell.values()), key=lambda each: each.order)
         tally = ", ".join(f"{n} {word}" for word, n in Counter(c.word for c in ordered).items())
         line = f"{self.verdict}: {tally or 'nothing was measured'}."
         if changed := sum(bool(cell.result_change) for cell in self.cells):
             line += f" {changed} result(s) changed."
-        if accepted := sum(cell.accepted + cell.result_accepted for cell in self.cells):
+        if accepted := len({v.cell for v in self.cells if v.accepted or v.result_accepted}):
             line += f" {accepted} accepted."
         if self.not_compared:
             line += f" {len(self.not_compared)} ran on neither side."
         if left_out := len(self.unjudged.keys() - self.not_compared.keys()):
             line += f" {left_out} affected workload(s) were not measured."
+        if self.unfollowed:
+            line += f" {len(self.unfollowed)} changed lock file(s) were not followed."
         if self.removed:
             line += f" {len(self.removed)} removed."
         if self.missing_shards:
             line += f" Missing: shard {', '.join(f'{n:d}' for n in self.missing_shards)}."
         if self.verdict is Verdict.INCONCLUSIVE:
             doubtful = [cell for cell in self.cells if cell.doubtful]
-            if unsure := sum(bool(cell.pairs) for cell in doubtful):
+            if unsure := len({each.cell for each in doubtful if each.pairs}):
                 line += f" {unsure} could still be {DOUBT - 1:.0%} slower, for the reasons given."
-            if unpaired := len(doubtful) - unsure:
+            if unpaired := len({each.cell for each in doubtful}) - unsure:
                 line += f" {unpaired} could not be paired, for the reasons given."
         return line + part
 

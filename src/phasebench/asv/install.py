@@ -1,7 +1,7 @@
-"""Makes one of plain asv's environments stand for a commit of the suite or of a framework.
+"""Makes one of plain asv's environments stand for a commit.
 
-The frameworks are not installed there. The commit gets a target, like those of `phasebench run`, so
-that going back and forth between two commits installs nothing.
+For the suite and for a framework, the frameworks are not installed there. The commit gets a target,
+like those of `phasebench run`, so that going back and forth between two commits installs nothing.
 """
 
 import os
@@ -9,15 +9,20 @@ import sys
 import sysconfig
 from dataclasses import replace
 from pathlib import Path
+from secrets import token_hex
 
 from ..backends.catalogue import FRAMEWORKS
 from ..model.target import Target
 from ..project import pins
+from ..project.config import config_in, read_config
 from ..project.git import Git
 from ..project.instrument import link_instrument
+from ..project.packaging import Packaging
 from ..targets.environments import Environments
 from ..targets.framework import FrameworkBuilder
 from ..targets.installer import InstallFailed, install
+from ..targets.interpreter import Interpreter
+from ..targets.package import package_recipe
 from ..targets.recipe import site_packages
 from ..targets.suite import SuiteBuilder, gap_of
 from .environment import CHECKOUT_FILE, TARGET_FILE, file_for, is_installed_on_demand
@@ -65,3 +70,17 @@ def install_pins(checkout: Path) -> None:
     install(
         Path(sys.executable), pins.install_step(checkout, pins.by_environment()[""], None), checkout
     )
+
+
+def install_project(source: Path, config_folder: Path, prefix: Path) -> None:
+    """Install a user's commit into asv's environment. This runs under phasebench's own Python."""
+    config = config_in(config_folder)
+    packaging = Packaging.in_config(read_config(config)) if config else None
+    python = Interpreter.find(str(prefix / "bin/python"))
+    environments = Environments(prefix / "targets", python.path, python.version, token_hex(8))
+    identity = Git(source).commit("HEAD")
+    recipe = package_recipe(environments, source, identity, packaging or Packaging())
+    environments.fill(prefix, recipe.steps, recipe.source)
+    site = prefix / f"lib/python{python.version}/site-packages"
+    lines = (f"import site; site.addsitedir({str(folder)!r})\n" for folder in recipe.code)
+    (site / "project.pth").write_text("".join(lines), encoding="utf-8")

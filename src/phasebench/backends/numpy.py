@@ -14,6 +14,9 @@ THREAD_VARIABLES = (
     "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+CHOOSING_CODE = (
+    r"OPENBLAS_(CORETYPE|L2_SIZE)|NPY_(EN|DIS)ABLE_CPU_FEATURES|MKL_(ENABLE_INSTRUCTIONS|CBWR)"
+)
 
 
 class HostRuntime(Runtime):
@@ -63,8 +66,8 @@ NUMPY = Framework(
     # Whatever is built against one NumPy has to make way for another.
     packages=(Package("numpy", ("numpy", "scipy", "jax", "ml-dtypes", "opt-einsum", "nvidia-")),),
     dropped=r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO)_",
-    settings=r"OPENBLAS_(CORETYPE|L2_SIZE)|NPY_(EN|DIS)ABLE_CPU_FEATURES|OMP_(PROC_BIND|WAIT_POLICY)",
-    flags=r"OPENBLAS_(CORETYPE|L2_SIZE)$",
+    settings=rf"{CHOOSING_CODE}|OMP_(PROC_BIND|WAIT_POLICY)",
+    flags=rf"({CHOOSING_CODE})$",
     variables=lambda threads, cache: dict.fromkeys(THREAD_VARIABLES, str(threads)),
 )
 SCIPY = Framework(

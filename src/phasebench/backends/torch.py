@@ -9,10 +9,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ..errors import Lacking
 from ..model.trees import Array, Tree, map_arrays
 from .backend import Backend
 from .framework import Framework
 from .runtime import Counts, Positions, Runtime, require, tensors_to_numpy
+
+# PyTorch's own type of version compares rightly with such a text.
+OLDEST_COMPILING = "2.8"
 
 
 def _without_spaces(folder: Path) -> Path:
@@ -33,6 +37,11 @@ class TorchRuntime(Runtime):
         self._torch = require("torch")
         self._counters: Any = None
         if backend.compiles:
+            if self._torch.__version__ < OLDEST_COMPILING:
+                raise Lacking(
+                    f"torch-compile needs PyTorch {OLDEST_COMPILING} or later, where a compile can "
+                    f"be proved cold, and this is {self._torch.__version__}"
+                )
             self._counters = import_module("torch._dynamo.utils").counters
             # Past its limit of recompiles, it would quietly run the function eagerly.
             self._torch._dynamo.config.fail_on_recompile_limit_hit = True
@@ -104,4 +113,6 @@ TORCH = Framework(
     ),
     loads=("torch",),
     dropped=r"TORCHINDUCTOR_\w*CACHE|TORCH(DYNAMO|_COMPILE)_DISABLE$",
+    flags=r"TORCH(INDUCTOR|DYNAMO)_(?!\w*CACHE|DISABLE$|VERBOSE$)|ATEN_CPU_CAPABILITY$|(ONEDNN|DNNL)_(?!VERBOSE)",
+    settings=r"TORCHINDUCTOR_(MAX_AUTOTUNE\w*|FREEZING|CPP_WRAPPER)|ATEN_CPU_CAPABILITY|(ONEDNN|DNNL)_MAX_CPU_ISA",
 )

@@ -1,79 +1,70 @@
-"""Posts the paired report as one comment that updates itself.
+"""Posts the check's report as one comment that updates itself.
 
 This runs with a write token, from the default branch. The report was made by the pull request's
 code, so it is only data: the comment is written afresh from its JSON, and GitHub, not the
 artifact, says which pull request gets it.
 """
 
-import json
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from typing import Any
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode
 
 from ..analysis.verdict import Comparison
-from ..errors import UserError
-from ..report.comparison import markdown
-from .github import api
-from .runner import PAIRED_JSON, event
+from ..report.markdown import Hosted, comment
+from ..results.files import read_json
+from . import github
+from .runner import REPORT, event, hosted
 
 MARKER = "<!-- phasebench -->"
 AUTHOR = "github-actions[bot]"
-PAGE = 100
 LARGEST_REPORT = 5 * 2**20
+# A run that ends so has not begun to measure: it waits for approval, or was never due.
+NOT_BEGUN = ("action_required", "skipped", "stale")
 
 
-def _listed(path: str, **query: str) -> Iterator[Any]:
-    for page in count(1):
-        items = api("GET", f"{path}?{urlencode({**query, 'per_page': PAGE, 'page': page})}")
-        yield from items
-        if len(items) < PAGE:
-            return
-
-
-def _report() -> str:
+def _report(run: dict[str, Any], pages: Hosted) -> str:
+    """Without a verdict something is still said, or the previous commit's would stand."""
+    if run["conclusion"] == "cancelled":
+        return "**phasebench has no verdict yet.** Its run was cancelled, or ran out of time.\n"
     # The file may be missing, or hold anything at all.
     with suppress(Exception):
-        if PAIRED_JSON.stat().st_size <= LARGEST_REPORT:
-            return markdown(Comparison.from_json(json.loads(PAIRED_JSON.read_bytes())))
-    # Or the previous commit's verdict would stand.
-    return (
-        "**phasebench error: the paired job left no readable report.** "
-        "It failed, timed out or was cancelled, and its log says which.\n"
-    )
+        if REPORT.stat().st_size <= LARGEST_REPORT:
+            return comment(Comparison.from_json(read_json(REPORT)), pages)
+    return "**phasebench error: the check left no readable report.** Its log says why.\n"
+
+
+def _is_ours(entry: dict[str, Any]) -> bool:
+    return (entry["user"] or {}).get("login") == AUTHOR and entry["body"].startswith(MARKER)
 
 
 def _post(run: dict[str, Any]) -> None:
     # The event lists no pull request that comes from a fork.
     head = f"{run['head_repository']['owner']['login']}:{run['head_branch']}"
-    pulls = [pull for pull in _listed("pulls", head=head) if pull["head"]["sha"] == run["head_sha"]]
+    pulls = github.listed(f"pulls?{urlencode({'head': head})}")
+    pulls = [pull for pull in pulls if pull["head"]["sha"] == run["head_sha"]]
     if not pulls:
         print("No open pull request is at this commit any more, so there is nothing to post.")
-    content = {"body": f"{MARKER}\n{_report()}\nFor commit {run['head_sha']}."}
+    pages = hosted(run["id"])
+    footer = f"For commit {run['head_sha']}. [The run]({pages.run}) has the whole report."
+    content = {"body": f"{MARKER}\n{_report(run, pages)}\n{footer}"}
     for pull in pulls:
         comments = f"issues/{pull['number']}/comments"
-        for comment in _listed(comments):
-            if (comment["user"] or {}).get("login") == AUTHOR and comment["body"].startswith(
-                MARKER
-            ):
-                api("PATCH", f"issues/comments/{comment['id']}", content)
-                break
+        if earlier := next(filter(_is_ours, github.listed(comments)), None):
+            github.send("PATCH", f"issues/comments/{earlier['id']}", content)
         else:
-            api("POST", comments, content)
+            github.send("POST", comments, content)
 
 
 def post() -> int:
+    run = event()["workflow_run"]
+    if run["conclusion"] in NOT_BEGUN:
+        print("The check has not run yet, so there is nothing to post.")
+        return 0
     try:
-        _post(event()["workflow_run"])
-    except HTTPError as error:
-        if error.code != 403:
-            raise UserError(f"GitHub answered {error.code}. Run this job again.") from None
+        _post(run)
+    except github.Refused:
         print(
             "::warning::GitHub refused the comment (403). The report is in the job summary. "
             "To get comments, let this workflow's token write to pull requests."
         )
-    except (URLError, TimeoutError) as error:
-        raise UserError(f"GitHub could not be reached: {error}. Run this job again.") from None
     return 0

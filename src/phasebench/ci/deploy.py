@@ -4,28 +4,39 @@ GitHub's own action names a deployment after the commit, and Pages can ignore a 
 same name. A scheduled run has new results for the same commit, so it is named after those.
 """
 
+import json
 import time
 from urllib.error import URLError
+from urllib.request import Request, urlopen
 
 from ..errors import UserError
-from .github import api, fetch
+from . import github
 from .runner import set_output, variable
 
 LONGEST_WAIT, PAUSE = 600, 3
 FAILURES = ("failed", "error", "cancelled", "lost")
 
 
+def _identity_token() -> str:
+    """The runner's own service gives it, which is no part of the API that `gh` speaks."""
+    request = Request(variable("ACTIONS_ID_TOKEN_REQUEST_URL"))
+    token = variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+    request.add_unredirected_header("Authorization", f"Bearer {token}")
+    with urlopen(request, timeout=30) as response:
+        return str(json.load(response)["value"])
+
+
 def _deploy() -> None:
-    address, token = (variable(f"ACTIONS_ID_TOKEN_REQUEST_{part}") for part in ("URL", "TOKEN"))
     request = {
         "artifact_id": int(variable("ARTIFACT_ID")),
         "pages_build_version": (version := variable("RESULTS_COMMIT")),
-        "oidc_token": fetch("GET", address, token)["value"],
+        "oidc_token": _identity_token(),
     }
-    begun, deadline = api("POST", "pages/deployments", request), time.monotonic() + LONGEST_WAIT
+    begun = github.send("POST", "pages/deployments", request)
+    deadline = time.monotonic() + LONGEST_WAIT
     set_output("page_url", begun["page_url"])
     path = f"pages/deployments/{begun.get('id') or version}"
-    while (status := api("GET", path)["status"]) != "succeed":
+    while (status := github.get(path)["status"]) != "succeed":
         # The one error that GitHub tries again by itself.
         failed = status.endswith(FAILURES) and status != "deployment_attempt_error"
         if failed or time.monotonic() > deadline:
@@ -36,9 +47,9 @@ def _deploy() -> None:
 def deploy() -> int:
     try:
         _deploy()
-    except (URLError, TimeoutError) as error:
+    except (github.Refused, URLError, TimeoutError) as error:
         raise UserError(
-            f"GitHub did not deploy the site: {error}. Check that the repository's Pages source "
-            "is GitHub Actions, and run this job again."
+            "GitHub did not deploy the site. Check that the repository's Pages source is GitHub "
+            f"Actions. {error}"
         ) from None
     return 0

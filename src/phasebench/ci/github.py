@@ -1,24 +1,48 @@
-"""Requests to GitHub's API, for the repository that the workflow runs in."""
+"""Requests to GitHub's API, through `gh`, for the repository that the workflow runs in."""
 
 import json
+import os
+import subprocess
+from tempfile import NamedTemporaryFile
 from typing import Any
-from urllib.request import Request, urlopen
 
+from ..errors import UserError
 from .runner import variable
 
 
-def fetch(method: str, address: str, token: str, content: Any = None) -> Any:
-    request = Request(
-        address,
-        data=json.dumps(content).encode() if content else None,
-        method=method,
-        headers={"Accept": "application/vnd.github+json", "Content-Type": "application/json"},
-    )
-    request.add_unredirected_header("Authorization", f"Bearer {token}")
-    with urlopen(request, timeout=30) as response:
-        return json.load(response)
+class Refused(UserError):
+    """The token may not do that."""
 
 
-def api(method: str, path: str, content: Any = None) -> Any:
+def _gh(path: str, *options: str) -> Any:
     address = f"{variable('GITHUB_API_URL')}/repos/{variable('GITHUB_REPOSITORY')}/{path}"
-    return fetch(method, address, variable("GITHUB_TOKEN"), content)
+    try:
+        done = subprocess.run(
+            ["gh", "api", address, *options],
+            # This is the name under which gh looks for the token of any host but github.com.
+            env=os.environ | {"GH_ENTERPRISE_TOKEN": variable("GITHUB_TOKEN")},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+        )
+    except FileNotFoundError:
+        raise UserError("This runner lacks `gh`. Install the GitHub CLI on it.") from None
+    if done.returncode:
+        error = Refused if "HTTP 403" in done.stderr else UserError
+        raise error(f"The request to GitHub failed ({done.stderr.strip()}). Run this job again.")
+    return json.loads(done.stdout)
+
+
+def get(path: str) -> Any:
+    return _gh(path)
+
+
+def listed(path: str) -> list[Any]:
+    return [item for page in _gh(path, "--paginate", "--slurp") for item in page]
+
+
+def send(method: str, path: str, content: Any) -> Any:
+    with NamedTemporaryFile("w") as body:
+        json.dump(content, body)
+        body.flush()
+        return _gh(path, f"--method={method}", f"--input={body.name}")

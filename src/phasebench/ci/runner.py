@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from ..report.markdown import Hosted
 
 # The workflows upload and download this folder as an artifact.
 REPORTS = Path(".asv/reports")
-PAIRED_JSON = REPORTS / "paired.json"
+REPORT = REPORTS / "report.json"
 
 
 def variable(name: str) -> str:
@@ -20,6 +21,11 @@ def variable(name: str) -> str:
 
 def event() -> Any:
     return json.loads(Path(variable("GITHUB_EVENT_PATH")).read_bytes())
+
+
+def hosted(run: object) -> Hosted:
+    repository = f"{variable('GITHUB_SERVER_URL')}/{variable('GITHUB_REPOSITORY')}"
+    return Hosted(repository, f"{repository}/actions/runs/{run}")
 
 
 def add_to_summary(markdown: str) -> None:

@@ -16,6 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--package", metavar="FOLDER", help="where your package is")
     add_repeatable(parser, "--extra", metavar="NAME", help="also install this extra")
     add_repeatable(parser, "--group", metavar="NAME", help="also install this dependency group")
+    parser.add_argument(
+        "--source", metavar="URL", help="where the workflows install phasebench from"
+    )
+    parser.add_argument("--history", action="store_true", help="also a workflow for the history")
+    parser.add_argument("--shards", type=int, default=1, metavar="N", help="machines for the check")
+    parser.add_argument("--no-ci", action="store_true", help="write no workflow")
 
 
 def _tell(action: str, path: Path) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from ..analysis.verdict import Comparison
 from ..errors import UserError
-from ..report.comparison import markdown, print_comparison
+from ..report.comparison import print_comparison
+from ..report.markdown import markdown
 
 
 def clear_reports(*names: str | None) -> None:
@@ -35,4 +36,4 @@ def give_verdict(comparison: Comparison, markdown_name: str | None, json_name: s
     if markdown_name:
         Path(markdown_name).write_text(markdown(comparison), encoding="utf-8")
     write_json(json_name, comparison.to_json())
-    return comparison.verdict.exit_code
+    return comparison.exit_code

@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 
 from ..analysis.statistics import LOOKS, PROCESS_BOUND
 from ..analysis.verdict import DOUBT
+from ..model.cell import Cell
 from ..model.phases import BY_TURNS, COMPILE, Phase
 from .contender import Clock
 from .measure import Cells
@@ -145,7 +146,7 @@ def _settle(
 def judge(
     sides: Sides,
     cells: Cells,
-    thresholds: Mapping[str, float],
+    thresholds: Mapping[Cell, Mapping[str, float]],
     error_rate: float,
     budget: float,
     report: Callable[[str], None],
@@ -154,7 +155,7 @@ def judge(
     """Pair every cell, until its answers are settled or the budget is spent."""
     rates = divide_error_rate(error_rate, cells)
     paired = [
-        PairedCell(sides, cell, phases, thresholds, rates, shortcuts)
+        PairedCell(sides, cell, phases, thresholds[cell], rates, shortcuts)
         for cell, phases in cells.items()
     ]
     _settle(paired, budget, sides.engine.clock, report)

@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import UserError
@@ -50,14 +52,20 @@ class Settings:
         threads: int | None = None,
         deadline: float | None = None,
         keep_disturbed: bool = False,
+        of_project: Mapping[str, Any] | None = None,
     ) -> "Settings":
-        """Take each setting from the arguments, else from the environment, else its default."""
-        name = profile or os.environ.get("PHASEBENCH_PROFILE") or "quick"
+        """Take each from the arguments, else the environment, else the project, else a default."""
+
+        def usual(setting: str) -> Any:
+            variable = os.environ.get(f"PHASEBENCH_{setting.upper()}")
+            return variable or (of_project or {}).get(setting)
+
+        name = profile or usual("profile") or "quick"
         if name not in PROFILES:
             raise UserError(f"Unknown profile {name!r}. Choose from: {', '.join(PROFILES)}.")
         opted_in()
-        usual_threads = os.environ.get("PHASEBENCH_THREADS")
-        usual_deadline = os.environ.get("PHASEBENCH_DEADLINE") or PROFILES[name].deadline
+        usual_threads = usual("threads")
+        usual_deadline = usual("deadline") or PROFILES[name].deadline
         return cls(
             PROFILES[name],
             parse_threads((usual_threads or len(usable_cores())) if threads is None else threads),

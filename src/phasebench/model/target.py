@@ -22,6 +22,8 @@ class Target:
     interpreters: Mapping[str, Path] = field(default_factory=dict)
     gaps: Mapping[str, str] = field(default_factory=dict)
     pinned: frozenset[str] = frozenset()  # the packages whose versions the commit chose exactly
+    own_names: frozenset[str] = frozenset()  # of the project itself, where it is among the packages
+    installed_from: tuple[str, ...] = ()  # the files that said what to install, by their names
 
     def of(self, framework: str) -> "Target":
         python = self.interpreters.get(framework, self.python)

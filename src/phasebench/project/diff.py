@@ -15,6 +15,7 @@ from ..model.settings import SUPPORTED_PYTHONS
 from . import pins
 from .layout import Kind, Project
 from .mentions import PROSE_SUFFIXES, Mentions
+from .pyproject import ANY_LOCK
 from .selection import Plan
 
 
@@ -42,6 +43,15 @@ class Diff:
     @cached_property
     def _changed(self) -> list[str]:
         return self.project.git.changed(self.base, self.head, self._folder)
+
+    def changed_locks(self) -> list[str]:
+        """Return the lock files that differ, in the package's folder or above it."""
+        if self.project.kind is not Kind.PACKAGE:
+            return []
+        source = PurePosixPath(self.project.config.get("repo_subdir", ""))
+        paths = map(PurePosixPath, self._changed)
+        locks = (path for path in paths if ANY_LOCK.fullmatch(path.name))
+        return [str(path) for path in locks if source.is_relative_to(path.parent)]
 
     def _is_pins(self, path: str) -> bool:
         return self.project.kind is Kind.SUITE and path.startswith(f"{pins.PINS}/")

@@ -159,11 +159,31 @@ class Git:
         # A clone of a shallow repository shares nothing.
         if clone.find(commit) is None:
             clone("fetch", "--quiet", "--update-shallow", "origin", commit)
+        self._lend_settings(clone)
         clone("-c", "core.hooksPath=", "checkout", "--quiet", "--force", "--detach", commit)
         if (folder / ".gitmodules").exists():
             clone(
                 "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive"
             )
+
+    def _lend_settings(self, clone: "Git") -> None:
+        """Give a clone what Git LFS and relative submodules need of this repository's settings."""
+        wanted = r"^(filter\.|lfs\.|remote\.origin\.url$)"
+        listed = self.raw("config", "--local", "-z", "--get-regexp", wanted, accepted=(0, 1))
+        settings = dict(each.partition("\n")[::2] for each in os.fsdecode(listed).split("\0")[:-1])
+        common = self.root / self("rev-parse", "--git-common-dir")
+        settings["lfs.storage"] = str(common / settings.get("lfs.storage", "lfs"))
+        # A relative address means nothing from another folder.
+        if settings.get("remote.origin.url", "").startswith("."):
+            del settings["remote.origin.url"]
+        for name, value in settings.items():
+            clone("config", name, without_credentials(value))
+
+    def submodules(self, commit: str) -> dict[str, str]:
+        """Return the commit of each, by its path."""
+        listed = filter(None, self("ls-tree", "-r", "-z", commit).split("\0"))
+        entries = (entry.split(maxsplit=3) for entry in listed)
+        return {path: name for _, kind, name, path in entries if kind == "commit"}
 
     def files(self, commit: str, folder: str, suffix: str = "") -> dict[str, bytes]:
         """Return the files under a folder whose names end so, and its links, by their paths."""
@@ -176,6 +196,16 @@ class Git:
         stream = io.BytesIO(self.raw("cat-file", "--batch", given=listed.encode()))
         # Each comes after a line that ends in its size, and is followed by a line break.
         return {path: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for path in blobs}
+
+    def paths_ending_in(self, commit: str, endings: Collection[str]) -> dict[str, str]:
+        """Return the path of each ending that is a whole path, or the end of only one."""
+        paths = self("ls-tree", "-r", "-z", "--name-only", commit).split("\0") if endings else []
+        found = {}
+        for ending in sorted(endings):
+            longer = [path for path in paths if path.endswith(f"/{ending}")]
+            if ending in paths or len(longer) == 1:
+                found[ending] = ending if ending in paths else longer[0]
+        return found
 
     def words_in(self, commit: str, words: Collection[str], *paths: str) -> set[str]:
         """Return those of the words that occur in these files, binary ones included."""

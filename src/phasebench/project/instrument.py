@@ -39,6 +39,8 @@ def link_instrument(folder: Path) -> Path:
         draft = folder / f"{source.name}.{os.getpid()}"
         draft.symlink_to(os.path.relpath(source, folder.resolve()))
         draft.replace(folder / source.name)
+    # Plain asv's install command has this interpreter do the work.
+    (folder / "interpreter").write_bytes(os.fsencode(sys.executable))
     return folder
 
 

@@ -1,10 +1,12 @@
 """Finds what to measure: the project around a folder, or else the installed suite."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,9 @@ from ..model.redaction import Redactor
 from ..results.store import Store
 from .config import CONFIG, find_config, first_environment, read_config
 from .git import Git
-from .packaging import read_pyproject
 from .pins import SUITE
+from .pyproject import PYPROJECT, read_pyproject
+from .settings import ProjectSettings
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
 INSTALL_SCRIPT = INSTRUMENT / "install.py"
@@ -130,10 +133,22 @@ class Project:
     @property
     def publishes_evidence(self) -> bool:
         """Whether its programs and profiles go with its results. The suite's are public anyway."""
-        if self.kind is not Kind.PACKAGE:
-            return True
-        settings = read_pyproject(self.sources[-1]).get("tool", {}).get("phasebench", {})
-        return settings.get("publish-evidence") is True
+        return self.kind is not Kind.PACKAGE or self.settings.publish_evidence
+
+    @cached_property
+    def settings(self) -> ProjectSettings:
+        """The working tree's, from the package's folder or else from the repository's root."""
+        if self.managed or self.kind is Kind.FRAMEWORK:
+            return ProjectSettings()
+        root = self.git.root
+        folders = [root / str(self.config.get("repo_subdir", "")), root]
+        folder = next(
+            (each for each in folders if "phasebench" in read_pyproject(each).get("tool", ())),
+            folders[0],
+        )
+        file = folder / PYPROJECT
+        content = file.read_bytes() if file.exists() else b""
+        return ProjectSettings.parse(content, os.path.relpath(file, root))
 
     @property
     def instrument(self) -> Path:

@@ -1,138 +1,84 @@
-"""How a user's code and its dependencies get into an environment, as asv's commands say it."""
+"""What an asv config says about installing a user's project."""
 
 import re
-import tomllib
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from ..errors import UserError
+from .config import quoted
+from .pyproject import PYPROJECT, declared_extras, declared_groups, workspace_root
 
-LOCK = "uv.lock"
-# The key of a config under which `init` records the packaging. asv ignores it.
+# The key of a config under which `init` records the extras and groups. asv ignores it.
 SETTING = "phasebench"
-REQUIREMENTS = "in-dir={build_dir} python -m pip install --requirement requirements.txt"
-PIP = "in-dir={env_dir} python -m pip install"
-# For code that is not a package: the checkout itself goes on the environment's path.
-ADD_TO_PATH = (
-    "python -c \"import pathlib, site, sys; pathlib.Path(site.getsitepackages()[0], 'project.pth')"
-    '.write_text(chr(10).join(sys.argv[1:]))" {build_dir}/src {build_dir}'
-)
-EXPORT = "export --frozen --no-default-groups --no-emit-project --no-editable --no-hashes"
 
 
-def read_pyproject(folder: Path) -> dict[str, Any]:
-    if not (file := folder / "pyproject.toml").exists():
-        return {}
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise UserError(f"{file} is not TOML in UTF-8: {error}. Correct it.") from None
+def install_command(benchmark_dir: str) -> list[str]:
+    """Return what plain asv runs. That file has phasebench install the commit."""
+    locator = quoted(Path(benchmark_dir, "__init__.py"))
+    return [f"python -I {{conf_dir}}/{locator} {{build_dir}} {{conf_dir}}"]
 
 
-def package_name(folder: Path) -> str | None:
-    """Return None if pip cannot install this folder."""
-    settings = read_pyproject(folder)
-    if not ({"project", "build-system"} & settings.keys() or (folder / "setup.py").exists()):
-        return None
-    table = settings.get("project") or settings.get("tool", {}).get("poetry", {})
-    return str(table.get("name", folder.name))
+def among(names: Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
+    canonical = set(map(canonicalize_name, known))
+    return tuple(name for name in names if canonicalize_name(name) in canonical)
 
 
-def lock_folder(source: Path) -> Path | None:
-    """Return where its `uv.lock` is. A member of a workspace shares one further up."""
-    for folder in (source, *source.parents):
-        in_workspace = "workspace" in read_pyproject(folder).get("tool", {}).get("uv", {})
-        if (folder / LOCK).exists() and (folder == source or in_workspace):
-            return folder
-        if (folder / ".git").exists() or folder.name == "suite":
-            break
-    return None
+def _groups_of(source: Path) -> list[str]:
+    root = workspace_root(source) or source
+    return list(dict.fromkeys([*declared_groups(source), *declared_groups(root)]))
 
 
 @dataclass(frozen=True)
 class Packaging:
-    """The ways of installing that phasebench knows, and so can carry out itself, faster."""
+    """What is installed besides the project. Each commit's own files say how."""
 
-    requirements: bool = False  # requirements.txt
-    package: bool = False
-    on_path: bool = False
-    locked: bool = False  # by uv
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
+    # asv's default commands install the package alone, and read no lock or requirements.txt.
+    as_asv_does: bool = False
 
-    @classmethod
-    def of(
-        cls, folder: Path, extras: tuple[str, ...] = (), groups: tuple[str, ...] = ()
-    ) -> "Packaging":
-        settings = read_pyproject(folder)
-        declared = settings.get("project", {}).get("optional-dependencies")
-        for kind, asked, known in (
-            # Only a build can tell the extras of a project that does not list them there.
-            ("extra", extras, declared or ([] if "project" in settings else extras)),
-            ("dependency group", groups, settings.get("dependency-groups", {})),
+    def offered_by(self, source: Path) -> "Packaging":
+        """An older commit may lack an extra or a group, and then needs nothing from it."""
+        known = declared_extras(source)
+        extras = self.extras if known is None else among(self.extras, known)
+        return replace(self, extras=extras, groups=among(self.groups, _groups_of(source)))
+
+    def require_offered(self, source: Path) -> None:
+        offered = self.offered_by(source)
+        for kind, asked, present, known in (
+            ("extra", self.extras, offered.extras, declared_extras(source)),
+            ("dependency group", self.groups, offered.groups, _groups_of(source)),
         ):
             for name in asked:
-                if canonicalize_name(name) not in map(canonicalize_name, known) or not re.fullmatch(
-                    r"[\w.-]+", name
-                ):
+                if name not in present or not re.fullmatch(r"[\w.-]+", name):
                     choices = f"Choose from: {', '.join(known)}." if known else "It has none."
-                    raise UserError(
-                        f"{folder / 'pyproject.toml'} has no {kind} {name!r}. {choices}"
-                    )
-        locked = "project" in settings and lock_folder(folder) is not None
-        # To uv, a project without a build system is an application, which it does not install.
-        application = locked and "build-system" not in settings
-        package = package_name(folder) is not None and not application
-        listed = (folder / "requirements.txt").exists() and not locked
-        return cls(listed, package, not package, locked, extras, groups)
+                    raise UserError(f"{source / PYPROJECT} has no {kind} {name!r}. {choices}")
 
     @classmethod
     def in_config(cls, config: dict[str, Any]) -> "Packaging | None":
         """Return None for a project with commands of its own."""
         build, install = config.get("build_command"), config.get("install_command")
-        if build is None and install is None:
-            return cls(package=True)
-        if SETTING not in config:
+        if build is None and install is None and SETTING not in config:
+            return cls(as_asv_does=True)
+        is_edited = build or install != install_command(config.get("benchmark_dir", "benchmarks"))
+        if SETTING not in config or is_edited:
             return None
-        try:
-            found = cls(**config[SETTING])
-            found = replace(found, extras=tuple(found.extras), groups=tuple(found.groups))
-            is_edited = build != [] or install != found.commands
-        except TypeError:
+        lists = [config[SETTING].get(key, []) for key in ("extras", "groups")]
+        are_names = all(isinstance(n, list) and all(isinstance(e, str) for e in n) for n in lists)
+        if not are_names or config[SETTING].keys() - {"extras", "groups"}:
             raise UserError(
-                f'"{SETTING}" in the asv config is not as `phasebench init` wrote it. '
-                "Restore it from git, or delete it."
-            ) from None
-        return None if is_edited else found
+                f'"{SETTING}" in the asv config must hold the lists "extras" and "groups" alone. '
+                "Other settings belong under [tool.phasebench] in pyproject.toml."
+            )
+        return cls(tuple(lists[0]), tuple(lists[1]))
 
-    def to_config(self) -> dict[str, Any]:
-        """Plain asv runs the commands, and phasebench reads the data."""
-        return {"build_command": [], "install_command": self.commands, SETTING: asdict(self)}
-
-    @property
-    def selection(self) -> list[str]:
-        return [f"--extra={name}" for name in self.extras] + [f"--group={g}" for g in self.groups]
-
-    @property
-    def commands(self) -> list[str]:
-        here = "in-dir={build_dir} python -m"
-        commands = []
-        if self.requirements:
-            commands.append(REQUIREMENTS)
-        if self.locked:
-            export = [here, "uv", EXPORT, *self.selection, "--output-file={env_dir}/locked.txt"]
-            commands += [f"{PIP} uv", " ".join(export)]
-            commands.append(f"{here} pip install --no-deps --requirement {{env_dir}}/locked.txt")
-            if self.package:
-                commands.append(f"{PIP} --no-deps {{build_dir}}")
-        else:
-            commands += [f"{here} pip install --group={name}" for name in self.groups]
-            if self.package:
-                extras = f"[{','.join(self.extras)}]" if self.extras else ""
-                commands.append(f"{PIP} {{build_dir}}{extras}")
-        if self.on_path:
-            commands.append(ADD_TO_PATH)
-        return commands
+    def to_config(self, benchmark_dir: str) -> dict[str, Any]:
+        return {
+            "build_command": [],
+            "install_command": install_command(benchmark_dir),
+            SETTING: {"extras": list(self.extras), "groups": list(self.groups)},
+        }

@@ -8,7 +8,7 @@ from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import Lacking, UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
-from ..model.phases import Phase
+from ..model.phases import JUDGED, Phase
 from ..model.settings import PROFILES, Profile
 from ..results.result import Result
 
@@ -49,6 +49,10 @@ def expected_seconds(cell: Cell, phases: Sequence[Phase]) -> float:
     return (cell.expected_seconds or usual) + len(phases) / 3
 
 
+def names_cell(patterns: Sequence[str], cell: Cell) -> bool:
+    return any(cell.is_named_by(each, phase) for each in patterns for phase in (*JUDGED, None))
+
+
 def check_patterns(patterns: Sequence[str], option: str) -> None:
     for pattern in patterns:
         try:
@@ -71,9 +75,6 @@ class Selection:
     phases: Sequence[Phase] = ()
 
     def __post_init__(self) -> None:
-        for backend in self.backends:
-            if backend not in BACKENDS:
-                raise UserError(f"Unknown backend {backend!r}. Choose from: {', '.join(BACKENDS)}.")
         check_patterns(self.patterns, "-b")
 
     def _matches(self, declaration: Declaration) -> Iterator[tuple[Cell, Phase, Profile]]:
@@ -92,6 +93,9 @@ class Selection:
                     yield cell, phase, declaration.smallest_profile(cell, phase)
 
     def plans(self, declarations: Sequence[Declaration]) -> list[Plan]:
+        if unknown := [backend for backend in self.backends if backend not in BACKENDS]:
+            declared = dict.fromkeys(name for d in declarations for name in d.declared_backends)
+            raise UserError(f"Unknown backend {unknown[0]!r}. Choose from: {', '.join(declared)}.")
         plans: dict[str, Plan] = {}
         larger = []
         for declaration in (each.asking_for(self.backends) for each in declarations):

@@ -1,26 +1,34 @@
-"""What `--accept` lets through."""
+"""What `--accept` and the project's settings let through."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from ..analysis.verdict import CellVerdict, Shift
 from ..errors import UserError
 from ..model.cell import Cell
-from ..model.phases import BY_NAME, JUDGED
-from ..project.selection import check_patterns
+from ..model.phases import BY_NAME
+from ..project.layout import Project
+from ..project.selection import check_patterns, names_cell
+from ..project.settings import acceptances
 
 
-def names_cell(patterns: Sequence[str], cell: Cell) -> bool:
-    return any(cell.is_named_by(each, phase) for each in patterns for phase in (*JUDGED, None))
+def accepted_by_change(project: Project, base: str, head: str) -> list[str]:
+    """Return the entries that the head adds to the settings, or gives another reason."""
+    file = project.settings.file
+    contents = (project.git.files(commit, file).get(file, b"") for commit in (base, head))
+    before, after = (acceptances(content, file) for content in contents)
+    return [name for name, reason in after.items() if before.get(name) != reason]
 
 
-def require_matches(patterns: Sequence[str], cells: Iterable[Cell]) -> None:
-    check_patterns(patterns, "--accept")
+def require_matches(
+    patterns: Sequence[str], cells: Iterable[Cell], place: str, files: Collection[str] = ()
+) -> None:
+    check_patterns(patterns, place)
     known = list(cells)
     for pattern in patterns:
-        if not any(names_cell([pattern], cell) for cell in known):
+        if pattern not in files and not any(names_cell([pattern], cell) for cell in known):
             raise UserError(
-                f"--accept {pattern!r} matches no cell. Paste a name from the report, with or "
+                f"{place} {pattern!r} matches no cell. Paste a name from the report, with or "
                 "without its phase, or remove it."
             )
 

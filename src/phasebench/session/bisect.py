@@ -60,8 +60,9 @@ def _resuming_judge(session: Session, scratch: Path, store: Store) -> Judge:
     """Return a judge that stores each pairing, and takes from the store what it holds already."""
 
     def judge(base: str, head: str, cells: Cells, terms: Terms) -> Verdicts:
+        thresholds = terms.thresholds, list(terms.own_thresholds.values())
         # A pairing stands only for another on the same terms.
-        shelf = digest_of((terms.thresholds, terms.error_rate, terms.budget, terms.keep is None))
+        shelf = digest_of((thresholds, terms.error_rate, terms.budget, terms.keep is None))
         pairing = next((p for p in store.pairings(shelf) if (p.base, p.head) == (base, head)), None)
         if pairing is None:
             pairing = pair_commits(session, scratch, base, head, cells, terms)
@@ -175,7 +176,7 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
     if not options.bench:
         raise UserError("Name the benchmark that got slower, with -b REGEX.")
     session = Session.open(options, reporter)
-    thresholds = options.thresholds()
+    thresholds = options.thresholds(session.home.settings)
     with session.project.claim() as scratch:
         session.warn_of_uncommitted_changes()
         if "==" in options.good + options.bad:
@@ -188,14 +189,16 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
             for cell in cells
             for phase in cells[cell]
         ]
-        identity = commits, names, thresholds, options.budget, session.settings, session.series
+        identity = commits, names, thresholds, session.budget, session.settings, session.series
         state = session.project.shared_state
         # It lasts until the bisection ends, so that an interrupted one resumes. It is apart from
         # the results, where a probe's lax terms would confirm or dismiss steps.
         store = Store(state / "bisect" / digest_of(identity), reporter.warn, session.redactor)
         keep = EvidenceFolder(state, options.project).keep
-        terms = Terms(thresholds, options.budget or default_budget(len(cells)), keep)
+        own = {cell: options.thresholds(session.home.settings, cell) for cell in cells}
+        budget = session.budget or default_budget(len(cells))
+        terms = Terms(thresholds, budget, keep, own_thresholds=own)
         judge = _resuming_judge(session, scratch, store)
-        found = search(judge, commits, cells, terms, options.budget, reporter)
+        found = search(judge, commits, cells, terms, session.budget, reporter)
         shutil.rmtree(store.root, ignore_errors=True)
     return found, session.project

@@ -3,6 +3,8 @@
 import os
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import UNTOUCHED, CellVerdict, Comparison, Shift
@@ -18,11 +20,11 @@ from ..project.git import Git
 from ..project.layout import Kind, Project
 from ..project.pending import Shard
 from ..project.pins import SUITE
-from ..project.selection import cells_of
+from ..project.selection import cells_of, names_cell
 from ..results.evidence_files import EvidenceFolder
 from ..targets.side import Side
 from ..targets.upstream import Upstream, open_repository
-from .accepting import names_cell, require_matches, with_acceptance
+from .accepting import accepted_by_change, require_matches, with_acceptance
 from .declared import base_cells, declared_cells
 from .options import CompareOptions
 from .pairing import Outcome, Terms, pair
@@ -123,7 +125,9 @@ def _select_cells(
             for cell in declaration.cells()
             if not declaration.obstacle(cell, phases.STEADY) and diff.affects(cell, python)
         ]
-        asked = [c for c in unseen if not options.backend or c.backend_name in options.backend]
+        backends, patterns = session.chosen_backends, session.patterns
+        asked = [cell for cell in unseen if not backends or cell.backend_name in backends]
+        asked = [cell for cell in asked if not patterns or names_cell(patterns, cell)]
         if asked and not any(names_cell(options.accept, cell) for cell in asked):
             needed = min(map(declaration.profile_of, asked), key=lambda name: PROFILES[name].rank)
             comparison.unjudged[declaration.name] = (
@@ -158,8 +162,14 @@ def _commits(
     return fork, head
 
 
-def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> None:
-    comparison.pins = outcome.pins
+def _record(
+    comparison: Comparison, outcome: Outcome, accept: Sequence[str], locks: Sequence[str]
+) -> None:
+    comparison.pins, comparison.installed_from = outcome.pins, outcome.installed_from
+    followed = {name for names in outcome.installed_from.values() for name in names}
+    comparison.unfollowed = [
+        lock for lock in locks if PurePosixPath(lock).name not in followed and lock not in accept
+    ]
     comparison.notes += outcome.notes
     for cell, found in outcome.verdicts.items():
         comparison.cells += with_acceptance(found, cell, accept)
@@ -176,8 +186,11 @@ def _record(comparison: Comparison, outcome: Outcome, accept: Sequence[str]) -> 
 def _compare(
     session: Session, options: CompareOptions, shard: Shard, comparison: Comparison
 ) -> None:
-    thresholds = options.thresholds()
     project, python = session.project, session.interpreter.version
+    settings = project.settings
+    thresholds = options.thresholds(settings)
+    comparison.settings_file, comparison.has_acceptances = settings.file, bool(settings.accept)
+    comparison.fail_inconclusive = settings.fail_inconclusive
     with project.claim() as scratch:
         git = open_repository(project, options.repo) if options.repo else project.git
         base, head = _commits(project, git, options, comparison.notes)
@@ -201,7 +214,12 @@ def _compare(
         comparison.pins = diff.changed_pins(python)
         earlier = {c.label: c for c in base_cells(session, base, scratch, comparison.notes)}
         declared = {cell.label: cell for cell in declared_cells(session, bool(earlier))}
-        require_matches(options.accept, (earlier | declared).values())
+        known, locks = (earlier | declared).values(), diff.changed_locks()
+        in_settings = [] if options.repo else accepted_by_change(project, base, head)
+        require_matches(options.accept, known, "--accept", locks)
+        require_matches(in_settings, known, f"In {settings.file}, the accepted", locks)
+        require_matches([*settings.own_thresholds], known, f"In {settings.file}, the threshold for")
+        options = replace(options, accept=[*options.accept, *in_settings])
         comparison.removed = [label for label in earlier if label not in declared]
         cells = _select_cells(session, options, diff, shard, comparison) if declared else {}
         cells = shard.share_of_cells(cells)
@@ -212,20 +230,31 @@ def _compare(
             for cell in cells
             if cell.label in earlier and earlier[cell.label].version == cell.version
         }
-        budget = options.budget or default_budget(len(cells))
-        error_rate = ERROR_RATE / shard.count
-        terms = Terms(thresholds, budget, evidence.keep, error_rate, base_versions, not options.all)
+        comparison.budget = session.budget or default_budget(len(cells))
+        terms = Terms(
+            thresholds,
+            comparison.budget,
+            evidence.keep,
+            ERROR_RATE / shard.count,
+            base_versions,
+            shortcuts=not options.all,
+            own_thresholds={cell: options.thresholds(settings, cell) for cell in cells},
+        )
         outcome = pair(session, scratch, sides, cells, terms)
     for declaration in session.declarations:
         if own := [phase.name for phase in declaration.phases if phase.name not in phases.BY_NAME]:
             comparison.notes.append(f"Not judged: {', '.join(own)} of {declaration.name}.")
     smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
+    if settings.own_thresholds:
+        smallest += f", or what {settings.file} gives a benchmark"
     comparison.notes.append(
         f"The chance of any false alarm is at most {ERROR_RATE:.0%}. Smallest change "
         f"reported: {smallest}. Profile {session.settings.profile.name}, "
         f"{session.settings.threads} thread(s), Python {python}, {session.series.cpu}."
     )
-    _record(comparison, outcome, options.accept)
+    _record(comparison, outcome, options.accept, locks)
+    named = {file for verdict in comparison.cells for file, _ in verdict.lines}
+    comparison.source_files = git.paths_ending_in(head, named)
 
 
 def compare(options: CompareOptions, reporter: Reporter) -> Comparison:

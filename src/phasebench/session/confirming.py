@@ -37,7 +37,7 @@ def _pair_and_store(
         return os.path.relpath(private.root / session.series.name / name, session.home.root)
 
     session.reporter.note(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)")
-    budget = session.options.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
+    budget = session.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
     terms = Terms(THRESHOLDS, budget, keep if explain else None)
     try:
         pairing = pair_commits(session, scratch, base, head, cells, terms)

@@ -8,13 +8,13 @@ from timeit import repeat
 
 import psutil
 
-from ..backends.catalogue import BACKENDS, FRAMEWORKS
+from ..backends.catalogue import BACKENDS
 from ..engine.group import Group
 from ..engine.isolation import overridden
 from ..errors import CellError, UserError
 from ..model import machine
 from ..model.cell import Cell
-from ..model.settings import SUPPORTED_PYTHONS, opted_in
+from ..model.settings import SUPPORTED_PYTHONS
 from ..targets.interpreter import Interpreter
 from ..targets.side import Side
 from .options import Options
@@ -48,7 +48,7 @@ def _machine(session: Session) -> Iterator[Diagnosis]:
     if (memory := machine.available_memory()) < NEEDED_MEMORY:
         yield "note", f"Only {memory / 2**30:.1f} GiB of memory. Free 4 GiB, or cells may skip."
     if (disk := shutil.disk_usage(session.project.state.parent).free) < NEEDED_DISK:
-        yield "note", f"Only {disk / 2**30:.1f} GiB of disk. Each environment needs 1.3 GiB."
+        yield "note", f"Only {disk / 2**30:.1f} GiB of disk. Free 4 GiB for the environments."
 
 
 def _noise() -> Iterator[Diagnosis]:
@@ -67,9 +67,9 @@ def _frameworks(session: Session, folder: Path) -> Iterator[Diagnosis]:
     devices = ["cpu", "gpu"] if machine.may_have_gpu() else ["cpu"]
     if "gpu" not in devices:
         yield "ok", "No GPU driver, so the GPU backends will skip."
-    wanted = (
-        b for b in BACKENDS.values() if not FRAMEWORKS[b.framework].opt_in or b.name in opted_in()
-    )
+    declarations = (each.asking_for(session.chosen_backends) for each in session.declarations)
+    used = {name for declaration in declarations for name in declaration.backends}
+    wanted = (backend for backend in BACKENDS.values() if backend.name in used)
     one_each = {(b.framework, b.device): b for b in wanted if b.device in devices}
     cells = [Cell("doctor", "", "", b.name, (), str(folder)) for b in one_each.values()]
     target = session.target(Side(session.project.git.commit("HEAD")), cells)

@@ -10,10 +10,22 @@ from ..project import starter
 from ..project.config import CONFIG, config_in, find_config
 from ..project.git import Git
 from ..project.instrument import link_instrument
-from ..project.layout import Kind, Project, bundle
+from ..project.layout import Kind, Project
 from ..project.packaging import Packaging
+from ..project.pending import MOST_SHARDS
 from ..project.starter.places import benchmark_folder, package_folder
+from ..project.starter.workflows import (
+    CHECK,
+    COMMENT,
+    HISTORY,
+    WITHOUT_SOURCE,
+    Workflows,
+    install_step,
+    project_python,
+    public_source,
+)
 from ..results.files import write_bytes
+from ..targets.interpreter import Interpreter
 from .options import InitOptions
 from .reporter import Reporter
 
@@ -41,20 +53,22 @@ def _package_for_workloads(benchmarks: Path) -> Path:
 
 
 def _extend_config(path: Path, options: InitOptions) -> str:
-    """This is the one change that is made to a file which exists, and only on request."""
+    """A config that exists is changed only on request."""
     if options.benchmarks or options.package:
         raise UserError(f'{path} exists. Set "benchmark_dir" or "repo_subdir" there instead.')
     if not (options.extra or options.group):
         return "kept"
     project = Project.find(path.parent)
-    if (old := Packaging.in_config(project.config)) is None or not old.commands:
+    if (old := Packaging.in_config(project.config)) is None or old.as_asv_does:
         raise UserError(
             f'{path} has its own "install_command". Add the dependencies to that, '
             "or delete the file and run `init` again."
         )
     extras = tuple(dict.fromkeys([*old.extras, *options.extra]))
     groups = tuple(dict.fromkeys([*old.groups, *options.group]))
-    changed = Packaging.of(project.sources[-1], extras, groups).to_config()
+    packaging = Packaging(extras, groups)
+    packaging.require_offered(project.sources[-1])
+    changed = packaging.to_config(project.config.get("benchmark_dir", "benchmarks"))
     try:
         settings = json.loads(path.read_bytes())
     except ValueError:
@@ -67,6 +81,54 @@ def _extend_config(path: Path, options: InitOptions) -> str:
     return "edited"
 
 
+def _workflows(root: Path, source: Path, options: InitOptions) -> Workflows | None:
+    if options.no_ci:
+        if options.source or options.history or options.shards != 1:
+            raise UserError("--no-ci writes no workflow. Leave it out, or the options for those.")
+        return None
+    if not 1 <= options.shards <= MOST_SHARDS:
+        raise UserError(f"--shards must be from 1 to {MOST_SHARDS}.")
+    install = install_step(options.source or public_source())
+    python = project_python([source, root], Interpreter.find(None).version)
+    attributes = root / ".gitattributes"
+    lfs = attributes.is_file() and b"filter=lfs" in attributes.read_bytes()
+    return Workflows(install, [python], options.shards, lfs)
+
+
+def _write_workflows(
+    folder: Path, workflows: Workflows, options: InitOptions, reporter: Reporter, tell: Tell
+) -> None:
+    """One that exists may have been edited, so another is offered beside it."""
+    names = [CHECK, COMMENT]
+    if options.history or (folder / HISTORY).exists():
+        names.append(HISTORY)
+    for path in (folder / name for name in names):
+        text = workflows.render(path.name)
+        if _create(path, text, tell):
+            continue
+        old = path.read_bytes()
+        completed = old.replace(WITHOUT_SOURCE.encode(), workflows.install.encode())
+        if completed != old:
+            write_bytes(path, completed)
+            tell("edited", path)
+        is_outdated = b"PHASEBENCH_SOURCE" in old
+        if (is_outdated or options.source or options.shards > 1) and completed != text.encode():
+            write_bytes(offered := path.with_suffix(".yml.new"), text.encode())
+            reporter.warn(
+                f"{offered.name} is today's workflow. To take it, rename it to {path.name}."
+            )
+    if (folder / "phasebench-benchmark.yml").exists():
+        reporter.warn(
+            f"Delete phasebench-benchmark.yml. {CHECK} replaces it, and its required check is "
+            "`phasebench`, in place of `paired`."
+        )
+    if WITHOUT_SOURCE.encode() in (folder / CHECK).read_bytes():
+        reporter.warn(
+            "The workflows cannot install phasebench yet, since it is not on PyPI. Say where pip "
+            "gets it: phasebench init --source git+https://HOST/PATH@COMMIT"
+        )
+
+
 def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
     git = Git.around(options.project)
     root = git.root
@@ -75,11 +137,16 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
     if config.exists() and Project.find(config.parent).kind is not Kind.PACKAGE:
         raise UserError("This is phasebench's own project. Run `init` in your repository.")
     if config.exists():
-        tell(_extend_config(config, options), config)
+        source = Project.find(config.parent).sources[-1]
     else:
         source = package_folder(git, options.project, options.package)
-        packaging = Packaging.of(source, tuple(options.extra), tuple(options.group))
-        benchmarks = benchmark_folder(root, options.project, options.benchmarks)
+    workflows = _workflows(root, source, options)
+    if config.exists():
+        tell(_extend_config(config, options), config)
+    else:
+        packaging = Packaging(tuple(options.extra), tuple(options.group))
+        packaging.require_offered(source)
+        benchmarks = benchmark_folder(root, options.project, source, options.benchmarks)
         _create(config, starter.config(root, source, packaging, benchmarks), tell)
     project = Project.find(config.parent)
     package = _package_for_workloads(project.benchmarks)
@@ -91,19 +158,12 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
         _create(package / "example.py", starter.example(), tell)
     if not project.git.ignores(package / "__pycache__/example.pyc"):
         _create(package / ".gitignore", "__pycache__/\n", tell)
-    origin = starter.public_source()
-    for name, text in starter.workflows(bundle(), origin).items():
-        path = root / ".github/workflows" / f"phasebench-{name}"
-        _create(path, text.replace("Benchmark", "phasebench"), tell)
+    if workflows:
+        _write_workflows(root / ".github/workflows", workflows, options, reporter, tell)
     link_instrument(project.instrument)
     plugin = starter.plugin_name(config.parent, package)
     if plugin not in project.config.get("plugins", ()):
         reporter.warn(
             f'For plain asv, add "{plugin}" to "plugins" in {config.name}. It gives '
             "`asv continuous` independent samples, and leaves empty rows out of asv's tables."
-        )
-    if not origin:
-        reporter.warn(
-            "phasebench is not on PyPI. For the workflows, set the repository variable "
-            "PHASEBENCH_SOURCE to where pip can get it, such as git+https://HOST/PATH@COMMIT."
         )

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import UserError
+from ..model.cell import Cell
 from ..model.phases import default_thresholds
 from ..model.redaction import Redactor
-
-LARGEST_THRESHOLD = 1000
+from ..project.selection import names_cell
+from ..project.settings import ProjectSettings, as_shares
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,19 +59,13 @@ class HistoryOptions(RecordOptions):
 class JudgeOptions(Options):
     threshold: Mapping[str, float] = field(default_factory=dict)  # in percent, by phase
 
-    def thresholds(self) -> dict[str, float]:
-        """Return every judged phase's threshold, as a share."""
-        thresholds = default_thresholds()
-        for phase, percent in self.threshold.items():
-            is_usable = isinstance(percent, int | float) and 0 < percent <= LARGEST_THRESHOLD
-            if phase not in thresholds or not is_usable:
-                raise UserError(
-                    f"--threshold {phase}={percent} is not PHASE=PERCENT. Choose the phase from "
-                    f"{', '.join(thresholds)}, and a percentage above 0 and up to "
-                    f"{LARGEST_THRESHOLD}."
-                )
-            thresholds[phase] = percent / 100
-        return thresholds
+    def thresholds(self, settings: ProjectSettings, cell: Cell | None = None) -> dict[str, float]:
+        """Return every judged phase's threshold, as a share: in general, or for this cell."""
+        found = default_thresholds() | dict(settings.threshold)
+        for pattern, own in settings.own_thresholds.items():
+            if cell and names_cell([pattern], cell):
+                found |= own
+        return found | as_shares(self.threshold, "--threshold")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,3 +103,7 @@ class InitOptions(Options):
     package: str | None = None
     extra: Sequence[str] = ()
     group: Sequence[str] = ()
+    source: str | None = None
+    no_ci: bool = False
+    history: bool = False
+    shards: int = 1

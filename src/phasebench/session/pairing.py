@@ -42,6 +42,7 @@ class Terms:
     error_rate: float = ERROR_RATE
     base_versions: Mapping[Cell, Cell] = field(default_factory=dict)  # as in `Sides`
     shortcuts: bool = True  # whether a program that is the same gets less of the clock
+    own_thresholds: Mapping[Cell, Mapping[str, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Outcome:
     absent: set[Cell]  # those among the failures that both sides skip on purpose
     notes: list[str]
     pins: list[PinChange]  # the packages that differ between the sides
+    installed_from: dict[str, list[str]]  # by side
 
 
 def _explained(
@@ -118,8 +120,9 @@ def pair(
         for name, side in named.items():
             if side.settings:
                 _require_start(sides, name, side, cells)
+        thresholds = {cell: terms.own_thresholds.get(cell, terms.thresholds) for cell in cells}
         paired = judge(
-            sides, cells, terms.thresholds, terms.error_rate, terms.budget, show, terms.shortcuts
+            sides, cells, thresholds, terms.error_rate, terms.budget, show, terms.shortcuts
         )
         verdicts = {each.cell: each.verdicts() for each in paired}
         for cell, found in verdicts.items():
@@ -143,7 +146,8 @@ def pair(
         if others := [_described(change) for change in differing if change not in pins]:
             notes.append(f"Unpinned packages that differ between the sides: {', '.join(others)}.")
     verdicts = {cell: session.redactor.content(found) for cell, found in verdicts.items()}
-    return Outcome(verdicts, failures, absent, notes, pins)
+    origins = {side: list(target.installed_from) for side, target in targets.items()}
+    return Outcome(verdicts, failures, absent, notes, pins, origins)
 
 
 def pair_commits(

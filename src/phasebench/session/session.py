@@ -29,6 +29,7 @@ from ..project.git import Git
 from ..project.instrument import link_instrument
 from ..project.layout import PROSE, Kind, Project
 from ..project.listing import load_declarations
+from ..project.packaging import SETTING
 from ..project.pins import SUITE
 from ..project.selection import Plan, Selection, cells_of
 from ..results.redacting import redacted_result
@@ -70,21 +71,34 @@ class Session:
         Settings.read()
         for plug_in, reason in REFUSED.items():
             reporter.warn(f"The backend plug-in {plug_in} does not load, and is left out: {reason}")
+        project = Project.find(options.project)
         settings = Settings.read(
             options.profile,
             options.threads,
             options.deadline,
             options.keep_disturbed,
+            vars(project.settings),
         )
         if options.budget is not None:
             parse_seconds(options.budget, "budget")
         interpreter = Interpreter.find(options.python)
-        project = Project.find(options.project)
         return cls(options, reporter, project, Engine(settings), interpreter, home=project)
 
     @property
     def settings(self) -> Settings:
         return self.engine.settings
+
+    @property
+    def budget(self) -> float | None:
+        return self.options.budget or self.home.settings.budget
+
+    @property
+    def patterns(self) -> Sequence[str]:
+        return self.options.bench or self.home.settings.bench
+
+    @property
+    def chosen_backends(self) -> Sequence[str]:
+        return self.options.backend or self.backends or self.home.settings.backend
 
     def within(self, upstream: Upstream, git: Git | None, tip: str) -> "Session":
         """Return the session for a framework's history."""
@@ -135,7 +149,7 @@ class Session:
         if self.home.kind is not Kind.PACKAGE:
             return found
         # Other extras or commands install other packages, so what is stored no longer stands.
-        installing = [self.home.config.get(key) for key in (*COMMANDS, "repo_subdir")]
+        installing = [self.home.config.get(key) for key in (*COMMANDS, SETTING, "repo_subdir")]
         return [replace(each, digest=digest_of((each.digest, installing))) for each in found]
 
     def catalogue(self) -> dict[str, Any]:
@@ -145,12 +159,12 @@ class Session:
         backends = {value.strip("'") for axes in stored for axis in axes for value in axis}
         catalogue: dict[str, Any] = {}
         for declaration in self.declarations:
-            catalogue |= declaration.asking_for([*self.options.backend, *backends]).catalogue()
+            catalogue |= declaration.asking_for([*self.chosen_backends, *backends]).catalogue()
         return catalogue
 
     def plans(self, phases: Sequence[Phase] = ()) -> list[Plan]:
-        backends = self.options.backend or self.backends
-        selection = Selection(self.settings.profile, self.options.bench, backends, phases)
+        backends = self.chosen_backends
+        selection = Selection(self.settings.profile, self.patterns, backends, phases)
         if self.backends and not set(backends) <= set(self.backends):
             raise UserError(f"This framework concerns only: {', '.join(self.backends)}.")
         plans = selection.plans(self.declarations)
@@ -177,9 +191,8 @@ class Session:
             return
         paths = [SUITE]
         if project.kind is Kind.PACKAGE:
-            measured = (
-                f":(glob)**/{name}" for name in ("*.py", "*.toml", "requirements*.txt", "uv.lock")
-            )
+            names = "*.py", "*.toml", "*.lock", "requirements*.txt"
+            measured = (f":(glob)**/{name}" for name in names)
             paths = [*measured, f":(exclude){project.benchmarks}", *PROSE]
         if changed := project.git.uncommitted(*paths):
             listed = ", ".join(changed[:5]) + (" and more" if len(changed) > 5 else "")

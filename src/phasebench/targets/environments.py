@@ -14,15 +14,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from .installer import install, run_install_step, uninstall
+from .installer import install, install_locked, run_install_step, uninstall
 
 MANIFEST = "phasebench-manifest.json"
 # It says which command built the folder, and so as of when its packages are the newest.
 MOMENT = "phasebench-moment"
 # Of each kind, only the most recently used stay. A comparison needs two.
 KEPT = 4
-UNINSTALL = "uninstall"
-# Each is the arguments of one `pip install`, or UNINSTALL and some packages.
+UNINSTALL, LOCKED = "uninstall", "locked"
+# Each is the arguments of one `pip install`, or UNINSTALL and some packages, or LOCKED and a choice
+# of the extras and groups in a pylock.toml.
 Steps = Sequence[Sequence[str]]
 
 
@@ -93,6 +94,8 @@ class Environments:
         for step in filter(None, steps):
             if step[0] == UNINSTALL:
                 uninstall(python, step[1:])
+            elif step[0] == LOCKED:
+                install_locked(python, step[1:], source or folder)
             else:
                 install(python, step, source or folder)
         return python
@@ -109,10 +112,11 @@ class Environments:
         folder = self.provide(f"{owner}env", recipe, lambda new: self.create(new, steps, source))
         return folder / "bin/python"
 
-    def built(self, source: Path, identity: str) -> Path:
-        """Return a folder that holds the package in `source`, without its dependencies."""
+    def built(self, sources: Sequence[Path], identity: str) -> Path:
+        """Return a folder that holds the packages in `sources`, without their dependencies."""
 
         def build(folder: Path) -> None:
-            install(self.interpreter, ["--no-deps", f"--target={folder}", str(source)], folder)
+            options = ["--no-deps", f"--target={folder}"]
+            install(self.interpreter, [*options, *map(str, sources)], folder)
 
-        return self.provide("package", identity, build)
+        return self.provide("package", (identity, [each.name for each in sources]), build)

@@ -40,7 +40,7 @@ class FrameworkBuilder:
         digest = self.frozen.with_name(FROZEN_DIGEST).read_text()
         config = json.loads((self.frozen / FROZEN_CONFIG).read_text())
         source = self.frozen / config.get("repo_subdir", "")
-        packaging = Packaging.in_config(config) or Packaging.of(source)
+        packaging = Packaging.in_config(config) or Packaging()
         recipe = package_recipe(self.environments, source, digest, packaging)
         recipe.steps.insert(0, ["numpy"])
         return recipe
@@ -58,7 +58,7 @@ class FrameworkBuilder:
                     return replace(workloads.target(self.environments), gap=gap)
                 added.insert(0, release)
             else:
-                code.insert(0, self.environments.built(tree, commit))
+                code.insert(0, self.environments.built([tree], commit))
             steps = workloads.steps + steps_to_add(added, "--only-binary=:all:")
             steps += steps_to_add(packages)
             return replace(workloads, steps=steps, code=code).target(self.environments)

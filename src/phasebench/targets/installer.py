@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from ..errors import UserError
 from ..model.redaction import Redactor
+from ..project.pyproject import PYLOCK
 
 # pip's settings that uv takes as options of the same name, and those that it takes as variables.
 # An address can hold a password, which any user could read on a command line.
@@ -30,6 +32,7 @@ HARMLESS = {
 }
 PIP = (sys.executable, "-m", "pip", "--no-input", "--disable-pip-version-check")
 LONGEST_INSTALL = 1800
+UV_SETTINGS = "uv.toml"
 
 
 class InstallFailed(UserError):
@@ -46,16 +49,15 @@ def run_install_step(
     variables: Mapping[str, str] | None = None,
     accepted: Collection[int] | None = (0,),
     timeout: float = LONGEST_INSTALL,
-) -> None:
-    """`accepted` holds the exit codes that mean success, or is None if all do."""
+) -> str:
+    """Return its output. `accepted` holds the exit codes that mean success, or None if all do."""
     try:
         done = subprocess.run(
             command,
             cwd=folder,
             env={**os.environ, "PIP_USER": "false", **(variables or {})},
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            capture_output=True,
             text=True,
             errors="replace",
             timeout=timeout,
@@ -63,9 +65,10 @@ def run_install_step(
     except (FileNotFoundError, subprocess.TimeoutExpired) as error:
         raise InstallFailed(_printable(str(error))) from None
     if accepted is not None and done.returncode not in accepted:
-        lines = _printable(done.stdout).splitlines()
+        lines = _printable(f"{done.stdout}\n{done.stderr}").splitlines()
         last = [line.strip()[:300] for line in lines if line.strip()][-6:]
         raise InstallFailed("\n  ".join(last) or f"{command[0]} exited with {done.returncode}")
+    return done.stdout
 
 
 @cache
@@ -81,29 +84,39 @@ def pip_settings() -> dict[str, str]:
     }
 
 
-def _install_with_uv(python: Path, arguments: Sequence[str], folder: Path) -> None:
+def run_uv(
+    arguments: Sequence[str], python: Path, folder: Path, ignored: Collection[str] = ()
+) -> str:
+    """Run uv with those of pip's settings that it can take, and return its output."""
     from uv import find_uv_bin
 
     settings = pip_settings()
     options = [f"--{name}={word}" for name in OPTIONS for word in settings.get(name, "").split()]
-    # The project's own uv settings are the working tree's, and pip looks at every index alike.
-    options += ["--no-config", "--no-sources", "--index-strategy=unsafe-best-match"]
-    options.append(f"--python={python}")
+    options += [f"--python={python}", "--no-python-downloads"]
     variables = {}
-    for name in VARIABLES.keys() & settings.keys():
+    for name in VARIABLES.keys() & settings.keys() - set(ignored):
         separator = "," if name == "find-links" else " "
         variables[VARIABLES[name]] = separator.join(settings[name].split())
-    run_install_step([find_uv_bin(), "pip", "install", *options, *arguments], folder, variables)
+    return run_install_step([find_uv_bin(), *arguments, *options], folder, variables)
 
 
 def install(python: Path, arguments: Sequence[str], folder: Path) -> None:
     """The arguments are those of `pip install`, which runs in the folder."""
     if pip_settings().keys() <= {*OPTIONS, *VARIABLES, *HARMLESS}:
-        try:
-            return _install_with_uv(python, arguments, folder)
-        except InstallFailed:
-            pass  # uv is stricter than pip and lacks its credentials, so pip has the last word
-    return run_install_step([*PIP, "--quiet", "--python", python, "install", *arguments], folder)
+        # The project's own uv settings are the working tree's, and pip looks at every index alike.
+        as_pip = ["--no-config", "--no-sources", "--index-strategy=unsafe-best-match"]
+        # uv is stricter than pip and lacks its credentials, so pip has the last word.
+        with suppress(InstallFailed):
+            run_uv(["pip", "install", *as_pip, *arguments], python, folder)
+            return
+    run_install_step([*PIP, "--quiet", "--python", python, "install", *arguments], folder)
+
+
+def install_locked(python: Path, selection: Sequence[str], folder: Path) -> None:
+    """Install the pylock.toml in the folder."""
+    options = [f"--config-file={UV_SETTINGS}", f"--requirement={PYLOCK}", *selection]
+    # A lock leaves nothing for a constraint to choose.
+    run_uv(["pip", "install", *options], python, folder, ignored=["constraint"])
 
 
 def uninstall(python: Path, packages: Sequence[str]) -> None:

@@ -1,70 +1,106 @@
 """Targets for a user's project, whose commits hold its code and say what it requires."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
 from ..model.target import Target, modules_in
 from ..project import pins
+from ..project.config import CONFIG
 from ..project.git import Git
-from ..project.packaging import Packaging, lock_folder, read_pyproject
+from ..project.packaging import Packaging
+from ..project.pyproject import (
+    ANY_LOCK,
+    PDM_LOCK,
+    POETRY_LOCK,
+    PYPROJECT,
+    UV_LOCK,
+    is_package,
+    lock_file,
+    package_name,
+)
 from . import requirements
 from .environments import UNINSTALL, Environments
 from .installer import LONGEST_INSTALL, run_install_step
+from .locks import resolve
 from .recipe import Recipe, checkout_of, pinned_by, steps_to_add
 from .side import Side
 
+REQUIREMENTS = "requirements.txt"
 
-def _add_listed(
-    recipe: Recipe, lines: list[str], folder: Path, otherwise: list[str], *options: str
-) -> bool:
-    """Add a step for these requirements, and return whether it reads files in the folder."""
-    listed = requirements.self_contained(lines, folder)
+
+def _add_requirements_file(recipe: Recipe, source: Path, identity: str) -> None:
+    lines = pins.lines_of((source / REQUIREMENTS).read_bytes())
+    listed = requirements.self_contained(lines, source)
     if listed is None:
-        recipe.source = folder
-        recipe.steps.append([*options, *otherwise])
-    elif listed:
-        recipe.steps.append([*options, *listed])
-    return listed is None
+        listed = ["--requirement", str(source / REQUIREMENTS)]
+        recipe.identities.append(identity)
+    recipe.steps.append(listed)
+    recipe.installed_from.append(REQUIREMENTS)
+
+
+def _add_own_requirements(recipe: Recipe, source: Path, packaging: Packaging) -> None:
+    groups = requirements.of_groups(source, packaging.groups)
+    if not recipe.code:
+        recipe.steps.append(groups)
+        return
+    (built,) = metadata.distributions(path=[str(recipe.code[0])])
+    # The installer resolves the extras and markers. The package itself is then removed, so that
+    # all commits which require the same can share the environment.
+    itself = f".[{','.join(packaging.extras)}]" if packaging.extras else "."
+    recipe.steps += [[itself, *groups], [UNINSTALL, built.name]]
+    recipe.identities += sorted(built.requires or ())
 
 
 def package_recipe(
     environments: Environments, source: Path, identity: str, packaging: Packaging
 ) -> Recipe:
     """`identity` stands for all that `source` holds."""
+    packaging = packaging.offered_by(source)
+    lock = None if packaging.as_asv_does else lock_file(source)
+    resolved = resolve(environments, source, identity, packaging, lock)
     recipe = Recipe(source=source)
-    reads_files = False
-    if packaging.requirements and (source / "requirements.txt").exists():
-        lines = pins.lines_of((source / "requirements.txt").read_bytes())
-        reads_files |= _add_listed(recipe, lines, source, ["--requirement", "requirements.txt"])
-    if packaging.package:
-        recipe.code.append(environments.built(source, identity))
-    # An older commit may not have the lock yet.
-    if packaging.locked and (folder := lock_folder(source)):
-        locked = requirements.of_lock(source, packaging)
-        reads_files |= _add_listed(recipe, locked, folder, locked, "--no-deps")
-    elif packaging.package:
-        (built,) = metadata.distributions(path=[str(recipe.code[0])])
-        # The installer resolves the extras and markers. The package itself is then removed, so
-        # that all commits which require the same can share the environment.
-        itself = f".[{','.join(packaging.extras)}]" if packaging.extras else "."
-        recipe.steps.append([itself, *requirements.of_groups(source, packaging.groups)])
-        recipe.steps.append([UNINSTALL, built.name])
-        recipe.identities += sorted(built.requires or ())
-    else:
-        wanted = requirements.of_groups(source, packaging.groups)
-        if packaging.locked:
-            wanted += read_pyproject(source).get("project", {}).get("dependencies", [])
-        recipe.steps.append(wanted)
-    if reads_files:
-        recipe.identities.append(f"{source}:{identity}")
-    if packaging.on_path:
+    packages = [source] if is_package(source) else []
+    if resolved:
+        recipe.steps.append([*resolved.step])
+        recipe.source = resolved.folder
+        recipe.identities.append(resolved.identity)
+        recipe.pinned = resolved.names if lock else pinned_by([], source)
+        packages += resolved.members
+    if packages:
+        recipe.code.append(environments.built(packages, identity))
+    if (source / REQUIREMENTS).exists() and not (lock or packaging.as_asv_does):
+        _add_requirements_file(recipe, source, identity)
+    if not resolved:
+        _add_own_requirements(recipe, source, packaging)
+    if lock:
+        recipe.installed_from.append(lock.name)
+    elif resolved or packages or packaging.groups:
+        recipe.installed_from.append(PYPROJECT if (source / PYPROJECT).exists() else "setup.py")
+    if source not in packages:
         recipe.code += [source / "src", source]
     return recipe
+
+
+def _locks_named(commands: str, source: Path) -> list[str]:
+    """Return the lock files that a config's own commands read, or whose tools they run."""
+    readers = {
+        UV_LOCK: r"\buv (sync|export|run)\b",
+        POETRY_LOCK: r"\bpoetry .*\b(install|sync|export)\b",
+        PDM_LOCK: r"\bpdm .*\b(install|sync|export)\b",
+        "pixi.lock": r"\bpixi\b",
+        "Pipfile.lock": r"\bpipenv\b",
+    }
+    names = {path.name for path in source.iterdir() if ANY_LOCK.fullmatch(path.name)}
+    is_run = {name for name, pattern in readers.items() if re.search(pattern, commands)}
+    return sorted(is_run | {name for name in names if name in commands})
 
 
 @dataclass(frozen=True)
@@ -104,8 +140,14 @@ class PackageBuilder:
         recipe = commit, self._subfolder, commands, self.matrix, tuple(packages)
         folder = self.environments.provide("env", recipe, build)
         source = folder / "project" / self._subfolder
-        pinned = pinned_by([*self.matrix.install_steps(), packages], source)
-        return Target(folder / "bin/python", (), modules_in(source, source / "src"), pinned=pinned)
+        names = filter(None, [package_name(source), self.config.get("project")])
+        return Target(
+            folder / "bin/python",
+            modules=modules_in(source, source / "src"),
+            pinned=pinned_by([*self.matrix.install_steps(), packages], source),
+            own_names=frozenset(map(canonicalize_name, names)),
+            installed_from=(f"the commands in {CONFIG}", *_locks_named(str(commands), source)),
+        )
 
     def _run_commands(self, folder: Path, commit: str) -> None:
         """Run the config's build and install commands, with what asv would give them."""

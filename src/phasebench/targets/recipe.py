@@ -38,11 +38,18 @@ class Recipe:
     code: list[Path] = field(default_factory=list)
     source: Path | None = None  # the folder in which the steps run
     identities: list[str] = field(default_factory=list)  # they stand for what the steps read there
+    pinned: frozenset[str] = frozenset()  # what a lock has fixed
+    installed_from: list[str] = field(default_factory=list)  # as in `Target`
 
     def target(self, environments: Environments, owner: str = "") -> Target:
         python = environments.with_packages(self.steps, self.source, self.identities, owner)
-        pinned = pinned_by(self.steps, self.source)
-        return Target(python, tuple(self.code), modules_in(*self.code), pinned=pinned)
+        return Target(
+            python,
+            tuple(self.code),
+            modules_in(*self.code),
+            pinned=self.pinned | pinned_by(self.steps, self.source),
+            installed_from=tuple(self.installed_from),
+        )
 
 
 def requirement_name(requirement: str) -> str:
@@ -86,7 +93,8 @@ def installed_packages(target: Target) -> dict[str, str]:
     """Return the versions of what it depends on. The commit's own code is not among those."""
     folders = list(map(str, site_packages(target)))
     found = metadata.distributions(path=folders)
-    return {canonicalize_name(each.name): each.version for each in found}
+    versions: dict[str, str] = {canonicalize_name(each.name): each.version for each in found}
+    return {name: version for name, version in versions.items() if name not in target.own_names}
 
 
 def pinned_by(steps: Steps, source: Path | None) -> frozenset[str]:

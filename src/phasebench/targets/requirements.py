@@ -1,13 +1,12 @@
 """What a commit of a user's project requires, as arguments of `pip install`."""
 
-import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
-from ..project.packaging import EXPORT, Packaging, read_pyproject
+from ..project.packaging import among
+from ..project.pyproject import read_pyproject
 from .installer import InstallFailed
 
 
@@ -22,24 +21,10 @@ def self_contained(lines: Iterable[str], folder: Path) -> list[str] | None:
 
 
 def of_groups(source: Path, groups: Sequence[str]) -> list[str]:
-    """An older commit may lack a group, and then needs nothing from it."""
     from packaging.dependency_groups import resolve_dependency_groups
 
-    known = read_pyproject(source).get("dependency-groups", {}) if groups else {}
-    present = [name for name in groups if canonicalize_name(name) in map(canonicalize_name, known)]
+    known = read_pyproject(source).get("dependency-groups", {})
     try:
-        return list(resolve_dependency_groups(known, *present))
+        return list(resolve_dependency_groups(known, *among(groups, known)))
     except (ValueError, LookupError, ExceptionGroup) as error:
         raise InstallFailed(f"its dependency groups cannot be read: {error}") from None
-
-
-def of_lock(source: Path, packaging: Packaging) -> list[str]:
-    from uv import find_uv_bin
-
-    command = [find_uv_bin(), *EXPORT.split(), *packaging.selection, "--no-header", "--no-annotate"]
-    done = subprocess.run(
-        [*command, "--no-python-downloads"], cwd=source, capture_output=True, text=True
-    )
-    if done.returncode:
-        raise InstallFailed(f"uv cannot read its uv.lock: {done.stderr.strip()[-500:]}")
-    return done.stdout.splitlines()

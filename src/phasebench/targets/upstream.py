@@ -88,16 +88,18 @@ class Upstream:
         moving = [each for each in framework.packages if each is package or each.name in replaced]
         return not (name in replaced or any(name.startswith(each.pins) for each in moving))
 
-    def _workloads(self, project: Project, *left_out: str) -> dict[str, bytes]:
-        """Return HEAD's files that the history depends on, by path."""
+    def _workloads(self, project: Project) -> dict[str, bytes]:
+        """Return HEAD's files that the history depends on, by path. Prose is not among them."""
         git = project.git
-        paths = [".", *left_out]
+        paths = [".", *PROSE]
         if project.kind is Kind.SUITE:
             paths = [pins.SUITE, f":(exclude){pins.ANSWERS}"]
         archive = io.BytesIO(git.raw("archive", git.commit("HEAD"), *paths))
         with tarfile.open(fileobj=archive) as tar:
             streams = {member.name: tar.extractfile(member) for member in tar if member.isfile()}
             files = {name: stream.read() for name, stream in streams.items() if stream}
+        if project.kind is Kind.PACKAGE:
+            files |= {path: commit.encode() for path, commit in git.submodules("HEAD").items()}
         for other in FRAMEWORKS.values():
             if other.pin_file not in (BASE_PINS, self._owner[0].pin_file):
                 files.pop(f"{pins.PINS}/{other.pin_file}", None)
@@ -108,8 +110,7 @@ class Upstream:
         return files | {FRAMEWORK_FILE: json.dumps(settings).encode()}
 
     def _freeze_workloads(self, project: Project, warn: Callable[[str], None]) -> None:
-        # An edit to prose starts no new history, but a package may not build without its README.
-        folder, code = self.folder(project), self._workloads(project, *PROSE)
+        folder, code = self.folder(project), self._workloads(project)
         digest = sha256(repr(sorted(code.items())).encode()).hexdigest()
         stamp = folder / FROZEN_DIGEST
         changed = stamp.exists() and stamp.read_text() != digest
@@ -124,7 +125,11 @@ class Upstream:
             )
         for stale in (folder / "suite", *(folder.glob("env*") if changed else ())):
             shutil.rmtree(stale, ignore_errors=True)
-        for name, content in self._workloads(project).items():
+        if project.kind is Kind.PACKAGE:
+            # A build may ask git for its version, and need submodules.
+            project.git.check_out(project.git.commit("HEAD"), folder / "suite")
+            code = {FRAMEWORK_FILE: code[FRAMEWORK_FILE]}
+        for name, content in code.items():
             (path := folder / "suite" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         write_json(folder / "suite" / FROZEN_CONFIG, project.config)

@@ -2,18 +2,13 @@
 
 import json
 import os
-import re
-from importlib import metadata
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ..config import RUNNER_PIN
-from ..packaging import Packaging, package_name
+from ..packaging import Packaging
+from ..pyproject import package_name
 
 HERE = Path(__file__).parent
-# The lines with which this project's own workflows install phasebench.
-OWN_INSTALL = re.compile(r"- run: python -m pip install (--editable )?\.$", re.MULTILINE)
-WORKFLOWS = ("benchmark.yml", "comment.yml", "history.yml")
 
 
 def plugin_name(config_folder: Path, package: Path) -> str:
@@ -22,7 +17,7 @@ def plugin_name(config_folder: Path, package: Path) -> str:
 
 
 def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> str:
-    name = package_name(source)
+    name, benchmark_dir = package_name(source), benchmarks.relative_to(root).as_posix()
     settings = {
         "version": 1,
         "project": name or root.name,
@@ -31,10 +26,10 @@ def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> 
         "branches": ["HEAD"],
         "environment_type": "virtualenv",
         "matrix": {"req": RUNNER_PIN | {"pip+numpy": [""]}},
-        **packaging.to_config(),
+        **packaging.to_config(benchmark_dir),
         "uninstall_command": [],
         "install_timeout": 1800,
-        "benchmark_dir": benchmarks.relative_to(root).as_posix(),
+        "benchmark_dir": benchmark_dir,
         "plugins": [plugin_name(root, benchmarks)],
         "env_dir": ".asv/env",
         "results_dir": ".asv/results",
@@ -51,25 +46,3 @@ def locator(package: Path, instrument: Path) -> str:
 
 def example() -> str:
     return (HERE / "example.py").read_text(encoding="utf-8")
-
-
-def public_source() -> str | None:
-    """Where pip got this phasebench, if a runner could get it there too."""
-    origin = json.loads(metadata.distribution("phasebench").read_text("direct_url.json") or "{}")
-    address = urlsplit(origin.get("url", ""))
-    if address.scheme != "https" or "@" in address.netloc:
-        return None
-    commit = origin.get("vcs_info", {}).get("commit_id")
-    return f"git+{address.geturl()}@{commit}" if commit else str(address.geturl())
-
-
-def workflows(bundle: Path, source: str | None) -> dict[str, str]:
-    """This project's own, installing phasebench from elsewhere. Its name on PyPI is not ours."""
-    value = json.dumps(source) if source else "${{ vars.PHASEBENCH_SOURCE }}"
-    step = (
-        "- run: |\n"
-        '          python -m pip install "${SOURCE:?Set the variable PHASEBENCH_SOURCE}"\n'
-        f"        env:\n          SOURCE: {value}"
-    )
-    texts = {name: (bundle / ".github/workflows" / name).read_text() for name in WORKFLOWS}
-    return {name: OWN_INSTALL.sub(lambda _: step, text) for name, text in texts.items()}
