@@ -82,7 +82,7 @@ def generate(
     noise: float = 0,
 ) -> Store:
     store, machine = Store(folder / ".asv/results", print), machine or SERIES.machine()
-    declarations, name = load_declarations(ROOT / "benchmarks", [], print), machine["machine"]
+    declarations, name = load_declarations(ROOT / "benchmarks"), machine["machine"]
     plans, scatter = Selection(PROFILES[profile]).plans(declarations), random.Random(0)
     store.describe_machine(name, machine)
     for declaration in declarations:

@@ -150,9 +150,7 @@ class Stage:
         named = dict(zip(SIDES, map(scripted_target, targets), strict=True))
         sides = Sides(named, self.engine, Path("/nonexistent"))
         thresholds = dict.fromkeys(cells, thresholds)
-        paired = judge(
-            sides, cells, thresholds, error_rate, budget, lambda message: None, shortcuts
-        )
+        paired = judge(sides, cells, thresholds, error_rate, budget, lambda *_: None, shortcuts)
         return {
             (each.cell, phases.BY_NAME[verdict.phase]): verdict
             for each in paired

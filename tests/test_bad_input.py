@@ -116,7 +116,7 @@ def test_the_commands_import_no_framework_and_no_suite():
 import pathlib, pkgutil, sys, phasebench.cli
 for module in pkgutil.iter_modules(phasebench.cli.__path__, "phasebench.cli."):
     __import__(module.name)
-phasebench.project.listing.load_declarations(pathlib.Path("benchmarks").resolve(), [], print)
+phasebench.project.listing.load_declarations(pathlib.Path("benchmarks").resolve())
 print(sorted({"jax", "max", "nabla", "torch", "phasebench_suite"} & sys.modules.keys()))
 """
     assert run(sys.executable, "-c", script, cwd=ROOT).stdout == "[]\n"

@@ -21,7 +21,7 @@ FILES = {
 } | {"asv.conf.json": (ROOT / "asv.conf.json").read_text()}
 CELLS = {
     (owner.name.rpartition(".")[2], cell.backend.framework): cell
-    for owner in load_declarations(ROOT / "benchmarks", [], print)
+    for owner in load_declarations(ROOT / "benchmarks")
     for cell in owner.cells()
     if owner.workload
 }

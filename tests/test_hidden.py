@@ -48,7 +48,7 @@ def paired(folder, base, head, wanted, backend="numpy", **workload):
     }
     sides, cell = Sides(targets, engine(), folder / "caches"), make_cell("mine:Mine", backend)
     thresholds = phases.default_thresholds() | {"steady": 0.3}
-    (found,) = judge(sides, {cell: wanted}, {cell: thresholds}, 0.01, 30, lambda message: None)
+    (found,) = judge(sides, {cell: wanted}, {cell: thresholds}, 0.01, 30, lambda *_: None)
     assert not found.errors
     return found
 

@@ -52,9 +52,9 @@ def test_what_makes_another_task(tmp_path, name, old, new, is_another):
     files = {"mine.py": workload_file("n=[1]", TOP, argument="make()"), "shared.py": "SCALE = 1"}
     for file, text in (files | {"__init__.py": "", "table.csv": "a", "notes.txt": "a"}).items():
         (folder / file).write_text(text)
-    (before,) = load_declarations(folder, [], print)
+    (before,) = load_declarations(folder)
     (folder / name).write_text((folder / name).read_text().replace(old, new))
-    (after,) = load_declarations(folder, [], print)
+    (after,) = load_declarations(folder)
     assert (before.digest != after.digest) is is_another
 
 

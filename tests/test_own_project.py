@@ -9,6 +9,7 @@ import pytest
 import yaml
 from support import ROOT, Checkout, exported, phasebench, repository, run
 
+from phasebench.project import starter
 from phasebench.project.config import read_config
 
 LIBRARY, WORKLOAD, EQUINOX, FLAX = re.findall(
@@ -144,6 +145,7 @@ def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
         (project.path / ".github/workflows/phasebench-comment.yml").read_text()
     )
     assert "init --source" in str(written) and "--editable" not in str(written)
+    (project.path / "bench/benchmarks/phases/example.py").write_text(starter.example())
     inside = Checkout(project.path / "bench")
     inside.machines = tmp_path / "machines.json"
     assert inside.asv("machine", "--yes").returncode == 0
@@ -156,7 +158,7 @@ def test_init_joins_an_asv_set_up_and_overwrites_nothing(tmp_path):
         list(inside.path.glob("results/journal/*")) and project.phasebench("site").returncode == 0
     )
     (figures,) = inside.path.glob(".asv/html/series/*/0.js")
-    assert '"old.track_answer":{"value":{"unit":"unit","entries":[42' in figures.read_text()
+    assert '"old.track_answer":{"track_answer":{"unit":"unit","entries":[42' in figures.read_text()
 
     # This config lacks the plug-in, so asv asks for a cell that the profile now leaves out.
     project.edit("bench/benchmarks/phases/example.py", "size=", 'profile="full", size=')

@@ -16,9 +16,9 @@ from phasebench.engine.schedule import divide_error_rate
 from phasebench.engine.turns import batch_for
 from phasebench.errors import Blame, CellError, Lacking, Status, WrongResult
 from phasebench.model.phases import (
+    COMMON,
     COMPILE,
     COMPILE_MEMORY,
-    JUDGED,
     PEAK_MEMORY,
     PROGRAM_MEMORY,
     SETUP,
@@ -33,6 +33,7 @@ from phasebench.session.reporter import Reporter
 from phasebench.session.session import Uninstallable
 
 pytestmark = pytest.mark.fast
+JUDGED = [phase for phase in COMMON if phase.judged]
 USUAL = Script()
 NOISY = Script(process_noise=0.06)
 CELL = scripted_cell("a.Cell")

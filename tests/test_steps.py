@@ -131,7 +131,7 @@ def test_a_proposal_stands_as_its_pairing_says(change, low, high, standing):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5, 9])
 def test_shards_divide_all_the_work_and_split_no_family(count):
-    plans = Selection(PROFILES["standard"]).plans(load_declarations(ROOT / "benchmarks", [], print))
+    plans = Selection(PROFILES["standard"]).plans(load_declarations(ROOT / "benchmarks"))
     busy = set()
     for commit in (f"{number:040x}" for number in range(12)):
         shares = [Shard(number, count).share(plans, commit) for number in range(1, count + 1)]

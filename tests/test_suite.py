@@ -21,7 +21,7 @@ from phasebench_suite.stacking import Stack
 
 CLASSES = {
     owner.name.rpartition(".")[2]: owner
-    for owner in load_declarations(ROOT / "benchmarks", [], print)
+    for owner in load_declarations(ROOT / "benchmarks")
     if owner.workload
 }
 

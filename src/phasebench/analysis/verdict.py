@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..model.cell import Cell, with_params
-from ..model.phases import BY_NAME, BY_TURNS, Phase
+from ..model.phases import BY_NAME, BY_TURNS, METRIC, Phase
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
@@ -37,6 +37,7 @@ class Shift(StrEnum):
     LOST = "lost"
     SLOWER = "slower"
     FASTER = "faster"
+    CHANGED = "changed"  # of a metric, where no rule says that this is worse or better
     NEW = "new"
     UNSURE = "unsure"
     SAME = "same"
@@ -127,6 +128,17 @@ class CellVerdict:
     # Of a compile, the seconds of "tracing" and of "compiling", before and after.
     parts: dict[str, list[float]] = field(default_factory=dict)
     suspect: bool = False  # it is unsure, but its program changed and it seems slower
+    label: str = ""  # of a cell that runs as it is written
+    own_unit: str = ""  # where the phase's name does not tell it
+    items_per_call: list[float] = field(default_factory=list)  # before and after
+
+    @classmethod
+    def of(cls, cell: Cell, phase: Phase, change: Shift) -> "CellVerdict":
+        unit = phase.unit if phase.is_metric else ""
+        if cell.is_written:
+            label = cell.label
+            return cls(cell.benchmark, cell.params, phase.name, change, label=label, own_unit=unit)
+        return cls(cell.method(phase), cell.params, phase.name, change, own_unit=unit)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "CellVerdict":
@@ -139,12 +151,15 @@ class CellVerdict:
 
     @classmethod
     def from_judgement(cls, cell: Cell, phase: Phase, judgement: dict[str, Any]) -> "CellVerdict":
-        subject = {"benchmark": cell.method(phase), "params": cell.params, "phase": phase.name}
-        return cls.from_json(judgement | subject)
+        return cls.from_json(asdict(cls.of(cell, phase, Shift.UNSURE)) | judgement)
 
     @property
     def unit(self) -> str:
-        return BY_NAME[self.phase].unit if self.phase in BY_NAME else "seconds"
+        return self.own_unit or (BY_NAME[self.phase].unit if self.phase in BY_NAME else "seconds")
+
+    @property
+    def is_metric(self) -> bool:
+        return self.phase.startswith(METRIC)
 
     @property
     def decisive(self) -> bool:
@@ -152,13 +167,17 @@ class CellVerdict:
 
     @property
     def order(self) -> tuple[int, bool]:
-        return list(Shift).index(self.change), self.unit == "bytes"
+        return list(Shift).index(self.change), self.unit == "bytes" or self.is_metric
 
     @property
     def word(self) -> str:
-        """For people. Programs see `slower` for more memory too."""
-        sizes = {Shift.SLOWER: "larger", Shift.FASTER: "smaller"} if self.unit == "bytes" else {}
-        return sizes.get(self.change, str(self.change))
+        """For people. Programs see `slower` for more memory, and for a worse metric, too."""
+        words = {}
+        if self.is_metric:
+            words = {Shift.SLOWER: "worse", Shift.FASTER: "better"}
+        elif self.unit == "bytes":
+            words = {Shift.SLOWER: "larger", Shift.FASTER: "smaller"}
+        return words.get(self.change, str(self.change))
 
     @property
     def trouble(self) -> str:
@@ -190,7 +209,7 @@ class CellVerdict:
 
     @property
     def cell(self) -> str:
-        return with_params(self.benchmark.rpartition(".")[0], self.params.values())
+        return self.label or with_params(self.benchmark.rpartition(".")[0], self.params.values())
 
     @property
     def lines(self) -> list[tuple[str, str]]:

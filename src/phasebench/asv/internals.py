@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from ..errors import UserError
@@ -75,21 +75,38 @@ def replace_profile(profiler: cProfile.Profile, file: Path) -> None:
     vars(profiler).update(stats=marshal.loads(file.read_bytes()), create_stats=lambda: None)
 
 
+def described(benchmark: Any) -> dict[str, Any]:
+    """What asv's discovery would put in its catalogue for one of its runner's benchmarks."""
+    return {
+        name: value
+        for name, value in vars(benchmark).items()
+        if type(value) in (str, int, float, bool, list, dict) and not name.startswith("_")
+    }
+
+
 def describe_methods(owner: type) -> dict[str, Any]:
-    """What asv's discovery would put in its catalogue for this class."""
     from asv_runner.discovery import _get_benchmark
 
     module = sys.modules[owner.__module__]
     members = inspect.getmembers(owner, inspect.isroutine)
     found = (_get_benchmark(name, module, owner, member) for name, member in members)
-    return {
-        each.name: {
-            name: value
-            for name, value in vars(each).items()
-            if isinstance(value, str | int | float | list | dict) and not name.startswith("_")
-        }
-        for each in filter(None, found)
-    }
+    return {each.name: described(each) for each in filter(None, found)}
+
+
+def plain_benchmarks(module: ModuleType, left_out: type) -> list[Any]:
+    """Return what asv's discovery finds in one module, besides the subclasses of `left_out`."""
+    from asv_runner import discovery
+
+    members, disc_modules = vars(module), discovery.disc_modules
+    ours = {n: c for n, c in members.items() if isinstance(c, type) and issubclass(c, left_out)}
+    discovery.disc_modules = lambda *_, **__: [module]
+    try:
+        for name in ours:
+            del members[name]
+        return list(discovery.disc_benchmarks(""))
+    finally:
+        members.update(ours)
+        discovery.disc_modules = disc_modules
 
 
 class Matrix(NamedTuple):

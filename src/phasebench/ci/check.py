@@ -8,7 +8,7 @@ from .. import cli
 from ..analysis.verdict import Comparison
 from ..errors import UserError
 from ..project.diff import Diff
-from ..project.layout import Project
+from ..project.layout import Kind, Project
 from ..project.pending import Shard
 from ..report.markdown import markdown
 from ..results.files import read_json
@@ -48,7 +48,9 @@ def check() -> int:
         report = REPORTS / f"shard-{Shard.parse(shard).number}.json"
     # `compare` meets the same fault, and puts it in the report.
     with suppress(UserError):
-        arguments.append(f"--python={change_of(Project.find(Path.cwd()))[1].path}")
+        project = Project.find(Path.cwd())
+        if project.kind is Kind.SUITE:
+            arguments.append(f"--python={change_of(project)[1].path}")
     return _conclude(arguments, report)
 
 

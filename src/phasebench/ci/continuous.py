@@ -15,7 +15,6 @@ from ..project.layout import Project
 from ..project.listing import load_declarations
 from ..project.selection import Selection, cells_of
 from ..report.markdown import MARKDOWN_LIMIT, fenced
-from ..report.terminal import warn
 from .check import change_of
 from .runner import REPORTS, add_to_summary
 
@@ -26,7 +25,7 @@ ASV_FACTOR = "1.5"
 def _asv_table(project: Project) -> str:
     diff, python = change_of(project)
     selection = Selection(Settings.read().profile, phases=phases.BY_TURNS)
-    plans = selection.plans(load_declarations(project.benchmarks, project.sources, warn))
+    plans = selection.plans(load_declarations(project.benchmarks))
     cells = cells_of(diff.affected(plans, python.version))
     patterns = [f"^{re.escape(cell.asv_name(phase))}$" for cell in cells for phase in cells[cell]]
     if not patterns:

@@ -29,6 +29,8 @@ def _tell(action: str, path: Path) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    init(read_options(InitOptions, arguments), TerminalReporter(), _tell)
-    say("Next: `phasebench run --here` tries the example, and `phasebench run` measures HEAD.")
+    if init(read_options(InitOptions, arguments), TerminalReporter(), _tell):
+        say("Your benchmarks run as they are. Next: `phasebench compare HEAD~1 HEAD`.")
+    else:
+        say("Next: `phasebench run --here` tries the example, and `phasebench run` measures HEAD.")
     return 0

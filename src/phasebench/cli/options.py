@@ -36,6 +36,8 @@ def add_cell_options(parser: ArgumentParser) -> None:
         parser, "-b", "--bench", metavar="REGEX", help="only names that match, as in asv"
     )
     add_repeatable(parser, "--backend", metavar="NAME", help=f"only this of {', '.join(BACKENDS)}")
+    parser.add_argument("--pytest", metavar="PATH", help="the tests there that use `benchmark`")
+    parser.add_argument("-k", metavar="EXPRESSION", help="only these of them, as in pytest")
     parser.add_argument("--profile", metavar="NAME", help=f"{', '.join(PROFILES)} (default quick)")
     parser.add_argument("--deadline", metavar="SECONDS", help="wall time allowed to each cell")
     add_machine_options(parser)

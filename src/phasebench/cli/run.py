@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _exit_code(recorded: Recorded) -> int:
-    if recorded.uninstallable:
+    if recorded.uninstallable or recorded.unlisted:
         return 2
     if recorded.statuses == {Status.SKIPPED}:
         raise UserError("Nothing was measured: every cell was skipped, for the reasons above.")

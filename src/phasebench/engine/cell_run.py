@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell
-from ..model.phases import Phase, Sampling, in_sampling_order
+from ..model.phases import STEADY, Phase, Sampling, in_sampling_order
 from ..results.result import Result
 from .life import Life
 from .sampling import Samples
@@ -124,4 +124,12 @@ class CellRun:
         results = self.results
         if self.error:
             results = {phase: Result.ended(self.cell, phase, self.error) for phase in self.wanted}
-        return [replace(results[phase], **accounts) for phase in self.wanted]
+        elif STEADY in results and life.validated:
+            steady = results[STEADY]
+            results[STEADY] = replace(steady, extra=steady.extra | dict(life.validated.facts))
+        found = [results[phase] for phase in self.wanted]
+        for phase, sample in life.figures.items():
+            # A test's metrics are not known until it has run.
+            if phase not in self.wanted and not self.error:
+                found.append(Result.measured(self.cell, phase, [sample.value]))
+        return [replace(result, **accounts) for result in found]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Self
@@ -14,8 +13,9 @@ from ..model.cell import Cell
 from ..model.machine import usable_cores
 from ..model.settings import Settings
 from ..model.target import Target
-from .contender import Clock, Launch, Launcher
+from .contender import Clock, Launch, Launcher, Process
 from .life import Life
+from .sharing import SharedWorkers
 from .spawning import Parents
 from .worker import Worker
 
@@ -32,9 +32,13 @@ class Engine:
 
     @contextmanager
     def forking(self) -> Iterator["Engine"]:
-        """Give an engine that imports each framework once for many cells."""
-        with Parents() as parents:
-            yield replace(self, launcher=partial(Worker, parents=parents))
+        """Give an engine that imports a framework, or a suite of tests, once for many cells."""
+        with Parents() as parents, SharedWorkers() as shared:
+
+            def launcher(launch: Launch) -> Process:
+                return shared.lend(launch) if launch.cell.is_test else Worker(launch, parents)
+
+            yield replace(self, launcher=launcher)
 
 
 def _attempt(step: Step, life: Life) -> CellError | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import Blame, CellError, Status
 from ..model import machine
-from ..model.phases import Phase, Sampling, in_sampling_order
+from ..model.phases import STEADY, Phase, Sampling, in_sampling_order, named
 from ..worker.requests import (
     Answer,
     Compile,
@@ -89,6 +89,14 @@ class Life:
     def check_calls(self, phase: Phase) -> None:
         if phase.checks_calls:
             self.validated = self.ask(Validate(timed=True))
+            metrics = self.validated.metrics.items()
+            self.figures |= {named(name): Sample(value) for name, value in metrics}
+
+    def read_metrics(self, phases: Collection[Phase]) -> None:
+        """It comes last, since a test gives its own only as it ends."""
+        self.read_figures(phases, early=False)
+        if self.cell.is_test:
+            self.check_calls(STEADY)
 
     def finish(self) -> None:
         self.inputs = self.ask(Identify())

@@ -8,6 +8,7 @@ from functools import partial
 from statistics import fmean, median
 
 from ..analysis.levels import LevelTest
+from ..analysis.metrics import MetricTest, Rule
 from ..analysis.statistics import LOOKS, SequentialTest
 from ..analysis.verdict import DOUBT, CellVerdict, ProgramChange, Shift, says_something
 from ..errors import Blame, CellError, Status
@@ -17,7 +18,6 @@ from ..model.phases import (
     BY_TURNS,
     COMPILE,
     STEADY,
-    WARM_UP,
     Phase,
     Sampling,
     in_sampling_order,
@@ -41,6 +41,10 @@ def describe_failure(errors: Mapping[str, CellError]) -> str:
     return "; ".join(f"on the {side}, {reason}" for side, reason in reasons.items())
 
 
+def _is_time(phase: Phase) -> bool:
+    return phase.unit == "seconds"
+
+
 class PairedCell:
     def __init__(
         self,
@@ -50,12 +54,17 @@ class PairedCell:
         thresholds: Mapping[str, float],
         error_rates: Mapping[Phase, float],
         shortcuts: bool = True,
+        rules: Mapping[str, Rule] | None = None,
     ) -> None:
+        """`rules` are for its metrics, by their phases' names."""
         self.cell, self._sides, self._shortcuts = cell, sides, shortcuts
         self._phases = in_sampling_order([phase for phase in BY_TURNS if phase in phases])
         self.tests = {p: SequentialTest(thresholds[p.name], error_rates[p]) for p in self._phases}
         sized = in_sampling_order([phase for phase in BY_LEVELS if phase in phases])
         self._levels = {phase: LevelTest(phase, thresholds[phase.name]) for phase in sized}
+        self._rules, self._declared_metrics = rules or {}, [p for p in phases if p.is_metric]
+        self._metrics: dict[Phase, MetricTest] = {}
+        self._items: list[float] = []  # in a call, on either side
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._disturbed: Counter[Phase] = Counter()  # pairs
@@ -102,7 +111,8 @@ class PairedCell:
         """The phases that are judged by a rule, and whose change more pairs have to confirm."""
         if self.errors:
             return []
-        return [p for p, test in self._levels.items() if test.open and not self._follows(p)]
+        levels = [p for p, test in self._levels.items() if test.open and not self._follows(p)]
+        return levels + [phase for phase, test in self._metrics.items() if test.open]
 
     def _follows(self, phase: Phase) -> bool:
         """Whether its change is no more than what a change in another phase brings with it."""
@@ -126,8 +136,8 @@ class PairedCell:
 
     def run_first_pair(self) -> None:
         """Compile, validate and sample everything once."""
-        started = self._sides.engine.clock()
-        everything = [*self._phases, *self._levels]
+        started = self._sides.own_clock()
+        everything = [*self._phases, *self._levels, *self._declared_metrics]
         self._run(everything, first=True)
         if self._base_failed and self.cell in self._sides.base_versions:
             self._sides.uses_base_version.add(self.cell)
@@ -135,9 +145,9 @@ class PairedCell:
             self.errors, self._alone = {}, {}
             for test in self._levels.values():
                 test.pairs.clear()
-            started = self._sides.engine.clock()
+            started = self._sides.own_clock()
             self._run(everything, first=True)
-        seconds = self._sides.engine.clock() - started - self._compiling
+        seconds = self._sides.own_clock() - started - self._compiling
         self._costs = dict.fromkeys(self._phases, seconds)
         if self._first_compile and self._first_compile.is_slow:
             self._costs[COMPILE] += self._compiling
@@ -148,13 +158,13 @@ class PairedCell:
 
     def run_pair(self, phase: Phase) -> None:
         """Sample this phase, and the cheap ones too while the workers are there."""
-        started = self._sides.engine.clock()
-        if phase in self._levels:
+        started = self._sides.own_clock()
+        if phase in self._levels or phase.is_metric:
             wanted = self.open_levels
         else:
             wanted = [phase, *(each for each in BY_TURNS if each.sampling is Sampling.TURNS)]
         self._run(wanted)
-        self._costs[phase] = self._sides.engine.clock() - started
+        self._costs[phase] = self._sides.own_clock() - started
 
     def _run(self, phases: Sequence[Phase], first: bool = False) -> None:
         levels = [phase for phase in self._levels if phase in phases]
@@ -165,7 +175,7 @@ class PairedCell:
                 if first:
                     self._compile_first(pair)
                 elif levels:
-                    pair.compile_first(cold=False, timed=WARM_UP in levels)
+                    pair.compile_first(cold=False, timed=any(map(_is_time, levels)))
                 # One at a time, since the first call is timed.
                 pair.in_any_order(lambda life: life.read_figures(levels))
                 if first:
@@ -181,6 +191,7 @@ class PairedCell:
                 self._is_same_call |= is_same
                 pair.at_once(lambda life: life.read_figures(levels, early=False))
                 self._keep_levels(pair, levels)
+                self._keep_metrics(pair, phases)
         except SideFailed as failure:
             self.errors = failure.errors
             for side in SIDES:
@@ -195,6 +206,7 @@ class PairedCell:
         if base.changed:
             self.notes[UNREPEATABLE] = None
         self._result_change = self._result_change or head.changed
+        self._items = [n for own in (base, head) if (n := own.facts.get("items_per_call"))]
 
     def _keep_levels(self, pair: WorkerPair, wanted: Sequence[Phase]) -> None:
         base, head = pair.lives[BASE].figures, pair.lives[HEAD].figures
@@ -205,15 +217,28 @@ class PairedCell:
                 # No further pair could confirm it.
                 test.pairs.clear()
 
+    def _keep_metrics(self, pair: WorkerPair, wanted: Sequence[Phase]) -> None:
+        declared = [phase for phase in self._declared_metrics if phase in wanted]
+        pair.in_any_order(lambda life: life.read_metrics(declared))
+        base, head = pair.lives[BASE].figures, pair.lives[HEAD].figures
+        for phase in (each for each in head if each.is_metric and each in base):
+            test = self._metrics.setdefault(phase, MetricTest(self._rules.get(phase.name)))
+            test.pairs.append((base[phase].value, head[phase].value))
+        for phase in set(wanted) - (base.keys() & head.keys()):
+            # No further pair could confirm it.
+            self._metrics.pop(phase, None)
+
     def confirm_result_change(self) -> None:
         """A second pair shows whether the base even agrees with itself."""
         if self._result_change and not self.errors:
             self._run([])
 
     def _compile_first(self, pair: WorkerPair) -> None:
-        started = self._sides.engine.clock()
-        pair.compile_first(cold=True, timed=COMPILE in self.tests or WARM_UP in self._levels)
-        self._compiling = self._sides.engine.clock() - started
+        started = self._sides.own_clock()
+        pair.compile_first(
+            cold=True, timed=COMPILE in self.tests or any(map(_is_time, self._levels))
+        )
+        self._compiling = self._sides.own_clock() - started
         if COMPILE not in self.tests:
             return
         taken = {side: own.first_compile for side, own in pair.lives.items() if own.first_compile}
@@ -250,14 +275,15 @@ class PairedCell:
         """Whether a cell is lost, new or broken throughout depends on the other side."""
         sides = self._sides
         measurer = Measurer(sides.targets[side], sides.engine, sides.folder / side)
-        ((result,),) = measurer.measure({sides.cell_on(side, self.cell): [STEADY]})
-        if result.figure:
+        ((result, *_),) = measurer.measure({sides.cell_on(side, self.cell): [self.cell.main_phase]})
+        if result.figure is not None:
             self._alone[side] = result.figure
         else:
             self.errors[side] = result.error
 
     def _verdict(self, phase: Phase, change: Shift) -> CellVerdict:
-        return CellVerdict(self.cell.method(phase), self.cell.params, phase.name, change)
+        items = self._items if phase is STEADY and len(self._items) == len(SIDES) else []
+        return replace(CellVerdict.of(self.cell, phase, change), items_per_call=items)
 
     def _paired_verdict(self, phase: Phase, test: SequentialTest) -> CellVerdict:
         times = self._times[phase][: test.pairs or None]
@@ -293,7 +319,7 @@ class PairedCell:
                 f"its {pairs} pairs disagree too much for any budget. "
                 "--threads 1, or a quieter machine, makes them steadier"
             )
-        cost = self._costs.get(phase, 0)
+        cost = self._costs.get(phase, 0) + max(self._sides.collecting, default=0)
         return (
             f"it had {pairs} pair(s) of {cost:.1f} s each, and needs about {needed}. "
             f"Add about {math.ceil(cost * (needed - pairs))} s to --budget"
@@ -327,6 +353,8 @@ class PairedCell:
     def _after_failure(self) -> CellVerdict | None:
         """Return what the failure says, or None if the change has nothing to do with the cell."""
         steady = self._verdict(STEADY, Shift.UNSURE)
+        if self.cell.main_phase is not STEADY:
+            steady = replace(steady, own_unit=self.cell.main_phase.unit)
         reason = describe_failure(self.errors)
         steady = replace(steady, before=self._alone.get(BASE), after=self._alone.get(HEAD))
         failing = {side: error for side, error in self.errors.items() if side not in self._alone}
@@ -362,6 +390,7 @@ class PairedCell:
         for phase, levels in self._levels.items():
             if levels.pairs and not self._follows(phase):
                 found.append(self._level_verdict(phase, levels))
+        found += [test.judged(self._verdict(p, Shift.SAME)) for p, test in self._metrics.items()]
         if found:
             found[0] = replace(found[0], program=self._program)
         if found and self._result_change and UNREPEATABLE not in self.notes:

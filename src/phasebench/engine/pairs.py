@@ -164,9 +164,15 @@ class Sides:
     # The base's own version of each cell, in case the head's version does not run there.
     base_versions: Mapping[Cell, Cell] = field(default_factory=dict)
     uses_base_version: set[Cell] = field(default_factory=set)
+    # The seconds in which each pair of a test started. The import is for many tests.
+    collecting: list[float] = field(default_factory=list)
 
     def cell_on(self, side: str, cell: Cell) -> Cell:
         return self.base_versions[cell] if side == BASE and cell in self.uses_base_version else cell
+
+    def own_clock(self) -> float:
+        """Return the time, without what was spent for many cells at once."""
+        return self.engine.clock() - sum(self.collecting)
 
     def empty_caches(self, cell: Cell) -> None:
         for side in self.targets:
@@ -191,6 +197,9 @@ class Sides:
             lives = {side: self._add(group, side, cell) for side in order}
             names = {life: f"the {side}" for side, life in lives.items()}
             pair = WorkerPair(group, lives, self.engine.clock)
+            began = self.engine.clock()
             pair.at_once(lambda life: life.start(inspected=inspected))
+            if cell.is_test:
+                self.collecting.append(self.engine.clock() - began)
             pair.at_once(lambda life: life.load(self.folder / cell.key, names[life], binds=False))
             yield pair

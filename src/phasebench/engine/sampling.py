@@ -88,11 +88,14 @@ class Samples:
             self.add(sample, first_turn + turn)
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
-        if sample.value * self.number < self.length / 4:
+        if sample.value * self.number < self.length / 4 and not sample.untimed:
             # The batch was sized during a disturbance that has passed.
             self.number = self.cycle * ceil(self.length / sample.value / self.cycle)
         self.taken[len(self.taken) if turn is None else turn] = sample
         self._calls += sample.calls
+        if sample.untimed:
+            # Each call is a first one, so more of them would show no rare slow call.
+            self.fewest_calls = 0
         self._seconds += sample.value * sample.calls
         if sample.waited > MOST_LOST and self._first_disturbed is None and self._disturbed:
             self._first_disturbed = monotonic()
@@ -110,7 +113,8 @@ class Samples:
 
     @property
     def _fastest(self) -> float:
-        return self.cycle * min((sample.value for sample in self.taken.values()), default=0)
+        costs = (sample.value + sample.untimed for sample in self.taken.values())
+        return self.cycle * min(costs, default=0)
 
     @property
     def lacks_calls(self) -> bool:

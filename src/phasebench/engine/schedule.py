@@ -5,16 +5,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from ..analysis.metrics import Rule
 from ..analysis.statistics import LOOKS, PROCESS_BOUND
 from ..analysis.verdict import DOUBT
 from ..model.cell import Cell
 from ..model.phases import BY_TURNS, COMPILE, Phase
+from ..model.units import duration
 from .contender import Clock
 from .measure import Cells
 from .paired_cell import PairedCell
 from .pairs import Sides
 
-SECONDS_PER_CELL, SMALLEST_BUDGET = 10, 60
+SECONDS_PER_CELL, SMALLEST_BUDGET, LARGEST_BUDGET = 10, 60, 1800
+# Tests need their suite imported again for each round of pairs, and get time for this many.
+ROUNDS_OF_TESTS = 6
+# It is told what has begun, and how much of the work is done.
+Report = Callable[[str, float], None]
 # A cell that shows no sign of change, and is not yet the same after this many, is too noisy for it.
 PAIRS_FOR_SAME = 20
 # From so many pairs on, their spread says how many more a test needs.
@@ -37,8 +43,10 @@ class Rank(IntEnum):
     OTHER = auto()
 
 
-def default_budget(cells: int) -> float:
-    return max(SMALLEST_BUDGET, SECONDS_PER_CELL * cells)
+def default_budget(cells: int, collecting: float = 0) -> float:
+    """`collecting` is the seconds in which a suite of tests is imported."""
+    for_cells = min(max(SMALLEST_BUDGET, SECONDS_PER_CELL * cells), LARGEST_BUDGET)
+    return for_cells + round(ROUNDS_OF_TESTS * collecting)
 
 
 def divide_error_rate(error_rate: float, cells: Cells) -> dict[Phase, float]:
@@ -120,26 +128,36 @@ def _next_round(cells: Sequence[PairedCell], left: float) -> list[Bid]:
     return sorted(chosen, key=lambda bid: bid.paired.cell.backend.framework)
 
 
-def _settle(
-    cells: Sequence[PairedCell], budget: float, clock: Clock, report: Callable[[str], None]
-) -> None:
-    # Every cell gets one pair whatever the budget, as that finds the lost ones and compiles.
+def _first_pairs(cells: Sequence[PairedCell], budget: float, clock: Clock, report: Report) -> None:
+    """Every cell gets one whatever the budget, as that finds the lost ones and compiles."""
+    began = clock()
     for done, paired in enumerate(cells):
-        report(f"first pair {done + 1}/{len(cells)}: {paired.cell.label}")
+        text, spent = f"first pair {done + 1}/{len(cells)}", clock() - began
+        left = spent / done * (len(cells) - done) if done else 0
+        if done:
+            text += f", about {duration(left)} left and then at most {duration(budget)}"
+        report(f"{text}: {paired.cell.label}", spent / (spent + left + budget) if done else 0)
         paired.run_first_pair()
         paired.confirm_result_change()
+
+
+def _settle(cells: Sequence[PairedCell], budget: float, sides: Sides, report: Report) -> None:
+    clock = sides.engine.clock
+    began = clock()
+    _first_pairs(cells, budget, sides.own_clock, report)
     deadline = clock() + budget
     while bids := _next_round(cells, deadline - clock()):
         while due := [bid for bid in bids if bid.is_due and clock() < deadline]:
             for bid in due:
                 if bid.is_due and (left := deadline - clock()) > 0:
                     test = f"{bid.paired.cell.label}, {bid.phase.name}"
-                    report(f"at most {left:.0f} s left: {test} to {bid.look} pairs")
+                    text = f"at most {left:.0f} s left: {test} to {bid.look} pairs"
+                    report(text, 1 - left / (deadline - began))
                     bid.paired.run_pair(bid.phase)
     # These come last, since a change in time can account for them, and whatever the budget.
     for paired in cells:
         while paired.open_levels:
-            report(f"confirming: {paired.cell.label}, {paired.open_levels[0].name}")
+            report(f"confirming: {paired.cell.label}, {paired.open_levels[0].name}", 1)
             paired.run_pair(paired.open_levels[0])
 
 
@@ -149,14 +167,15 @@ def judge(
     thresholds: Mapping[Cell, Mapping[str, float]],
     error_rate: float,
     budget: float,
-    report: Callable[[str], None],
+    report: Report,
     shortcuts: bool = True,
+    rules: Mapping[str, Rule] | None = None,
 ) -> list[PairedCell]:
     """Pair every cell, until its answers are settled or the budget is spent."""
     rates = divide_error_rate(error_rate, cells)
     paired = [
-        PairedCell(sides, cell, phases, thresholds[cell], rates, shortcuts)
+        PairedCell(sides, cell, phases, thresholds[cell], rates, shortcuts, rules)
         for cell, phases in cells.items()
     ]
-    _settle(paired, budget, sides.engine.clock, report)
+    _settle(paired, budget, sides, report)
     return paired

@@ -20,16 +20,17 @@ first = next((n for n, path in enumerate(sys.path) if path in site.getsitepackag
 sys.path[first:first] = sys.argv[2:]
 for folder in sys.argv[2:]:
     site.addsitedir(folder)
-from phasebench.worker.{module} import main
+from phasebench.{module} import main
 main({argument})
 """
 # Enough for three frameworks on two sides. One that has imported JAX holds about 130 MiB.
 MOST_PARENTS = 6
 
 
-def _command(target: Target, descriptor: int, module: str, argument: str = "") -> list[str]:
+def command_in(target: Target, word: object, module: str, argument: str = "") -> list[str]:
+    """Return what calls a module's `main` in the target. The word is its first argument."""
     code = LAUNCH.format(module=module, argument=argument)
-    return [str(target.python), "-P", "-s", "-c", code, str(descriptor), *map(str, target.path)]
+    return [str(target.python), "-P", "-s", "-c", code, str(word), *map(str, target.path)]
 
 
 def start_afresh(
@@ -37,7 +38,7 @@ def start_afresh(
 ) -> subprocess.Popen[bytes]:
     """The process leads a group of its own."""
     return subprocess.Popen(
-        _command(launch.target, channel, "serve"),
+        command_in(launch.target, channel, "worker.serve"),
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,
@@ -111,7 +112,9 @@ class Parents:
         ours, its_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with its_end:
             process = subprocess.Popen(
-                _command(launch.target, its_end.fileno(), "parent", repr(launch.cell.backend_name)),
+                command_in(
+                    launch.target, its_end.fileno(), "worker.parent", repr(launch.cell.backend_name)
+                ),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -128,7 +131,7 @@ class Parents:
         can_fork = sys.platform == "linux" and FRAMEWORKS[backend.framework].preloaded
         # The cell without a workload times the import itself.
         is_safe = cell.workload and (cell.workload, backend.framework) not in self.unsafe
-        if not (can_fork and is_safe and backend.device == "cpu"):
+        if cell.is_written or not (can_fork and is_safe and backend.device == "cpu"):
             return None
         target = launch.target
         kind = target.python, target.path, backend.framework, {**variables, "HOME": ""}

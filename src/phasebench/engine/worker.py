@@ -49,7 +49,7 @@ class Worker:
         self._open(parents.take(launch, self._variables) if parents else None)
 
     def _open(self, parent: Parent | None) -> None:
-        self._is_idle = False  # it has answered all that it was asked
+        self.is_idle = False  # it has answered all that it was asked
         self._runs: list[tuple[float, float]] = []  # when it ran, for a request that is not done
         self.output = b""  # the end of what it has printed
         self._channel, its_end = Pipe()
@@ -135,10 +135,10 @@ class Worker:
 
     def _run(self, request: Request[Any], slice_seconds: float | None = None) -> Any:
         """Let it run until it answers. With a slice, it may be paused first, which gives None."""
-        is_new = self._is_idle or not self._runs
+        is_new = self.is_idle or not self._runs
         if is_new:
             self._runs = []
-        resumed, self._is_idle = monotonic(), False
+        resumed, self.is_idle = monotonic(), False
         left, limit = self._deadline - self.spent, f"deadline of {self._deadline:g} s"
         timeout = self._cell.attributes_of(getattr(request, "phase", "")).timeout
         used = sum(end - start for start, end in self._runs)
@@ -157,7 +157,7 @@ class Worker:
             self.spent += monotonic() - resumed
         if reply is None:
             return None
-        self._is_idle = True
+        self.is_idle = True
         self.peak_memory = max(self.peak_memory, reply.peak_memory)
         if reply.error:
             status, reason, blame = reply.error
@@ -212,11 +212,11 @@ class Worker:
         return CellError(Status.CRASHED, f"its process {cause}", blame)
 
     def close(self) -> None:
-        if self._cell.owner and self._is_idle:
+        if self._cell.owner and self.is_idle:
             # Where its result matters, it has been asked for already.
             with suppress(CellError):
                 self.ask(TearDown())
-            self._is_idle = False
+            self.is_idle = False
         self._is_closed = True
         self._end()
 

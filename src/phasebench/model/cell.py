@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import ClassVar
 
 from ..backends import Backend
 from ..backends.catalogue import BACKENDS
 from .attributes import Attributes
-from .phases import Phase
+from .phases import STEADY, Phase
 
 Value = int | float | str
 # It takes the place of a phase, in a pattern that accepts a changed result.
@@ -40,6 +41,26 @@ class Cell:
     expected_seconds: float = field(default=0, compare=False)  # if its class says
     # Of what the benchmark files and the config say its task is. Another one is measured again.
     digest: str = field(default="", compare=False)
+
+    is_written: ClassVar[bool] = False  # it is the user's own benchmark, and no workload
+
+    @property
+    def is_test(self) -> bool:
+        return False
+
+    @property
+    def main_phase(self) -> Phase:
+        return STEADY
+
+    @property
+    def modules(self) -> list[str]:
+        """Those that a worker imports to find it."""
+        return [place.partition(":")[0] for place in (self.workload, self.owner) if place]
+
+    @property
+    def table(self) -> str:
+        """The name of the table that shows it."""
+        return self.benchmark
 
     def attributes_of(self, phase: str = "") -> Attributes:
         return self.attributes.get(phase, Attributes())

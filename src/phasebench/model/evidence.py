@@ -15,7 +15,8 @@ class Line(NamedTuple):
     number: int
 
     def __str__(self) -> str:
-        return f"{PurePath(self.file).name}:{self.number}"
+        parts = PurePath(self.file).parts
+        return f"{'/'.join(parts[-2:]) if parts[-1] == '__init__.py' else parts[-1]}:{self.number}"
 
 
 # Gives the user's own line among some frames, which are files and lines from the innermost out.

@@ -91,6 +91,11 @@ class Phase:
         return self.judged
 
     @property
+    def is_metric(self) -> bool:
+        """Whether it is a number that the user's own code gives."""
+        return self.name.startswith(METRIC)
+
+    @property
     def fewest_calls(self) -> int:
         return self.judged.pace.calls if isinstance(self.judged, ByTurns) else 0
 
@@ -258,6 +263,26 @@ FIRST_CALL = Phase(
 NEW_LENGTH = Phase("new_length", "time_new_length", Sampling.REPEATED, samples=5, compiling=True)
 WHOLE_RUN = Phase("whole_run", "time_whole_run", Sampling.ONCE, "full")
 
+# Of a benchmark that is run as it is written. Its set-up may compile too, and counts.
+FIRST_COMPILE = Phase(
+    "first_compile",
+    "first_compile",
+    Sampling.ONCE,
+    "quick",
+    judged=ByLevels(threshold=0.30, step_threshold=1.0, smallest_change=0.02, agreeing_pairs=5),
+    compiling=True,
+    early=True,
+)
+OBJECT_SIZE = Phase(
+    "object_size",
+    "object_size",
+    Sampling.ONCE,
+    "quick",
+    "bytes",
+    judged=ByLevels(threshold=0.10, step_threshold=0.10, smallest_change=64, agreeing_pairs=2),
+    early=True,
+)
+
 # Every workload has the first, and a declaration may ask for any of the second.
 COMMON = (
     *(SETUP, COMPILE, WARM_UP, STEADY, LOWER, CACHED),
@@ -270,9 +295,10 @@ SAMPLED_FIRST = (WARM_UP, COMPILE_MEMORY, PEAK_MEMORY, DEVICE_MEMORY, PROGRAM_ME
 
 # How the names start of the methods that a user can add.
 OWN_KINDS = ("time_", "track_", "peakmem_")
+METRIC = "track_"
 
-BY_NAME = {phase.name: phase for phase in (*COMMON, *EXTRA)}
-BY_METHOD = {phase.method: phase for phase in BY_NAME.values()}
+BY_NAME = {phase.name: phase for phase in (*COMMON, *EXTRA, FIRST_COMPILE, OBJECT_SIZE)}
+BY_METHOD = {phase.method: phase for phase in (*COMMON, *EXTRA)}
 # A comparison gives a verdict on these, and a history finds their steps.
 JUDGED = tuple(phase for phase in BY_NAME.values() if phase.judged)
 BY_TURNS = tuple(phase for phase in JUDGED if isinstance(phase.judged, ByTurns))

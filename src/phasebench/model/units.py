@@ -59,3 +59,7 @@ def quantity(value: float, unit: str = "seconds", within: Range | None = None) -
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest:02d} s" if minutes else f"{rest} s"
+
+
+def per_second(items: float) -> str:
+    return f"{rounded(items, 3)}/s"

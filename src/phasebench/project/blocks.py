@@ -14,7 +14,6 @@ from typing import Any
 
 from ..analysis.pool import map_in_order
 from ..analysis.steps import Tracks
-from ..model.cell import with_params
 from ..model.units import quantity
 from ..results.commit import DETAILS_SUFFIX
 from ..results.files import write_bytes
@@ -24,7 +23,6 @@ from .history import Files, History, SeriesName
 from .layout import INSTRUMENT, Project
 
 BLOCK = 50  # positions
-PLAIN = "value"  # in place of a phase, for one of asv's plain benchmarks
 
 
 def cell_name(cell: str, version: str) -> str:
@@ -50,8 +48,8 @@ def _place_of(result: Result) -> tuple[str, str]:
     subject = result.subject
     if subject.backend:
         return cell_name(subject.cell, result.version), subject.phase
-    values = [value for _, value in subject.axes]
-    return (with_params(subject.method, values) if values else subject.method), PLAIN
+    # Its version is a hash of its code, and starts a new line in the same chart.
+    return subject.cell, subject.phase
 
 
 def _read_block(store: Store, files: Files) -> Block:

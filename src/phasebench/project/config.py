@@ -1,6 +1,8 @@
 """Finds and reads an asv config."""
 
+import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import json5
 from ..asv.internals import Matrix
 from ..errors import UserError
 from ..model.settings import LONGEST_DEADLINE
+from .git import Git
 
 CONFIG = "asv.conf.json"
 # asv would install its newest runner, and the runner's versions time differently.
@@ -28,14 +31,23 @@ def config_in(folder: Path) -> Path | None:
     return next((path for name in (CONFIG, f"{CONFIG}c") if (path := folder / name).exists()), None)
 
 
+def _tracked_config(root: Path) -> Path | None:
+    """Return the repository's only one. Several may be the data of its tests."""
+    with suppress(UserError):
+        listed = Git(root)("ls-files", "-z", "--", f":(glob)**/{CONFIG}", f":(glob)**/{CONFIG}c")
+        files = [root / name for name in listed.split("\0") if name]
+        return files[0] if len(files) == 1 and files[0].exists() else None
+    return None
+
+
 def find_config(start: Path) -> Path | None:
-    """Look in this folder and above, and a level below the root, where many projects keep it."""
+    """Look in this folder and above, and then below the root, where many projects keep it."""
     for folder in (start, *start.parents):
         if found := config_in(folder):
             return found
         if (folder / ".git").exists():
             own = [sub for sub in sorted(folder.glob("[!.]*/")) if not (sub / ".git").exists()]
-            return next(filter(None, map(config_in, own)), None)
+            return next(filter(None, map(config_in, own)), None) or _tracked_config(folder)
     return None
 
 
@@ -87,6 +99,34 @@ def first_environment(config: dict[str, Any], with_numpy: bool) -> Matrix:
     found.req.pop(named.get("asv_runner", ""), None)
     if with_numpy and "numpy" not in named:
         found.req["pip+numpy"] = ""
+    return found
+
+
+def pythons_of(config: dict[str, Any]) -> list[str]:
+    named = config.get("pythons", [])
+    return list(map(str, named)) if isinstance(named, list) else [str(named)]
+
+
+def departures(config: dict[str, Any]) -> list[str]:
+    """Return what a config asks for that phasebench does otherwise."""
+    found = []
+    if (kind := config.get("environment_type") or "virtualenv") not in ("virtualenv", "uv"):
+        found.append(
+            f"The asv config asks for {kind}. phasebench makes a virtual environment instead, and "
+            "installs the matrix from your pip's index."
+        )
+    sections = _matrix_sections(config).values()
+    several = [n for each in sections for n, v in each.items() if isinstance(v, list) and v[1:]]
+    if several or config.get("include") or config.get("exclude"):
+        found.append(
+            "The asv config has several environments. phasebench measures one, with the first "
+            "value of each entry in the matrix."
+        )
+    if re.search(r"://|@.*:", config.get("repo", "")):
+        found.append(
+            'The asv config names an address as its "repo". phasebench measures the commits of '
+            "the repository that the config is in."
+        )
     return found
 
 

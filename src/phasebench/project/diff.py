@@ -70,9 +70,16 @@ class Diff:
         files = [each for c in commits for each in git.files(c, self._folder, ".py").items()]
         # Both sides run the working tree's benchmarks, and a framework's the frozen workloads.
         shared = [self.project.benchmarks]
+        if self.project.tests:
+            shared.append(self.project.tests.folder)
         if self.project.kind is Kind.FRAMEWORK:
             shared.append(self.project.state / "suite")
-        for path in (path for folder in shared for path in folder.rglob("*.py") if path.is_file()):
+        for path in (
+            path
+            for folder in shared
+            for path in folder.rglob("*.py")
+            if path.is_file() and ".asv" not in path.relative_to(folder).parts
+        ):
             files.append((os.path.relpath(path, git.root), path.read_bytes()))
         sources: dict[str, str] = defaultdict(str)
         for name, content in dict.fromkeys(files):
@@ -128,7 +135,11 @@ class Diff:
         key = cell.workload, cell.owner, cell.backend.framework, python
         if key not in self._known:
             self._known[key] = self._moves_a_pin(cell, python) or self._changes_a_file(cell)
-        return self._known[key] or cell.backend.framework in self.frameworks
+        # There is no telling which frameworks the user's own benchmark loads.
+        is_reached = (
+            self.frameworks if cell.is_written else cell.backend.framework in self.frameworks
+        )
+        return self._known[key] or bool(is_reached)
 
     def _moves_a_pin(self, cell: Cell, python: str) -> bool:
         framework = cell.backend.framework
@@ -137,7 +148,7 @@ class Diff:
         return any(own or framework in pins.frameworks_loading(pin.package) for pin in moved)
 
     def _changes_a_file(self, cell: Cell) -> bool:
-        modules = [place.partition(":")[0] for place in (cell.workload, cell.owner) if place]
+        modules = cell.modules
         if self.project.kind is Kind.FRAMEWORK:
             modules += [package.module for package in FRAMEWORKS[cell.backend.framework].packages]
         files = (path for path in self._changed if not self._is_pins(path))

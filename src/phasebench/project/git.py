@@ -197,14 +197,17 @@ class Git:
         # Each comes after a line that ends in its size, and is followed by a line break.
         return {path: stream.read(int(stream.readline().split()[-1]) + 1)[:-1] for path in blobs}
 
-    def paths_ending_in(self, commit: str, endings: Collection[str]) -> dict[str, str]:
-        """Return the path of each ending that is a whole path, or the end of only one."""
-        paths = self("ls-tree", "-r", "-z", "--name-only", commit).split("\0") if endings else []
-        found = {}
+    def paths_ending_in(self, base: str, head: str, endings: Collection[str]) -> dict[str, str]:
+        """Return the head's one path with each ending, or else the one such that has changed."""
+        if not endings:
+            return {}
+        paths = self("ls-tree", "-r", "-z", "--name-only", head).split("\0")
+        changed, found = set(self.changed(base, head)), {}
         for ending in sorted(endings):
-            longer = [path for path in paths if path.endswith(f"/{ending}")]
-            if ending in paths or len(longer) == 1:
-                found[ending] = ending if ending in paths else longer[0]
+            matching = [path for path in paths if f"/{path}".endswith(f"/{ending}")]
+            chosen = [path for path in matching if path in changed] or matching
+            if len(chosen) == 1:
+                found[ending] = chosen[0]
         return found
 
     def words_in(self, commit: str, words: Collection[str], *paths: str) -> set[str]:

@@ -95,7 +95,10 @@ class History:
             if path.name[:8] in self._by_prefix:
                 by_place[path.parent.name, path.stem[9:]].append(path)
         found: dict[SeriesName, Files] = defaultdict(dict)
-        for (_, environment), paths in by_place.items():
+        # Our environments always have NumPy, and say so in their names.
+        ours = {e.replace("-pip+numpy", ""): e for f, e in by_place if f in self._own_machines}
+        for (_, named), paths in by_place.items():
+            environment = ours.get(named, named)
             paths.sort(key=lambda path: self._by_prefix[path.name[:8]])
             for path, name in self._series_of(paths).items():
                 if machine in (None, name):

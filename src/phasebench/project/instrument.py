@@ -11,8 +11,8 @@ from pathlib import Path
 from ..backends.catalogue import PLUG_INS
 
 # What measuring imports, besides NumPy. psutil's one binary serves every Python version.
-# A benchmark file may import asv's runner for its decorators.
-LINKED = ("phasebench", "asv_runner", "json5", "psutil", "threadpoolctl")
+# A benchmark file may import asv's runner for its decorators, and that needs Pympler for `mem_*`.
+LINKED = ("phasebench", "asv_runner", "json5", "psutil", "pympler", "threadpoolctl")
 
 
 def _source(module: str) -> Path:

@@ -1,10 +1,12 @@
 """Finds what to measure: the project around a folder, or else the installed suite."""
 
+import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -18,16 +20,26 @@ from ..engine import scratch
 from ..errors import UserError
 from ..model.redaction import Redactor
 from ..results.store import Store
+from . import starter
 from .config import CONFIG, find_config, first_environment, read_config
+from .finding import Tests
 from .git import Git
 from .pins import SUITE
-from .pyproject import PYPROJECT, read_pyproject
+from .pyproject import PYPROJECT, read_pyproject, tool_table
 from .settings import ProjectSettings
+from .starter.places import package_folder
+from .starter.suites import needs_of_tests
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
 INSTALL_SCRIPT = INSTRUMENT / "install.py"
+# It marks the state of a project that has no config, so that `site` and `export` know it too.
+OF_TESTS = "of-tests"
 # No program can depend on these.
 PROSE = (":(exclude,glob)**/*.md", ":(exclude,glob)**/*.rst", ":(exclude).github")
+
+
+def _has_measured_tests(root: Path) -> bool:
+    return (root / ".asv" / OF_TESTS).exists() or "pytest" in tool_table(root, "phasebench")
 
 
 class Kind(Enum):
@@ -65,10 +77,27 @@ class Project:
     config: dict[str, Any]
     kind: Kind
     managed: bool = False  # whether the repository is phasebench's copy of the installed suite
+    tests: Tests | None = None  # those that a command measures
 
     @classmethod
-    def find(cls, start: Path) -> "Project":
-        if (path := find_config(start)) is None:
+    def _of_tests(cls, start: Path, asked: bool) -> "Project | None":
+        """Tests can be measured without a config, as if `init` had written one."""
+        root = next((each for each in (start, *start.parents) if (each / ".git").exists()), None)
+        if not asked and not (root and _has_measured_tests(root)):
+            return None
+        git = Git.around(start)
+        source, benchmarks = package_folder(git, start, None), git.root / "_phase_benchmarks"
+        config = json.loads(starter.config(git.root, source, needs_of_tests(source), benchmarks))
+        (state := git.root / ".asv").mkdir(exist_ok=True)
+        (state / OF_TESTS).touch()
+        return cls(state, git, benchmarks, state / "results", config, Kind.PACKAGE)
+
+    @classmethod
+    def find(cls, start: Path, has_tests: bool = False) -> "Project":
+        path = find_config(start)
+        if path is None and (found := cls._of_tests(start, has_tests)):
+            return found
+        if path is None:
             state, home = start / ".asv", bundle()
             git, config = Git(state / "suite"), read_config(home / CONFIG)
             benchmarks, results = home / "benchmarks", state / "results"
@@ -80,7 +109,10 @@ class Project:
         results = folder / config.get("results_dir", "results")
         if "phasebench/install.py" in str(config.get("install_command")):
             return cls(folder / ".asv", Git(folder), benchmarks, results, config, Kind.SUITE)
-        return cls(folder / ".asv", Git.around(folder), benchmarks, results, config, Kind.PACKAGE)
+        # The benchmarks may have a repository of their own, beside the project's.
+        repository = folder / config.get("repo", ".")
+        git = Git.around(repository if (repository / ".git").exists() else folder)
+        return cls(folder / ".asv", git, benchmarks, results, config, Kind.PACKAGE)
 
     @classmethod
     def of_framework(cls, folder: Path) -> "Project":
@@ -149,6 +181,26 @@ class Project:
         file = folder / PYPROJECT
         content = file.read_bytes() if file.exists() else b""
         return ProjectSettings.parse(content, os.path.relpath(file, root))
+
+    def with_tests(self, path: Path | None, keywords: str | None) -> "Project":
+        """Return it with the tests at this path, or else with those that its settings name."""
+        if path is None and self.settings.pytest:
+            path = (self.git.root / self.settings.file).parent / self.settings.pytest
+        if path is None:
+            if keywords:
+                raise UserError("-k chooses among tests. Give --pytest too, or use -b.")
+            return self
+        file, *inside = str(path).partition("::")
+        root, place = self.sources[-1].resolve(), Path(file).resolve()
+        root = root if place.is_relative_to(root) else self.git.root
+        if self.kind is not Kind.PACKAGE or not (place.exists() and place.is_relative_to(root)):
+            raise UserError(f"There are no tests of your project at {file}. Check that path.")
+        relative = place.relative_to(root)
+        folders = [*reversed(relative.parents), *([relative] if place.is_dir() else [])]
+        # The outermost that is about tests holds their helpers too.
+        named = (each for each in folders if re.search("test|bench|perf", each.name))
+        arguments = [f"{relative}{''.join(inside)}", *(["-k", keywords] if keywords else [])]
+        return replace(self, tests=Tests(root, root / next(named, folders[-1]), tuple(arguments)))
 
     @property
     def instrument(self) -> Path:

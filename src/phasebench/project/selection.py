@@ -8,12 +8,14 @@ from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import Lacking, UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
-from ..model.phases import JUDGED, Phase
+from ..model.phases import JUDGED, METRIC, Phase
 from ..model.settings import PROFILES, Profile
+from ..model.written import is_test
 from ..results.result import Result
 
 # Such a pattern may be taken as it is, and need not be a regular expression.
 PRINTED_NAME = re.compile(r"[\w.]+\(.*\)( +\w+)?")
+MOST_NAMED = 20
 
 
 @dataclass
@@ -50,6 +52,8 @@ def expected_seconds(cell: Cell, phases: Sequence[Phase]) -> float:
 
 
 def names_cell(patterns: Sequence[str], cell: Cell) -> bool:
+    if any(each.startswith(f"{cell.label} {METRIC}") for each in patterns):
+        return True
     return any(cell.is_named_by(each, phase) for each in patterns for phase in (*JUDGED, None))
 
 
@@ -58,7 +62,7 @@ def check_patterns(patterns: Sequence[str], option: str) -> None:
         try:
             re.compile(pattern)
         except re.error as error:
-            if PRINTED_NAME.fullmatch(pattern):
+            if PRINTED_NAME.fullmatch(pattern) or is_test(pattern):
                 continue
             raise UserError(
                 f"{option} {pattern!r} is not a regular expression: {error}. "
@@ -73,6 +77,7 @@ class Selection:
     backends: Sequence[str] = ()
     # Only these, whatever the profile's phases are.
     phases: Sequence[Phase] = ()
+    with_metrics: bool = False  # besides those
 
     def __post_init__(self) -> None:
         check_patterns(self.patterns, "-b")
@@ -83,7 +88,9 @@ class Selection:
             if self.backends and cell.backend_name not in self.backends:
                 continue
             for phase in declaration.phases:
-                if self.phases and phase not in self.phases:
+                if self.phases and not (
+                    phase in self.phases or (self.with_metrics and phase.is_metric)
+                ):
                     continue
                 if self.patterns and not any(cell.is_named_by(p, phase) for p in self.patterns):
                     continue
@@ -122,10 +129,12 @@ class Selection:
 
     def _no_match(self, declarations: Sequence[Declaration]) -> str:
         lines = ["No cell matches. -b searches names such as these, and --backend narrows them:"]
-        for declaration in declarations:
+        for declaration in declarations[:MOST_NAMED]:
             if usable := [
                 p for p in declaration.phases if p in (self.phases or declaration.phases)
             ]:
-                lines.append(f"  {next(declaration.cells()).asv_name(usable[0])}")
-                lines.append(f"    backends: {', '.join(declaration.backends)}")
+                cell = next(declaration.cells())
+                lines.append(f"  {cell.label if cell.is_written else cell.asv_name(usable[0])}")
+                if declaration.backends:
+                    lines.append(f"    backends: {', '.join(declaration.backends)}")
         return "\n".join(lines)

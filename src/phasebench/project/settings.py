@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
+from ..analysis.metrics import Rule
 from ..errors import UserError
 from ..model.phases import default_thresholds
 from ..model.settings import PROFILES, parse_seconds
+from ..model.written import metric_name
 from .pyproject import PYPROJECT, parse_toml
 
 LARGEST_THRESHOLD = 1000
@@ -25,6 +27,17 @@ def _has_reasons(value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(v, str) and v for v in value.values())
 
 
+def _is_rule(rule: object) -> bool:
+    if not (isinstance(rule, dict) and rule.keys() == {"threshold", "better"}):
+        return False
+    is_usable = _is_number(rule["threshold"]) and 0 <= rule["threshold"] <= LARGEST_THRESHOLD
+    return is_usable and rule["better"] in ("lower", "higher")
+
+
+def _are_rules(value: object) -> bool:
+    return isinstance(value, dict) and all(map(_is_rule, value.values()))
+
+
 # What each key takes, as a test and in words.
 Kind = tuple[Callable[[Any], bool], str]
 SECONDS: Kind = _is_number, "a number of seconds, without quotes"
@@ -39,6 +52,8 @@ KEYS: dict[str, Kind] = {
     "threads": (lambda value: type(value) is int and value > 0, "a number of cores"),
     "threshold": (lambda value: isinstance(value, dict), "a table, as in { steady = 5 }"),
     "accept": (_has_reasons, 'a table of names with reasons, as in { "NAME" = "the reason" }'),
+    "metrics": (_are_rules, 'a table, as in { steps = { threshold = 5, better = "lower" } }'),
+    "pytest": (lambda value: isinstance(value, str) and bool(value), "the path of your tests"),
     "fail-inconclusive": SWITCH,
     "publish-evidence": SWITCH,
 }
@@ -93,6 +108,8 @@ class ProjectSettings:
     # The same for single benchmarks, by a name or a pattern.
     own_thresholds: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     accept: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, Rule] = field(default_factory=dict)  # by their phases' names
+    pytest: str | None = None  # from the folder of `file`
     fail_inconclusive: bool = True
     publish_evidence: bool = False
 
@@ -110,6 +127,10 @@ class ProjectSettings:
             elif KEYS[key] is TEXTS and isinstance(value, str):
                 value = [value]
             given[key.replace("-", "_")] = value
+        given["metrics"] = {
+            metric_name(name): Rule(rule["threshold"] / 100, rule["better"] == "lower")
+            for name, rule in given.get("metrics", {}).items()
+        }
         place, entries = f"In {file}, the threshold", given.pop("threshold", {})
         own = {name: each for name, each in entries.items() if isinstance(each, dict)}
         return cls(

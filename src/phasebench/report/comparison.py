@@ -15,7 +15,7 @@ from ..analysis.verdict import (
     Verdict,
 )
 from ..model.cell import RESULT
-from ..model.units import interval, quantity, times
+from ..model.units import interval, per_second, quantity, times
 from .terminal import out, plain, say
 from .why import explanation, program_in_words
 
@@ -65,6 +65,9 @@ def result_note(verdict: CellVerdict) -> str:
 
 
 def parts_note(verdict: CellVerdict) -> str:
+    if verdict.items_per_call and verdict.before and verdict.after:
+        sides = zip(verdict.items_per_call, (verdict.before, verdict.after), strict=True)
+        return "items " + " → ".join(per_second(items / seconds) for items, seconds in sides)
     parts = verdict.parts.items()
     return ", ".join(f"{name} {quantity(old)} → {quantity(new)}" for name, (old, new) in parts)
 
@@ -111,8 +114,8 @@ def print_verdicts(verdicts: Sequence[CellVerdict]) -> None:
     for verdict in verdicts:
         if verdict.reason:
             say(f"{verdict.cell}: {verdict.reason}")
-        if verdict.parts:
-            say(f"{verdict.cell}: {parts_note(verdict)}")
+        if note := parts_note(verdict):
+            say(f"{verdict.cell}: {note}")
         if verdict.result_change:
             say(f"{verdict.cell}: {result_note(verdict)}")
         if verdict.why:

@@ -69,6 +69,8 @@ def _markdown_table(verdicts: Iterable[CellVerdict], room: int) -> list[str]:
     for verdict in verdicts:
         change, cell, phase, *figures = table_row(verdict)
         phase = phase if phase in BY_NAME else code(phase)
+        if verdict.own_unit:
+            figures = list(map(code, figures))
         cells = [
             change,
             code(cell),

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from rich.console import Group
+from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from ..errors import Status
@@ -31,14 +33,16 @@ class TerminalReporter(Reporter):
         say(f"phasebench: {text}", "red", err)
 
     @contextmanager
-    def waiting(self, text: str = "") -> Iterator[Callable[[str], None]]:
+    def waiting(self, text: str = "") -> Iterator[Callable[[str, float], None]]:
         """A terminal shows the latest message, and a log gets every one."""
         if not err.is_terminal:
-            yield self.note
+            yield lambda message, done: self.note(message)
             return
         # Drawing takes a core from the benchmark.
         with err.status(text, refresh_per_second=1) as status:
-            yield lambda message: status.update(Text(plain(message)))
+            yield lambda message, done: status.update(
+                Group(ProgressBar(1, done, width=40), Text(), Text(plain(message)))
+            )
 
     @contextmanager
     def measuring(
@@ -46,16 +50,16 @@ class TerminalReporter(Reporter):
     ) -> Iterator[Callable[[Sequence[Result]], None]]:
         """Each workload's table is printed once it is whole, or else at an interruption."""
         unprinted = list(known)
-        waiting = Counter(cell.benchmark for cell in cells_of(plans))
+        waiting = Counter(cell.table for cell in cells_of(plans))
 
         def print_finished(is_finished: Callable[[str], bool]) -> None:
-            print_tables([each for each in unprinted if is_finished(each.subject.workload)])
-            unprinted[:] = [each for each in unprinted if not is_finished(each.subject.workload)]
+            print_tables([each for each in unprinted if is_finished(each.subject.table)])
+            unprinted[:] = [each for each in unprinted if not is_finished(each.subject.table)]
 
         def add(results: Sequence[Result]) -> None:
             unprinted.extend(results)
             progress.advance(results[0])
-            workload = results[0].subject.workload
+            workload = results[0].subject.table
             waiting[workload] -= 1
             if not waiting[workload]:
                 with progress.paused():
@@ -65,7 +69,7 @@ class TerminalReporter(Reporter):
             with CellProgress(plans, costs) as progress:
                 yield add
         finally:
-            ran = {r.subject.workload for r in unprinted if r.status is not Status.SKIPPED}
+            ran = {r.subject.table for r in unprinted if r.status is not Status.SKIPPED}
             print_finished(lambda name: name in ran)
 
     def commit_begins(self, description: str, profile: str, series: str) -> None:

@@ -1,5 +1,6 @@
 """A table per benchmark class, with the backends side by side."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -35,7 +36,22 @@ def _figure(result: Result | None) -> Text:
     columns, mark = result.columns, ("*" if result.sample_count == 1 else "")
     if result.sample_count and columns["stats_q_75"] - columns["stats_q_25"] > NOISY * result.value:
         mark = "~"
-    return Text(mark + written(result))
+    return Text(plain(mark + written(result)))
+
+
+def _written_table(results: Sequence[Result]) -> Table:
+    """Return a row for each figure of the benchmarks that run as they are written."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("benchmark", overflow="fold")
+    table.add_column("phase", overflow="fold")
+    table.add_column("", justify="right")
+    named = set()
+    for result in (each for each in results if each.status is not Status.SKIPPED):
+        subject = result.subject
+        name = "" if subject.cell in named else subject.cell.removeprefix(subject.table)
+        table.add_row(Text(plain(name.lstrip(".:"))), Text(plain(subject.phase)), _figure(result))
+        named.add(subject.cell)
+    return table
 
 
 def _table(results: Sequence[Result]) -> Table:
@@ -80,9 +96,10 @@ def _print_reasons(results: Sequence[Result]) -> None:
     for result in results:
         subject = result.subject
         if subject.cell not in ran and phases.named(subject.phase).applies(result.backend):
-            skips.setdefault(result.reason, {})[subject.backend] = None
+            skips.setdefault(result.reason, {})[subject.backend or subject.cell] = None
     for reason, backends in skips.items():
-        say(f"skipped on {', '.join(backends)}: {reason}", "dim")
+        places = f"on {', '.join(backends)}" if results[0].subject.backend else _some([*backends])
+        say(f"skipped {places}: {reason}", "dim")
     for note, place in notes_of(results).items():
         say(f"note: {place}: {note}", "yellow")
     faults: dict[tuple[Status, str], list[str]] = {}
@@ -93,14 +110,16 @@ def _print_reasons(results: Sequence[Result]) -> None:
 
 
 def print_tables(results: Sequence[Result]) -> None:
-    for name in dict.fromkeys(result.subject.workload for result in results):
-        own = [result for result in results if result.subject.workload == name]
+    by_table = defaultdict(list)
+    for result in results:
+        by_table[result.subject.table, bool(result.subject.backend)].append(result)
+    for (name, _), own in by_table.items():
         # Not the table's title, which would wrap at the table's width.
         say(f"\n{name}", "italic")
         if title := next((result.title for result in own if result.title), ""):
             say(title, "dim")
         if any(result.status is not Status.SKIPPED for result in own):
-            out.print(_table(own))
+            out.print(_table(own) if own[0].subject.backend else _written_table(own))
         _print_reasons(own)
 
 

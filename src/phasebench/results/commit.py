@@ -26,7 +26,7 @@ from .files import (
     read_json,
     write_json,
 )
-from .result import Catalogue, Result, Subject, no_number, status_of
+from .result import SUBJECT, Catalogue, Result, Subject, no_number, status_of
 
 # Not .json, which asv would try to read as results.
 DETAILS_SUFFIX = ".details"
@@ -41,8 +41,8 @@ def _parse_name(name: str) -> tuple[str, Params]:
 
 
 def _is_ours(entry: dict[str, Any] | None) -> bool:
-    """A plain asv benchmark gets an entry too when its file is merged, but a bare one."""
-    return bool(entry and (entry.get("spent") or entry.get("environment")))
+    """Whether it is a workload's. A plain benchmark's entry is bare, or names its subject."""
+    return bool(entry and SUBJECT not in entry and (entry.get("spent") or entry.get("environment")))
 
 
 @dataclass
@@ -90,7 +90,8 @@ def _join(file: ResultFile, entries: dict[str, Any], catalogue: Catalogue) -> It
     """Where the two files disagree, as after a kill between their writes, asv's counts."""
     for name, entry in entries.items():
         if entry["status"] != Status.OK and not (status := status_of(entry)).broken:
-            subject = Subject.stored(*_parse_name(name), catalogue, is_ours=True)
+            method, params = entry.get(SUBJECT) or _parse_name(name)
+            subject = Subject.stored(method, params, catalogue, is_ours=SUBJECT not in entry)
             yield Result.from_entry(subject, no_number(status), entry)
     for method, row in file.rows.items():
         for params, columns in row.cells.items():

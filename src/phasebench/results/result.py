@@ -1,6 +1,5 @@
 """The one type of result: a phase of a cell, as one measurement left it."""
 
-import ast
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,10 +14,13 @@ from ..errors import Blame, CellError, Status
 from ..model.cell import Cell, with_params
 from ..model.phases import BY_METHOD, METHOD_VERSION, Phase, named
 from ..model.settings import PROFILES
+from ..model.written import label_of, literal, split_method, table_of
 from .files import Columns, LaterFormat, Params
 from .migration import migrated_entry
 
 Catalogue = Mapping[str, Any]  # asv's description of each method
+# In the entry of a result without a backend, its method and parameters. Its name may not split.
+SUBJECT = "subject"
 
 
 def now() -> int:
@@ -28,7 +30,7 @@ def now() -> int:
 
 @dataclass(frozen=True)
 class Subject:
-    """What was measured. One of asv's plain benchmarks has no backend."""
+    """What was measured. A benchmark that runs as it is written has no backend."""
 
     method: str
     asv_params: Params
@@ -40,7 +42,8 @@ class Subject:
 
     @classmethod
     def of(cls, cell: Cell, phase: Phase) -> "Subject":
-        return _subject(cell.method(phase), cell.asv_params, tuple(cell.params), phase.unit, True)
+        names, is_ours = tuple(cell.params), not cell.is_written
+        return _subject(cell.method(phase), cell.asv_params, names, phase.unit, is_ours)
 
     @classmethod
     def stored(
@@ -58,16 +61,14 @@ class Subject:
 
     @cached_property
     def cell(self) -> str:
-        values = [value for _, value in self.axes]
-        return with_params(self.workload, [self.backend, *values] if self.backend else values)
+        if not self.backend:
+            return label_of(self.workload, self.asv_params)
+        return with_params(self.workload, [self.backend, *(value for _, value in self.axes)])
 
-
-def _literal(text: str) -> Any:
-    try:
-        value = ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-    return value if isinstance(value, int | float | str) else text
+    @property
+    def table(self) -> str:
+        """As in `Cell`."""
+        return self.workload if self.backend else table_of(self.workload)
 
 
 @cache
@@ -77,13 +78,14 @@ def _subject(
     workload, _, function = method.rpartition(".")
     if len(names) != len(params):
         names = tuple(f"param{number}" for number in range(1, len(params) + 1))
-    axes = tuple(zip(names, map(_literal, params), strict=True))
+    axes = tuple(zip(names, map(literal, params), strict=True))
     phase = BY_METHOD.get(function)
     is_known = phase and axes and axes[0][1] in BACKENDS and names[0] in ("backend", "param1")
     if is_known or (is_ours and axes):
         phase = phase or named(function, unit)
         return Subject(method, params, workload, phase.name, axes[0][1], axes[1:], phase.unit)
-    return Subject(method, params, workload, function, "", axes, unit)
+    benchmark, phase = split_method(method, unit)
+    return Subject(method, params, benchmark, phase.name, "", axes, unit or phase.unit)
 
 
 def no_number(status: Status) -> Columns:
@@ -168,7 +170,7 @@ class Result:
             if not isinstance(value, ENTRY_FIELDS[name]):
                 raise ValueError(f"the {name} of {subject.name} is of the wrong type")
         known |= {"status": status_of(entry), "blame": Blame(entry.get("blame", ""))}
-        unknown = {name: entry[name] for name in entry.keys() - known.keys() - {"name"}}
+        unknown = {name: entry[name] for name in entry.keys() - known.keys() - {"name", SUBJECT}}
         return cls(subject, columns, **known, unknown=unknown)
 
     def as_disturbed(self, reason: str) -> "Result":
@@ -185,7 +187,10 @@ class Result:
     @property
     def entry(self) -> dict[str, Any]:
         known = {name: getattr(self, name) for name in ENTRY_FIELDS}
-        return self.unknown | known | {"name": self.subject.name}
+        known["name"] = self.subject.name
+        if not self.subject.backend:
+            known[SUBJECT] = [self.subject.method, list(self.subject.asv_params)]
+        return self.unknown | known
 
     @property
     def backend(self) -> Backend:
@@ -216,6 +221,12 @@ class Result:
         if self.status is Status.DISTURBED:
             return float(self.extra.get("figure") or median(self.samples))
         return self.value
+
+    @property
+    def throughput(self) -> float | None:
+        """The items in a second, for a steady time whose workload says how many a call has."""
+        items = self.extra.get("items_per_call")
+        return items / self.figure if items and self.figure else None
 
     @property
     def interval(self) -> tuple[float | None, float | None]:

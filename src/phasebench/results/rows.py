@@ -9,16 +9,20 @@ COLUMNS = (
     *("commit", "date", "machine", "workload", "phase", "backend", "params"),
     *("value", "unit", "low", "high", "status", "reason"),
     *("history", "subject", "environment", "benchmark", "version", "samples", "superseded"),
-    *("method_version", "notes", "inputs"),
+    *("method_version", "notes", "inputs", "throughput"),
 )
 
 
 def row(result: Result, **about: Any) -> Record:
     """`about` holds the columns that a result does not know by itself."""
     subject, (low, high) = result.subject, result.interval
+    workload, phase = subject.workload, subject.phase
+    if not subject.backend:
+        workload, _, phase = subject.method.rpartition(".")
     own = {
-        "workload": subject.workload,
-        "phase": subject.phase,
+        "workload": workload,
+        "phase": phase,
+        "throughput": result.throughput,
         "backend": subject.backend,
         "params": dict(subject.axes),
         "value": result.figure,

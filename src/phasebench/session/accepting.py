@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..analysis.verdict import CellVerdict, Shift
 from ..errors import UserError
 from ..model.cell import Cell
-from ..model.phases import BY_NAME
+from ..model.phases import named
 from ..project.layout import Project
 from ..project.selection import check_patterns, names_cell
 from ..project.settings import acceptances
@@ -47,7 +47,7 @@ def with_acceptance(
             # It is lost in every phase, so the name of any of them accepts it.
             accepted = names_cell(others, cell)
         else:
-            is_named = any(cell.is_named_by(each, BY_NAME[verdict.phase]) for each in others)
+            is_named = any(cell.is_named_by(each, named(verdict.phase)) for each in others)
             accepted = is_named and (verdict.change is Shift.SLOWER or verdict.doubtful)
         result_accepted = bool(verdict.result_change and for_result)
         found.append(replace(verdict, accepted=accepted, result_accepted=result_accepted))

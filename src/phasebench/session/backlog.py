@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..model.cell import Cell
 from ..model.settings import PROFILES
+from ..model.written import WrittenCell
 from ..project.selection import Plan, Selection, cells_of
 from ..results.store import Store
 from .options import RecordOptions
@@ -31,10 +32,12 @@ def _files_of_like_series(session: Session) -> dict[str, list[Path]]:
     return found
 
 
-def _existed(session: Session, commit: str, benchmark: str) -> bool:
+def _existed(session: Session, commit: str, cell: Cell) -> bool:
     """A new benchmark file starts at its own commit, and not at the start of the history."""
     project = session.project
-    module = project.benchmarks.joinpath(*benchmark.split(".")[:-1])
+    module = project.benchmarks.joinpath(*cell.benchmark.split(".")[:-1])
+    if isinstance(cell, WrittenCell):
+        module = Path(cell.pytest_root or project.benchmarks.parent, *cell.workload.split("."))
     files = [module.with_suffix(".py"), module / "__init__.py"]
     if not module.is_relative_to(project.git.root):
         return True
@@ -50,7 +53,9 @@ def _gaps(session: Session, commit: str, plans: Sequence[Plan], files: list[Path
         return cell.label not in tried
 
     missing = [replace(plan.only(is_missing), skips=plan.skips) for plan in plans]
-    return [plan for plan in missing if plan.cells and _existed(session, commit, plan.name)]
+    return [
+        plan for plan in missing if plan.cells and _existed(session, commit, next(iter(plan.cells)))
+    ]
 
 
 def _work(

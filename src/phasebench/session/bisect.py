@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from ..analysis.bisection import Bisected, Bisection, Ending
 from ..analysis.levels import level_ratio
+from ..analysis.statistics import LOOKS
 from ..analysis.verdict import CellVerdict, Shift
 from ..engine.measure import Cells
 from ..engine.schedule import default_budget
@@ -22,6 +23,7 @@ from ..project.layout import Project
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder
 from ..results.store import Store
+from ..targets.side import Side
 from ..targets.upstream import Upstream
 from .options import BisectOptions
 from .pairing import Terms, pair_commits
@@ -137,6 +139,7 @@ def search(
     terms: Terms,
     budget: float | None,
     reporter: Reporter,
+    collecting: float = 0,
 ) -> Bisected:
     """`terms` are those for the ends. `budget` is the user's own for each pairing, if any."""
     ends = judge(commits[0], commits[-1], cells, replace(terms, keep=None))
@@ -159,12 +162,12 @@ def search(
     bisection = Bisection(whole.ratio or 1, len(commits) - 1)
     reporter.note(f"Following {cell.label} {phase.name}, which changed by {times(bisection.whole)}")
     halfway = {phase.name: bisection.halfway - 1}
-    probing = Terms(halfway, budget or PROBE_BUDGET, None, PROBE_ERROR_RATE)
+    probing = Terms(halfway, budget or PROBE_BUDGET + collecting * LOOKS[0], None, PROBE_ERROR_RATE)
     while (position := bisection.next()) is not None:
         _probe(judge, found, commits[position], cell, phase, probing)
         bisection.add(position, found.ratios.get(commits[position]))
     good, bad = commits[bisection.good], commits[bisection.bad]
-    last = replace(terms, budget=budget or default_budget(1))
+    last = replace(terms, budget=budget or default_budget(1, collecting))
     found.step = judge(good, bad, {cell: [phase]}, last).get((cell, phase))
     found.ending = bisection.ending(found.step)
     found.suspects = list(commits[bisection.good + 1 : bisection.bad + 1])
@@ -173,7 +176,7 @@ def search(
 
 def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Project]:
     """Return what was found, and the project whose commits it names."""
-    if not options.bench:
+    if not (options.bench or options.k):
         raise UserError("Name the benchmark that got slower, with -b REGEX.")
     session = Session.open(options, reporter)
     thresholds = options.thresholds(session.home.settings)
@@ -183,6 +186,7 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
             session, commits = _releases(session, options.good, options.bad)
         else:
             commits = _commits(session, options.good, options.bad)
+            session = replace(session, listed_on=Side(commits[-1]))
         cells = cells_of(session.plans(JUDGED))
         names = [
             (cell.version, cell.digest, cell.asv_name(phase))
@@ -196,9 +200,11 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
         store = Store(state / "bisect" / digest_of(identity), reporter.warn, session.redactor)
         keep = EvidenceFolder(state, options.project).keep
         own = {cell: options.thresholds(session.home.settings, cell) for cell in cells}
-        budget = session.budget or default_budget(len(cells))
+        budget = session.budget or default_budget(len(cells), session.listing.collecting)
         terms = Terms(thresholds, budget, keep, own_thresholds=own)
         judge = _resuming_judge(session, scratch, store)
-        found = search(judge, commits, cells, terms, session.budget, reporter)
+        found = search(
+            judge, commits, cells, terms, session.budget, reporter, session.listing.collecting
+        )
         shutil.rmtree(store.root, ignore_errors=True)
     return found, session.project

@@ -65,6 +65,7 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
     words += [f"--{flag}={value}" for flag, values in repeated.items() for value in values]
     single = {
         "repo": options.repo,
+        "pytest": options.pytest,
         "profile": options.profile or os.environ.get("PHASEBENCH_PROFILE"),
         "threads": options.threads or os.environ.get("PHASEBENCH_THREADS"),
         "deadline": options.deadline or os.environ.get("PHASEBENCH_DEADLINE"),
@@ -72,6 +73,8 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
         "python": python,
     }
     words += [f"--{flag}={_typed(value)}" for flag, value in single.items() if value]
+    if options.k:
+        words += ["-k", options.k]
     sides = {"base": options.base_env, "head": options.head_env}
     variables = [_env_option(side, each) for side, own in sides.items() for each in own]
     return " ".join([shlex.join(words), *variables])
@@ -107,15 +110,14 @@ def _select_cells(
 ) -> Cells:
     python = session.interpreter.version
     diff.require_pins_apply(python)
-    plans = session.plans(phases.JUDGED)
+    plans = session.plans(phases.JUDGED, with_metrics=True)
     if options.all or options.bench:
         return cells_of(plans)
     affected = cells_of(diff.affected(plans, python))
     untouched = {cell: own for cell, own in cells_of(plans).items() if cell not in affected}
     for cell in shard.share_of_cells(untouched):
-        method = cell.method(phases.STEADY)
-        verdict = CellVerdict(method, cell.params, phases.STEADY.name, Shift.SAME, reason=UNTOUCHED)
-        comparison.cells.append(verdict)
+        verdict = CellVerdict.of(cell, phases.STEADY, Shift.SAME)
+        comparison.cells.append(replace(verdict, reason=UNTOUCHED))
     measured = {cell.benchmark for cell in affected}
     for declaration in session.declarations:
         if not declaration.workload or declaration.name in measured:
@@ -208,18 +210,28 @@ def _compare(
         if options.repo:
             upstream = Upstream.in_repository(git, options.repo, options.with_packages)
             session = session.within(upstream, git, base)
+        else:
+            session = replace(session, listed_on=sides[1])
         diff = Diff(session.project, base, head)
         diff.frameworks = sides[0].frameworks | sides[1].frameworks
         evidence = EvidenceFolder(project.shared_state, options.project)
         comparison.pins = diff.changed_pins(python)
-        earlier = {c.label: c for c in base_cells(session, base, scratch, comparison.notes)}
+        earlier = {c.label: c for c in base_cells(session, sides[0], scratch, comparison.notes)}
         declared = {cell.label: cell for cell in declared_cells(session, bool(earlier))}
         known, locks = (earlier | declared).values(), diff.changed_locks()
+        files = [*locks, *session.listing.unlisted]
         in_settings = [] if options.repo else accepted_by_change(project, base, head)
-        require_matches(options.accept, known, "--accept", locks)
-        require_matches(in_settings, known, f"In {settings.file}, the accepted", locks)
-        require_matches([*settings.own_thresholds], known, f"In {settings.file}, the threshold for")
+        require_matches(options.accept, known, "--accept", files)
+        require_matches(in_settings, known, f"In {settings.file}, the accepted", files)
+        # Other tests may be collected than those that the settings were written for.
+        if not (options.pytest or options.k):
+            require_matches(
+                [*settings.own_thresholds], known, f"In {settings.file}, the threshold for"
+            )
         options = replace(options, accept=[*options.accept, *in_settings])
+        for file, cause in session.listing.unlisted.items():
+            if file not in options.accept:
+                comparison.unjudged[file] = f"it does not import: {cause}"
         comparison.removed = [label for label in earlier if label not in declared]
         cells = _select_cells(session, options, diff, shard, comparison) if declared else {}
         cells = shard.share_of_cells(cells)
@@ -229,8 +241,10 @@ def _compare(
             cell: earlier[cell.label]
             for cell in cells
             if cell.label in earlier and earlier[cell.label].version == cell.version
+            # A shared worker has collected the working tree's tests, and can run no others.
+            if not cell.is_test
         }
-        comparison.budget = session.budget or default_budget(len(cells))
+        comparison.budget = session.budget or default_budget(len(cells), session.listing.collecting)
         terms = Terms(
             thresholds,
             comparison.budget,
@@ -242,9 +256,12 @@ def _compare(
         )
         outcome = pair(session, scratch, sides, cells, terms)
     for declaration in session.declarations:
-        if own := [phase.name for phase in declaration.phases if phase.name not in phases.BY_NAME]:
+        written = (phase for phase in declaration.phases if phase.name not in phases.BY_NAME)
+        if own := [phase.name for phase in written if not phase.is_metric]:
             comparison.notes.append(f"Not judged: {', '.join(own)} of {declaration.name}.")
-    smallest = ", ".join(f"{phase} {100 * size:g}%" for phase, size in thresholds.items())
+    comparison.notes += session.departures
+    used = {phase.name for own in cells.values() for phase in own}
+    smallest = ", ".join(f"{n} {100 * size:g}%" for n, size in thresholds.items() if n in used)
     if settings.own_thresholds:
         smallest += f", or what {settings.file} gives a benchmark"
     comparison.notes.append(
@@ -252,9 +269,12 @@ def _compare(
         f"reported: {smallest}. Profile {session.settings.profile.name}, "
         f"{session.settings.threads} thread(s), Python {python}, {session.series.cpu}."
     )
+    seen = {verdict.phase for found in outcome.verdicts.values() for verdict in found}
+    if unused := sorted(settings.metrics.keys() - seen):
+        comparison.notes.append(f"No measured cell gave {', '.join(unused)}, which has a rule.")
     _record(comparison, outcome, options.accept, locks)
     named = {file for verdict in comparison.cells for file, _ in verdict.lines}
-    comparison.source_files = git.paths_ending_in(head, named)
+    comparison.source_files = git.paths_ending_in(base, head, named)
 
 
 def compare(options: CompareOptions, reporter: Reporter) -> Comparison:

@@ -9,6 +9,7 @@ from timeit import repeat
 import psutil
 
 from ..backends.catalogue import BACKENDS
+from ..backends.numpy import NUMPY
 from ..engine.group import Group
 from ..engine.isolation import overridden
 from ..errors import CellError, UserError
@@ -69,6 +70,8 @@ def _frameworks(session: Session, folder: Path) -> Iterator[Diagnosis]:
         yield "ok", "No GPU driver, so the GPU backends will skip."
     declarations = (each.asking_for(session.chosen_backends) for each in session.declarations)
     used = {name for declaration in declarations for name in declaration.backends}
+    # A benchmark that runs as it is written names none, and every worker loads NumPy.
+    used = used or {NUMPY.name}
     wanted = (backend for backend in BACKENDS.values() if backend.name in used)
     one_each = {(b.framework, b.device): b for b in wanted if b.device in devices}
     cells = [Cell("doctor", "", "", b.name, (), str(folder)) for b in one_each.values()]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..analysis.why.breakdown import Breakdown, break_down
 from ..engine.gathering import gather
@@ -31,6 +31,8 @@ class Explained:
 
 def _pattern(cell: Cell) -> str:
     """Return its name, with a dot for whatever a shell or a regular expression would act on."""
+    if cell.is_written:
+        return shlex.quote(f"^{re.escape(cell.label)}$")
     params = re.sub(r"[^\w, -]", ".", ", ".join(cell.asv_params))
     return shlex.quote(rf"{cell.benchmark}\..*\({params}\)")
 
@@ -49,9 +51,11 @@ def _only_cell(session: Session) -> Cell:
 def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
     if options.revision and options.here:
         raise UserError("Give either a commit, or --here for the working tree.")
-    session = Session.open(options, reporter)
-    cell = _only_cell(session)
+    session = Session.open(options, reporter, in_place=options.here)
+    if options.revision:
+        session = replace(session, listed_on=Side(options.revision))
     with session.project.claim() as scratch:
+        cell = _only_cell(session)
         if options.here:
             commit, target = None, session.working_tree()
         else:
@@ -59,6 +63,8 @@ def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
             session.warn_of_uncommitted_changes()
             target = session.target(Side(commit), [cell])
         wanted = [phase for phase in JUDGED if phase.applies(cell.backend)]
+        if cell.is_written:
+            wanted = [cell.main_phase]
         with reporter.waiting("Gathering evidence"):
             gathered = gather(Sides({HEAD: target}, session.engine, scratch), cell, wanted)
         if gathered.errors:

@@ -33,9 +33,9 @@ def history(options: HistoryOptions, reporter: Reporter) -> Recorded:
     upstream = Upstream(canonicalize_name(options.package), options.repo, options.with_packages)
     home = Session.open(options, reporter)
     # Wrong options are refused before anything is fetched.
-    replace(home, backends=upstream.backends).plans()
     Shard.parse(options.shard or "1/1")
     with home.project.claim() as scratch:
+        replace(home, backends=upstream.backends).plans()
         home.warn_of_uncommitted_changes()
         if options.repo:
             session, commits = _over_commits(home, upstream, options.repo, options)

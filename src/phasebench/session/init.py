@@ -4,16 +4,20 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
+from ..model.settings import SUPPORTED_PYTHONS
 from ..project import starter
-from ..project.config import CONFIG, config_in, find_config
+from ..project.config import CONFIG, config_in, find_config, pythons_of, read_config
 from ..project.git import Git
 from ..project.instrument import link_instrument
 from ..project.layout import Kind, Project
 from ..project.packaging import Packaging
 from ..project.pending import MOST_SHARDS
+from ..project.pyproject import read_pyproject
 from ..project.starter.places import benchmark_folder, package_folder
+from ..project.starter.suites import benchmark_tests, has_plain_benchmarks, needs_of_tests
 from ..project.starter.workflows import (
     CHECK,
     COMMENT,
@@ -81,7 +85,9 @@ def _extend_config(path: Path, options: InitOptions) -> str:
     return "edited"
 
 
-def _workflows(root: Path, source: Path, options: InitOptions) -> Workflows | None:
+def _workflows(
+    root: Path, source: Path, config: dict[str, Any], options: InitOptions
+) -> Workflows | None:
     if options.no_ci:
         if options.source or options.history or options.shards != 1:
             raise UserError("--no-ci writes no workflow. Leave it out, or the options for those.")
@@ -90,6 +96,9 @@ def _workflows(root: Path, source: Path, options: InitOptions) -> Workflows | No
         raise UserError(f"--shards must be from 1 to {MOST_SHARDS}.")
     install = install_step(options.source or public_source())
     python = project_python([source, root], Interpreter.find(None).version)
+    asked = [version for version in pythons_of(config) if version in SUPPORTED_PYTHONS]
+    if asked and python not in asked:
+        python = asked[0]
     attributes = root / ".gitattributes"
     lfs = attributes.is_file() and b"filter=lfs" in attributes.read_bytes()
     return Workflows(install, [python], options.shards, lfs)
@@ -129,7 +138,21 @@ def _write_workflows(
         )
 
 
-def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
+def _name_tests(project: Project, tests: Path, reporter: Reporter, tell: Tell) -> None:
+    file = project.git.root / project.settings.file
+    line = f"pytest = {json.dumps(os.path.relpath(tests, file.parent), ensure_ascii=False)}"
+    if "phasebench" in read_pyproject(file.parent).get("tool", {}):
+        reporter.warn(f"To measure your tests, add this under [tool.phasebench]: {line}")
+        return
+    old = file.read_bytes() if file.exists() else b""
+    ending = b"\r\n" if b"\r\n" in old else b"\n"
+    lines = [old, b"[tool.phasebench]", line.encode(), b""]
+    write_bytes(file, ending.join(lines if old else lines[1:]))
+    tell("edited" if old else "wrote", file)
+
+
+def init(options: InitOptions, reporter: Reporter, tell: Tell) -> bool:
+    """Return whether the project has benchmarks already."""
     git = Git.around(options.project)
     root = git.root
     config = find_config(options.project) or config_in(root) or root / CONFIG
@@ -140,11 +163,14 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
         source = Project.find(config.parent).sources[-1]
     else:
         source = package_folder(git, options.project, options.package)
-    workflows = _workflows(root, source, options)
+    workflows = _workflows(root, source, read_config(config) if config.exists() else {}, options)
+    tests = None if config.exists() else benchmark_tests(git)
     if config.exists():
         tell(_extend_config(config, options), config)
     else:
         packaging = Packaging(tuple(options.extra), tuple(options.group))
+        if tests and packaging == Packaging():
+            packaging = needs_of_tests(source)
         packaging.require_offered(source)
         benchmarks = benchmark_folder(root, options.project, source, options.benchmarks)
         _create(config, starter.config(root, source, packaging, benchmarks), tell)
@@ -154,7 +180,10 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
         package / "__init__.py", starter.locator(package, project.instrument), tell
     )
     # Someone who has deleted the example does not want it back.
-    if first_time or (package / "example.py").exists():
+    has_suite = bool(tests or project.settings.pytest) or has_plain_benchmarks(project.benchmarks)
+    if tests and not project.settings.pytest:
+        _name_tests(project, tests, reporter, tell)
+    if (first_time and not has_suite) or (package / "example.py").exists():
         _create(package / "example.py", starter.example(), tell)
     if not project.git.ignores(package / "__pycache__/example.pyc"):
         _create(package / ".gitignore", "__pycache__/\n", tell)
@@ -162,8 +191,10 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> None:
         _write_workflows(root / ".github/workflows", workflows, options, reporter, tell)
     link_instrument(project.instrument)
     plugin = starter.plugin_name(config.parent, package)
-    if plugin not in project.config.get("plugins", ()):
+    has_workloads = any(file.name != "__init__.py" for file in package.glob("*.py"))
+    if has_workloads and plugin not in project.config.get("plugins", ()):
         reporter.warn(
             f'For plain asv, add "{plugin}" to "plugins" in {config.name}. It gives '
             "`asv continuous` independent samples, and leaves empty rows out of asv's tables."
         )
+    return has_suite

@@ -22,6 +22,8 @@ class Options:
     deadline: float | None = None
     budget: float | None = None
     keep_disturbed: bool = False
+    pytest: str | None = None  # a path, from `project`
+    k: str | None = None
 
     def redactor(self, root: Path) -> Redactor:
         """Return one that also knows the secrets among these options."""

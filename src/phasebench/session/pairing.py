@@ -1,7 +1,8 @@
 """Pairs two sides and explains what changed: what `compare`, `bisect` and a history share."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ..analysis.statistics import ERROR_RATE
 from ..analysis.verdict import CellVerdict, PinChange
 from ..engine.gathering import gather
 from ..engine.measure import Cells
-from ..engine.paired_cell import describe_failure
+from ..engine.paired_cell import PairedCell, describe_failure
 from ..engine.pairs import BASE, HEAD, SIDES, Sides
 from ..engine.schedule import judge
 from ..errors import UserError
@@ -30,6 +31,7 @@ from .session import Session
 
 # It stores a cell's programs and profiles, and says where they are.
 Keep = Callable[[Cell, Mapping[str, bytes]], str]
+MOST_NAMED = 2
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,27 @@ class Outcome:
     installed_from: dict[str, list[str]]  # by side
 
 
+def _can_explain(verdict: CellVerdict) -> bool:
+    return verdict.shifted and not verdict.is_metric
+
+
+def _notes(paired: Sequence[PairedCell], sides: Sides) -> Iterator[str]:
+    by_note = defaultdict(list)
+    for each in paired:
+        for note in each.notes:
+            by_note[note].append(each.cell.label)
+        if each.cell in sides.uses_base_version:
+            by_note["the base ran its own version of the benchmark"].append(each.cell.label)
+    for note, labels in by_note.items():
+        if len(labels) > MOST_NAMED:
+            labels = [f"{', '.join(labels[:MOST_NAMED])} and {len(labels) - MOST_NAMED} more"]
+        yield from (f"{label}: {note}." for label in labels)
+
+
 def _explained(
     sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep, redactor: Redactor
 ) -> list[CellVerdict]:
-    changed = [BY_NAME[verdict.phase] for verdict in found if verdict.shifted]
+    changed = [BY_NAME[verdict.phase] for verdict in found if _can_explain(verdict)]
     gathered = gather(sides, cell, changed)
     base, head = (gathered.evidence[side] for side in SIDES)
     files = evidence_files(gathered.evidence, redactor)
@@ -71,7 +90,7 @@ def _explained(
         explanation = why.explain(change, gathered.seen.get(phase), failure)
         return replace(verdict, why=replace(explanation, files=place))
 
-    return [with_why(verdict) if verdict.shifted else verdict for verdict in found]
+    return [with_why(verdict) if _can_explain(verdict) else verdict for verdict in found]
 
 
 def _require_start(sides: Sides, name: str, side: Side, cells: Cells) -> None:
@@ -121,21 +140,18 @@ def pair(
             if side.settings:
                 _require_start(sides, name, side, cells)
         thresholds = {cell: terms.own_thresholds.get(cell, terms.thresholds) for cell in cells}
+        rules = session.home.settings.metrics
         paired = judge(
-            sides, cells, thresholds, terms.error_rate, terms.budget, show, terms.shortcuts
+            sides, cells, thresholds, terms.error_rate, terms.budget, show, terms.shortcuts, rules
         )
         verdicts = {each.cell: each.verdicts() for each in paired}
         for cell, found in verdicts.items():
-            if terms.keep and any(verdict.shifted for verdict in found):
-                show(f"explaining {cell.label}")
+            if terms.keep and any(map(_can_explain, found)):
+                show(f"explaining {cell.label}", 1)
                 verdicts[cell] = _explained(sides, cell, found, terms.keep, session.redactor)
     failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
     absent = {each.cell for each in paired if each.does_not_exist}
-    notes = []
-    for each in paired:
-        notes += [f"{each.cell.label}: {note}." for note in each.notes]
-        if each.cell in sides.uses_base_version:
-            notes.append(f"{each.cell.label}: the base ran its own version of the benchmark.")
+    notes = list(_notes(paired, sides))
     if session.project.kind is Kind.SUITE and not any(side.packages for side in both):
         diff = Diff(session.project, named[BASE].commit, named[HEAD].commit)
         pins = diff.changed_pins(session.interpreter.version)
@@ -159,6 +175,7 @@ def pair_commits(
         cell.asv_name(BY_NAME[verdict.phase]): verdict.judgement | {"version": cell.version}
         for cell, verdicts in outcome.verdicts.items()
         for verdict in verdicts
+        if not verdict.is_metric
     }
     changed = {pin.package: [pin.before, pin.after] for pin in outcome.pins}
     return Pairing(base, head, now(), judged, changed)

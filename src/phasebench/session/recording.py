@@ -1,6 +1,6 @@
 """Adds commits to a history: what `run` and `history` share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -32,6 +32,7 @@ class Recorded:
     history: History | None = None
     steps: StepReport | None = None
     catalogue: dict[str, Any] = field(default_factory=dict)
+    unlisted: Collection[str] = ()  # the files that do not import
 
     @property
     def statuses(self) -> set[Status]:
@@ -53,7 +54,9 @@ class Recorder:
         self._session, self._options, self._scratch = session, options, scratch
         self._plans = session.plans()
         self._shard = Shard.parse(options.shard) if options.shard else Shard()
-        self.recorded = Recorded(session.project, catalogue=session.catalogue())
+        self.recorded = Recorded(
+            session.project, catalogue=session.catalogue(), unlisted=session.listing.unlisted
+        )
 
     def share_of(self, commit: str) -> list[Plan]:
         return self._shard.share(self._plans, commit)

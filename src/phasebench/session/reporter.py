@@ -30,9 +30,9 @@ class Reporter:
         """Say what failed, where the rest of the work goes on."""
 
     @contextmanager
-    def waiting(self, text: str = "") -> Iterator[Callable[[str], None]]:
-        """Cover a long step, and give a function that says which part of it has begun."""
-        yield self.note
+    def waiting(self, text: str = "") -> Iterator[Callable[[str, float], None]]:
+        """Cover a long step. The function takes the part that has begun, and the share done."""
+        yield lambda message, done: self.note(message)
 
     @contextmanager
     def measuring(

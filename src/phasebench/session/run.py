@@ -29,7 +29,7 @@ def _run_here(session: Session, options: RunOptions) -> Recorded:
     plans = session.plans()
     results: list[Result] = []
     recorded = Recorded(session.project, {WORKING_TREE: results}, latest=results)
-    recorded.catalogue = session.catalogue()
+    recorded.catalogue, recorded.unlisted = session.catalogue(), session.listing.unlisted
     with session.project.claim() as scratch:
         try:
             session.measure(session.working_tree(), plans, scratch, partial(add_results, results))
@@ -39,7 +39,7 @@ def _run_here(session: Session, options: RunOptions) -> Recorded:
 
 
 def run(options: RunOptions, reporter: Reporter) -> Recorded:
-    session = Session.open(options, reporter)
+    session = Session.open(options, reporter, in_place=options.here)
     if options.here:
         return _run_here(session, options)
     project = session.project
@@ -57,9 +57,9 @@ def run(options: RunOptions, reporter: Reporter) -> Recorded:
 def check(options: Options, reporter: Reporter) -> list[Result]:
     """Validate HEAD's cells against their references, without timing or keeping anything."""
     session = Session.open(options, reporter)
-    plans = session.plans([ERROR])
     results: list[Result] = []
     with session.project.claim() as scratch:
+        plans = session.plans([ERROR])
         commit = session.project.git.commit("HEAD")
         session.warn_of_uncommitted_changes()
         target = session.target(Side(commit), cells_of(plans))

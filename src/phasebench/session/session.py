@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,15 @@ from ..model.cell import Cell
 from ..model.declaration import Declaration
 from ..model.phases import COMPILE, STEADY, Phase, named
 from ..model.redaction import Redactor
-from ..model.settings import Settings, parse_seconds
+from ..model.settings import SUPPORTED_PYTHONS, Settings, parse_seconds
 from ..model.source import digest_of
 from ..model.target import Target
-from ..project.config import COMMANDS
+from ..project.config import COMMANDS, departures, pythons_of
+from ..project.finding import Listing
 from ..project.git import Git
 from ..project.instrument import link_instrument
 from ..project.layout import PROSE, Kind, Project
-from ..project.listing import load_declarations
+from ..project.listing import NoBenchmarks, list_package, list_tests
 from ..project.packaging import SETTING
 from ..project.pins import SUITE
 from ..project.selection import Plan, Selection, cells_of
@@ -53,6 +54,20 @@ class Uninstallable(UserError):
     pass
 
 
+def _python_of_config(project: Project, running: Interpreter, notes: list[str]) -> Interpreter:
+    asked = pythons_of(project.config)
+    if not asked or running.version in asked:
+        return running
+    searched = (Interpreter.search(version) for version in asked if version in SUPPORTED_PYTHONS)
+    if found := next(filter(None, searched), None):
+        return found
+    notes.append(
+        f"The asv config asks for Python {' or '.join(asked)}, and phasebench found none that it "
+        f"can use. It uses {running.version} instead."
+    )
+    return running
+
+
 @dataclass(frozen=True)
 class Session:
     options: Options
@@ -61,17 +76,21 @@ class Session:
     engine: Engine
     interpreter: Interpreter
     home: Project  # it holds the benchmarks. In a framework's history, it is the project around it
+    listed_on: Side | None  # where the benchmarks are imported to list them. None is in place
+    departures: Sequence[str]  # from what the config asks for
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
     # It marks the environments that this command builds.
     moment: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @classmethod
-    def open(cls, options: Options, reporter: Reporter) -> "Session":
+    def open(cls, options: Options, reporter: Reporter, in_place: bool = False) -> "Session":
+        """`in_place` says that the working tree is measured, and nothing is installed."""
         # The benchmark classes read the environment alone, so it has to be valid too.
         Settings.read()
         for plug_in, reason in REFUSED.items():
             reporter.warn(f"The backend plug-in {plug_in} does not load, and is left out: {reason}")
-        project = Project.find(options.project)
+        tests = options.project / options.pytest if options.pytest else None
+        project = Project.find(options.project, bool(tests)).with_tests(tests, options.k)
         settings = Settings.read(
             options.profile,
             options.threads,
@@ -81,8 +100,15 @@ class Session:
         )
         if options.budget is not None:
             parse_seconds(options.budget, "budget")
-        interpreter = Interpreter.find(options.python)
-        return cls(options, reporter, project, Engine(settings), interpreter, home=project)
+        interpreter, notes = Interpreter.find(options.python), []
+        if project.kind is Kind.PACKAGE and not in_place:
+            notes = departures(project.config)
+            if not options.python:
+                interpreter = _python_of_config(project, interpreter, notes)
+        for note in notes:
+            reporter.warn(note)
+        engine, side = Engine(settings), None if in_place else Side("HEAD")
+        return cls(options, reporter, project, engine, interpreter, project, side, notes)
 
     @property
     def settings(self) -> Settings:
@@ -106,7 +132,9 @@ class Session:
             raise UserError("This folder is a framework's history. Run from the project instead.")
         python = self.interpreter.version
         project = upstream.prepare(self.project, git, tip, python, self.reporter.warn)
-        return replace(self, project=project, backends=upstream.backends)
+        within = replace(self, project=project, backends=upstream.backends)
+        # The sides that it is asked about are the framework's, and not the project's.
+        return replace(within, listed_on=Side("HEAD"))
 
     def over_releases(
         self, upstream: Upstream, versions: Sequence[str]
@@ -142,10 +170,57 @@ class Session:
         series, date = self.series, self.project.git.date(commit)
         return result_header(self.project.matrix, series.machine(), series.python, commit, date)
 
+    def listing_of(self, project: Project, side: Side | None) -> Listing:
+        """Return what the project's files declare, where they import this side's code."""
+        if project.kind is not Kind.PACKAGE:
+            return list_package(project.benchmarks, [])
+        at_home = replace(self, project=self.home)
+
+        @cache
+        def target() -> Target:
+            if side is None:
+                return at_home.working_tree()
+            return at_home.target(replace(side, commit=self.home.git.commit(side.commit)), ())
+
+        found = Listing()
+        has_package = (project.benchmarks / "__init__.py").exists()
+        if not project.tests or (has_package and not self.options.pytest):
+            found = list_package(project.benchmarks, project.sources, target)
+        if project.tests:
+            installed = target()
+            self.reporter.note("Collecting the tests")
+            tests = list_tests(project.tests, installed)
+            found.declarations += tests.declarations
+            found.unlisted |= tests.unlisted
+            found.collecting = tests.collecting
+        return found
+
+    @cached_property
+    def listing(self) -> Listing:
+        found = self.listing_of(self.home, self.listed_on)
+        unlisted = (
+            f"{file} is left out, as it does not import: {cause}"
+            for file, cause in found.unlisted.items()
+        )
+        for text in (*found.warnings, *unlisted):
+            self.reporter.warn(text)
+        return found
+
     @cached_property
     def declarations(self) -> list[Declaration]:
-        sources = self.home.sources if self.home.kind is Kind.PACKAGE else []
-        found = load_declarations(self.home.benchmarks, sources, self.reporter.warn)
+        found = self.listing.declarations
+        if not found and self.listing.unlisted:
+            file, cause = next(iter(self.listing.unlisted.items()))
+            raise UserError(f"No benchmark could be imported. In {file}: {cause}")
+        if not found and self.home.tests:
+            arguments = " ".join(self.home.tests.arguments)
+            raise NoBenchmarks(
+                f"`pytest {arguments}` finds no test that uses `benchmark`. Check those."
+            )
+        if not found:
+            raise NoBenchmarks(
+                f"{self.home.benchmarks} holds no benchmark. `phasebench init` adds an example."
+            )
         if self.home.kind is not Kind.PACKAGE:
             return found
         # Other extras or commands install other packages, so what is stored no longer stands.
@@ -162,9 +237,9 @@ class Session:
             catalogue |= declaration.asking_for([*self.chosen_backends, *backends]).catalogue()
         return catalogue
 
-    def plans(self, phases: Sequence[Phase] = ()) -> list[Plan]:
+    def plans(self, phases: Sequence[Phase] = (), with_metrics: bool = False) -> list[Plan]:
         backends = self.chosen_backends
-        selection = Selection(self.settings.profile, self.patterns, backends, phases)
+        selection = Selection(self.settings.profile, self.patterns, backends, phases, with_metrics)
         if self.backends and not set(backends) <= set(self.backends):
             raise UserError(f"This framework concerns only: {', '.join(self.backends)}.")
         plans = selection.plans(self.declarations)
@@ -193,7 +268,9 @@ class Session:
         if project.kind is Kind.PACKAGE:
             names = "*.py", "*.toml", "*.lock", "requirements*.txt"
             measured = (f":(glob)**/{name}" for name in names)
-            paths = [*measured, f":(exclude){project.benchmarks}", *PROSE]
+            shared = [project.benchmarks, *([project.tests.folder] if project.tests else [])]
+            inside = (each for each in shared if project.git.root in each.parents)
+            paths = [*measured, *(f":(exclude){each}" for each in inside), *PROSE]
         if changed := project.git.uncommitted(*paths):
             listed = ", ".join(changed[:5]) + (" and more" if len(changed) > 5 else "")
             self.reporter.warn(

@@ -17,6 +17,9 @@ def builder_for(project: Project, python: Interpreter, moment: str = "") -> Buil
             return SuiteBuilder(environments)
         case Kind.PACKAGE:
             config_folder = project.state.parent
-            return PackageBuilder(environments, project.config, config_folder, project.matrix)
+            tools = ["pytest"] if project.tests else []
+            return PackageBuilder(
+                environments, project.config, config_folder, project.matrix, tools
+            )
         case Kind.FRAMEWORK:
             return FrameworkBuilder(environments, project.state / "suite")

@@ -109,6 +109,7 @@ class PackageBuilder:
     config: dict[str, Any]
     config_folder: Path
     matrix: Matrix
+    tools: list[str]  # what its benchmarks need, whether or not the project names it
 
     @property
     def _subfolder(self) -> str:
@@ -121,7 +122,8 @@ class PackageBuilder:
         source = checkout_of(self.environments, git, side.commit) / self._subfolder
         identity = f"{side.commit}:{self._subfolder}"
         recipe = package_recipe(self.environments, source, identity, packaging)
-        recipe.steps = [*self.matrix.install_steps(), *recipe.steps, *steps_to_add(side.packages)]
+        first = [*self.matrix.install_steps(), *filter(None, [self.tools])]
+        recipe.steps = [*first, *recipe.steps, *steps_to_add(side.packages)]
         target = recipe.target(self.environments)
         return replace(target, modules=target.modules | modules_in(source, source / "src"))
 
@@ -129,7 +131,7 @@ class PackageBuilder:
         """There is no telling what such commands do, so each commit gets an environment."""
 
         def build(folder: Path) -> None:
-            tools = ["pip", "setuptools", "wheel", "build"]
+            tools = ["pip", "setuptools", "wheel", "build", *self.tools]
             self.environments.create(folder, [tools, *self.matrix.install_steps()])
             git.check_out(commit, folder / "project")
             (folder / "wheels").mkdir()
@@ -137,7 +139,7 @@ class PackageBuilder:
             self.environments.fill(folder, steps_to_add(packages))
 
         commands = [self.config.get(key) for key in DEFAULT_COMMANDS]
-        recipe = commit, self._subfolder, commands, self.matrix, tuple(packages)
+        recipe = commit, self._subfolder, commands, self.matrix, (*packages, *self.tools)
         folder = self.environments.provide("env", recipe, build)
         source = folder / "project" / self._subfolder
         names = filter(None, [package_name(source), self.config.get("project")])

@@ -8,14 +8,15 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ..backends.catalogue import FRAMEWORKS
+from ..backends.inspector import Inspector
 from ..model import phases
 from ..model.evidence import Evidence, Part, Programs, Shares
 from ..model.redaction import Redactor
 from .lines import time_by_line
+from .requests import Sample
 from .samples import Sampler
 from .sources import Sources
 
@@ -23,10 +24,9 @@ FLAGS = re.compile("|".join(framework.flags for framework in FRAMEWORKS.values()
 
 
 class Inspection:
-    def __init__(self, sampler: Sampler, sources: Sources) -> None:
-        self._sampler, self._sources = sampler, sources
-        self._inspector, self._backend = sampler.inspector, sampler.bound.runtime.backend
-        self._folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
+    def __init__(self, inspector: Inspector, sources: Sources, cache: Path) -> None:
+        self._inspector, self._sources = inspector, sources
+        self._folder = Path(tempfile.mkdtemp(dir=cache))
         self._profiles: dict[str, bytes] = {}
         self._inspector.keep_traced(self._folder / "traced")
 
@@ -38,17 +38,16 @@ class Inspection:
         settings = {name: value for name, value in os.environ.items() if FLAGS.match(name)}
         return Evidence(programs, self._sources.loaded(), Redactor().settings(settings))
 
-    def apportion(self, phase: str, number: int) -> tuple[Shares, dict[str, bytes]]:
+    def apportion(
+        self, phase: str, take: Callable[[], Sample], is_jitted: bool
+    ) -> tuple[Shares, dict[str, bytes]]:
         """Also returns the profiles, for standard viewers, that it has not returned before."""
-        known, take = set(self._profiles), partial(self._sampler.take, phase, number)
-        if phase == phases.COMPILE.name:
-            shares = self._of_compiling()
-        else:
-            seconds = take().value
-            shares = Shares(seconds, self._by_line(phase, take))
-            if phase == phases.STEADY.name and self._backend.compiles_functions:
-                with suppress(Exception):
-                    shares = self._with_operations(shares, lambda: take().value * number, number)
+        known, sample = set(self._profiles), take()
+        shares = Shares(sample.value, self._by_line(phase, take))
+        if phase == phases.STEADY.name and is_jitted:
+            with suppress(Exception):
+                calls = sample.calls
+                shares = self._with_operations(shares, lambda: take().value * calls, calls)
         return shares, {name: file for name, file in self._profiles.items() if name not in known}
 
     def _by_line(self, phase: str, run: Callable[[], object]) -> dict[Part, float]:
@@ -72,8 +71,7 @@ class Inspection:
             operations={part: seconds / whole for part, seconds in profile.operations.items()},
         )
 
-    def _of_compiling(self) -> Shares:
-        sampler = self._sampler
+    def of_compiling(self, sampler: Sampler) -> Shares:
         sampler.rebuild()
         before, seconds = self._inspector.compiler_seconds(), sampler.bound.time_compile()
         if before is None:

@@ -6,7 +6,8 @@ A line is charged for the libraries that it calls, and not for the user's other 
 import resource
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
 from time import perf_counter
@@ -108,3 +109,18 @@ def peak_memory_reader() -> Callable[[], float]:
         return risen
 
     return read
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Charge no line for what runs here, which is outside the clock."""
+    watching = sys.gettrace()
+    meter = getattr(watching, "__self__", None)
+    if not isinstance(meter, LineMeter):
+        yield
+        return
+    meter.stop()
+    try:
+        yield
+    finally:
+        meter.start()

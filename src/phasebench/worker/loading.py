@@ -18,7 +18,8 @@ from ..errors import Blame, CellError, Status, Unsupported
 from ..model.cell import Cell
 
 # What the engine gave this process, before a benchmark file or a .pth file could add to it.
-OWN_FOLDERS = [sys.prefix, str(Path(os.__file__).parent), *sys.argv[2:]]
+TARGET_PATH = sys.argv[2:]
+OWN_FOLDERS = [sys.prefix, str(Path(os.__file__).parent), *TARGET_PATH]
 FEW_MODULES = 20
 
 

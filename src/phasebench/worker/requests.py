@@ -1,5 +1,6 @@
 """All that the engine can ask of a worker. Each request is typed by what its reply holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -32,6 +33,7 @@ class Sample:
     calls: int = 1
     compiler: float | None = None  # of a compile, the share that was not tracing
     ended: float = 0  # of a compile, when its clock stopped, on the clock that all processes share
+    untimed: float = 0  # the seconds for which each call has to be set up anew
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Validated(NamedTuple):
     is_own_witness: bool  # it has no reference, and no other program had run its task before
     changed: str = ""  # how its result differs from a witness that does not bind
     cycle: int = 1  # the calls that go through all its batches once
+    facts: Mapping[str, float] = {}  # what its steady result records: its error, its items
+    metrics: Mapping[str, float] = {}  # those that a test gave as it ended, by their phases' names
 
 
 @dataclass(frozen=True)

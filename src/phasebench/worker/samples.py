@@ -1,7 +1,6 @@
 """One cell inside a worker. Each `take_` method takes and proves one sample of a phase."""
 
 import json
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -10,19 +9,27 @@ from time import monotonic
 import numpy as np
 
 from ..backends.runtime import Runtime
-from ..errors import CellError, ProofFailed, Status, Unsupported, WrongResult
+from ..errors import ProofFailed, Unsupported, WrongResult
 from ..model import machine
 from ..model.evidence import Programs
 from ..workload import Distance, Trace, Tree, Workload, leaves
 from . import proofs, recompiles
 from .calls import BoundProgram, prove_ready, time_calls
 from .mode import build_program
+from .numbers import as_number
 from .owner import Owner
 from .requests import Sample, Validated
 from .validation import UNSEEDED, Reference, irregular, prove_finite
 
 # Memory has to rise in each of this many stretches of calls, to count as growing.
 GROWTH_STRETCHES, GROWTH_SECONDS = 3, 0.04
+
+
+def _declared_items(workload: Workload) -> dict[str, float]:
+    items = getattr(workload, "items_per_call", None)
+    if items is None:
+        return {}
+    return {"items_per_call": as_number("items_per_call", items() if callable(items) else items)}
 
 
 class Sampler:
@@ -43,6 +50,7 @@ class Sampler:
         self._irregular: set[tuple[str, str]] = set()
         self._waiters: dict[str, Callable[[Tree], object]] = {}
         self._compile_peak: int | None = None
+        self._facts = _declared_items(workload)
         # The program's module may have named a cache of its own.
         runtime.claim_cache()
 
@@ -56,7 +64,10 @@ class Sampler:
 
     def validate(self) -> None:
         if not self._validated:
-            self._reference.check(trace := self.bound.trace(self._workload.checked_calls))
+            trace = self.bound.trace(self._workload.checked_calls)
+            distances = self._reference.check(trace)
+            if distances and self._reference.is_exact:
+                self._facts["error"] = float(distances[0].value)
             if self._notes is None:
                 doubt = self.bound.prove_work_remains() if self.compiles else ""
                 self._notes = [*self.bound.notes, *self._runtime.notes(), doubt]
@@ -72,7 +83,7 @@ class Sampler:
         if reference.unseeded:
             notes.append(f"{UNSEEDED}, so its result is unchecked")
         cycle = len(self.bound.inputs.batches) or 1
-        return Validated(notes, reference.is_own_witness, reference.changed, cycle)
+        return Validated(notes, reference.is_own_witness, reference.changed, cycle, self._facts)
 
     def validate_timed_calls(self) -> None:
         output = self.bound.output_on_host()
@@ -235,11 +246,7 @@ class Sampler:
             return machine.peak_memory()
         if self._owner.takes_result(name):
             method = partial(method, self.bound.trace(1).outputs[0])
-        value = method()
-        with suppress(TypeError, ValueError):
-            if not isinstance(value, str) and math.isfinite(float(value)):
-                return float(value)
-        raise CellError(Status.FAILED, f"{name} must return one finite number, not {value!r:.80}")
+        return as_number(name, method())
 
     @cached_property
     def _host_args(self) -> Tree:

@@ -1,24 +1,21 @@
-"""The worker's main loop. It holds one cell, and answers requests until it is killed."""
+"""A worker holds one cell, and answers requests until it is killed. This one is a workload's."""
 
 import faulthandler
 import os
-import platform
-import re
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from time import perf_counter, time
 from typing import Any, NoReturn
 
 from ..backends.catalogue import BUILT_IN, FRAMEWORKS
-from ..errors import Blame, CellError, Lacking, Status
+from ..errors import Blame, Lacking
 from ..model import machine, phases
 from ..model.cell import Value
-from ..model.redaction import without_secrets
+from ..model.evidence import Shares
+from .conversation import Conversation, as_cell_error, surroundings_of
 from .disturbance import watched
 from .lines import LineMeter, peak_memory_reader
 from .loading import find_workload, import_what_it_uses, prove_origin, wrote_bytecode
@@ -31,7 +28,6 @@ from .requests import (
     Identify,
     IdentifyCall,
     Load,
-    Reply,
     Request,
     Sample,
     Start,
@@ -42,12 +38,8 @@ from .requests import (
 )
 from .sources import Sources
 
-LIBRARY = re.compile(
-    rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench)/|/python3[.0-9]*/(?!site)"
-)
 
-
-class Server:
+class WorkloadSubject:
     def __init__(self) -> None:
         self._owners: list[Owner] = []
 
@@ -75,24 +67,11 @@ class Server:
         try:
             self._import = watched(start_framework)
         except Exception as raised:
-            error = self.as_cell_error(raised)
+            error = as_cell_error(raised, request)
             # A framework that is there and does not start is no fault of any workload.
             error.blame = Blame.ENVIRONMENT if error.status.broken else error.blame
             raise error from None
-        from importlib import metadata
-
-        from threadpoolctl import threadpool_info
-
-        installed = {
-            n: next(iter(metadata.distributions(name=n)), None) for n in framework.versions
-        }
-        environment: dict[str, Any] = {
-            "python": platform.python_version(),
-            "versions": {name: found.version for name, found in installed.items() if found},
-            "device": self._runtime.device_name,
-            "threads": len(request.cores),
-            "blas_threads": sorted({pool["num_threads"] for pool in threadpool_info()}),
-        }
+        environment = surroundings_of(request, framework.versions, self._runtime.device_name)
         if framework.name not in BUILT_IN:
             environment["backend"] = asdict(cell.backend)
         environment |= self._runtime.facts
@@ -133,7 +112,9 @@ class Server:
             reference = Reference(self._workload, witness)
         self._sampler = Sampler(self._runtime, self._workload, reference, owner)
         if self._request.inspected:
-            self._inspection = Inspection(self._sampler, self._sources)
+            self._inspection = Inspection(
+                self._sampler.inspector, self._sources, self._request.cache
+            )
 
     def _identify(self) -> str:
         if self._workload is None:
@@ -166,6 +147,13 @@ class Server:
         profiler.dump_stats(file)
         return sample
 
+    def _apportion(self, request: Apportion) -> tuple[Shares, dict[str, bytes]]:
+        if request.phase == phases.COMPILE.name:
+            return self._inspection.of_compiling(self._sampler), {}
+        take = partial(self._sampler.take, request.phase, request.number)
+        is_jitted = self._runtime.backend.compiles_functions
+        return self._inspection.apportion(request.phase, take, is_jitted)
+
     def answer(self, request: Request[Any]) -> Any:
         answer: Any = None
         match request:
@@ -197,48 +185,34 @@ class Server:
                 self._peak_meter.stop()
                 answer = replace(self._inspection.describe(), raised_peak=self._peak_meter.parts())
             case Apportion():
-                return self._inspection.apportion(request.phase, request.number)
+                return self._apportion(request)
         prove_origin(self._request.cell, self._request.modules)
         return answer
 
-    def as_cell_error(self, error: Exception) -> CellError:
-        if isinstance(error, CellError):
-            return error
-        frames = traceback.extract_tb(error.__traceback__)
-        # The user's own line says more than one deep inside a framework.
-        where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
-        summary = " ".join(without_secrets(str(error)).split())[:500]
-        reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
-        blame = Blame.ENVIRONMENT if isinstance(error, ImportError | MemoryError) else Blame.UNKNOWN
-        if isinstance(error, ImportError) and where.filename.startswith(self._request.cell.folder):
-            # If the commit holds that whole module, then it is the install that failed.
-            whole = isinstance(error, ModuleNotFoundError) and error.name in self._request.modules
-            blame = blame if whole else Blame.ABSENT
-        if isinstance(error, ModuleNotFoundError):
-            reason += (
-                ". Add it to the project's dependencies, or if an extra or a dependency group "
-                "holds it, name that with `phasebench init --extra NAME` or `--group NAME`"
-            )
-        elif hasattr(self, "_sampler") and (remedy := self._sampler.bound.remedy(error)):
-            reason = f"{remedy}. The error was {reason}"
-        return CellError(Status.FAILED, reason, blame)
+    def remedy(self, error: Exception) -> str:
+        return self._sampler.bound.remedy(error) if hasattr(self, "_sampler") else ""
 
 
 def serve(descriptor: int) -> NoReturn:
     faulthandler.enable()
-    channel, server = Connection(descriptor), Server()
+    channel = Connection(descriptor)
     os.set_inheritable(channel.fileno(), False)
     # A workload that parses its command line must find nothing of ours there.
     del sys.argv[1:]
-    while True:
-        request = channel.recv()
-        try:
-            channel.send(Reply(server.answer(request), None, machine.peak_memory()))
-        except Exception as raised:
-            error = server.as_cell_error(raised)
-            channel.send(
-                Reply(None, (error.status, error.reason, error.blame), machine.peak_memory())
-            )
+    conversation = Conversation(channel)
+    cell = conversation.start.cell
+    if cell.is_test:
+        from .written.tests import serve_tests
+
+        serve_tests(conversation)
+    elif cell.is_written:
+        from .written.asv import AsvSubject
+
+        conversation.serve(AsvSubject().answer)
+    else:
+        subject = WorkloadSubject()
+        conversation.serve(subject.answer, remedy=subject.remedy)
+    raise SystemExit
 
 
 def main() -> None:

@@ -106,6 +106,7 @@ class Reference:
         """`variant` names the workload, if it is another one that the program must agree with."""
         self._workload, self._variant = workload, variant
         self._witness = witness if type(workload).reference is Workload.reference else None
+        self.is_exact = self._witness is None  # whether distances are from a real reference
         self._expected: Trace | None = None
         self.is_own_witness = False
         self.changed = ""  # how its result differs from a witness that is not binding

@@ -23,6 +23,8 @@ CAUSES = {
     phases.COMPILE_MEMORY: causes.of_compile_memory,
     phases.GROWTH: causes.of_growth,
     phases.WARM_UP: causes.of_warm_up,
+    phases.FIRST_COMPILE: causes.of_compiling,
+    phases.OBJECT_SIZE: causes.of_object_size,
 }
 
 

@@ -239,3 +239,8 @@ def of_warm_up(change: Change) -> Account:
     work = "more" if change.total > 0 else "less"
     sentence = f"the first call does {work} work that later calls do not repeat{_under(change)}"
     return Account(Cause.UNKNOWN, sentence)
+
+
+def of_object_size(change: Change) -> Account:
+    size = f"{change.amount(change.total)} {'larger' if change.total > 0 else 'smaller'}"
+    return Account(Cause.UNKNOWN, f"the object that it returns is {size}{_under(change)}")

@@ -30,6 +30,7 @@ class Answer:
     figures: list[Result]  # all that the claims were chosen from
     missing: list[Gap]
     charts: list[Chart]
+    remarks: Sequence[str] = ()  # what else limits the advice
 
     @classmethod
     def of(
@@ -64,7 +65,7 @@ class Answer:
             # A cell that was never run lacks every phase, and one of them says so.
             if gap.phase == "steady" or gap.status != NOT_MEASURED:
                 lacking[gap.status].setdefault((gap.backend, gap.phase), []).append(gap)
-        lines = []
+        lines = list(self.remarks)
         for status, by_place in lacking.items():
             names = [_named(gaps, place in measured) for place, gaps in by_place.items()]
             if len(names) > MOST_NAMED + 1:
@@ -78,7 +79,8 @@ class Answer:
             for claim in self.claims
         ]
         missing = [asdict(gap) | {"axes": dict(gap.axes)} for gap in self.missing]
-        return {"advice": claims, "figures": list(map(row, self.figures)), "missing": missing}
+        figures, remarks = list(map(row, self.figures)), list(self.remarks)
+        return {"advice": claims, "figures": figures, "missing": missing, "remarks": remarks}
 
 
 def _named(gaps: Sequence[Gap], has_others: bool) -> str:

@@ -73,6 +73,13 @@ class Contest:
         """Whether any size has two cells that exist."""
         return any(len(self.figures[size]) + len(self.gaps[size]) > 1 for size in self.sizes)
 
+    def errors(self) -> dict[str, float]:
+        """Return how far each rival is from the reference at the largest size, fastest first."""
+        figures = self.figures[self.sizes[-1]]
+        ranked = sorted(figures, key=lambda name: figures[name].value)
+        sources = {name: figures[name].source for name in ranked}
+        return {n: r.extra["error"] for n, r in sources.items() if r and "error" in r.extra}
+
     def sweep(self, name: str) -> dict[Size, Estimate]:
         return {size: own[name] for size, own in self.figures.items() if name in own}
 

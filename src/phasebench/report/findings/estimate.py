@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...analysis.ranking import ratio_by_turns
-from ...model.units import quantity, times
+from ...model.units import per_second, quantity, times
 from ...results.result import Result
 
 # The samples of one run agree better than two runs do, so no range is narrower than this factor.
@@ -77,7 +77,8 @@ class Estimate(NamedTuple):
 def written(result: Result) -> str:
     """Return a result's figure as every table and sentence writes it."""
     if result.subject.unit == "seconds" and result.value:
-        return Estimate.of(result).as_time
+        rate = f" ({per_second(result.throughput)})" if result.throughput else ""
+        return Estimate.of(result).as_time + rate
     return quantity(result.figure or 0, result.subject.unit)
 
 

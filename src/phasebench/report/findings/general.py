@@ -1,9 +1,11 @@
 """What can be said of any workload: the fastest backend, break-even, crossover and growth."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations, product
 from typing import Any
 
+from ...model.units import quantity
 from . import wording
 from .answer import Answer
 from .claims import Choice, Lead, Leads, Payback, Totals, calls_up_to, span
@@ -13,6 +15,8 @@ from .model import Axes, Chart, Curve, Finding, WorkloadResults
 # Past this many, the table says the rest.
 MOST_VARIANTS = 6
 MOST_CALLS = 10**6
+# An error is worth a caveat if it is this many times another, and more than rounding in float32.
+LESS_EXACT, ROUNDING = 10, 1e-7
 
 
 def _context(held: Mapping[str, Any] | Axes) -> str:
@@ -108,6 +112,25 @@ def _named(axis: str, value: object) -> str:
     return value if isinstance(value, str) else f"{axis} = {value}"
 
 
+def _errors_in_words(contest: Contest, names: Iterable[str]) -> str:
+    errors, figures = contest.errors(), contest.figures[contest.sizes[-1]]
+    parts = [
+        f"{name} takes {figures[name].as_time} with an error of {quantity(errors[name], 'error')}"
+        for name in list(names)[:MOST_VARIANTS]
+    ]
+    return wording.listed(parts)
+
+
+def _inexactness(contest: Contest) -> list[str]:
+    errors = contest.errors()
+    if len(errors) < 2:
+        return []
+    fastest, closest = next(iter(errors)), min(errors, key=lambda name: errors[name])
+    if errors[fastest] <= LESS_EXACT * max(errors[closest], ROUNDING):
+        return []
+    return [f"The fastest is less exact: {_errors_in_words(contest, [fastest, closest])}."]
+
+
 def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[Finding]:
     for axis in results.axis_names:
         values = results.values(axis)
@@ -125,6 +148,8 @@ def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[F
             )
             sentences.append(choice.sentence)
             charts.append(chart)
+            if len(errors := contest.errors()) > 1:
+                sentences.append(wording.sentence(_errors_in_words(contest, errors), context))
             for stretch in choice.stretches[:1] if len(contest.sizes) > 1 else ():
                 first, size = stretch.rivals[0], stretch.sizes[-1]
                 figures = contest.figures[size]
@@ -133,8 +158,8 @@ def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[F
                 sentences.append(
                     wording.sentence(f"{span([size], contest)}, {first} is {lead}", context)
                 )
-        if len(sentences) > 2 * MOST_VARIANTS:
-            sentences[2 * MOST_VARIANTS :] = ["The other comparisons are only in the table."]
+        if len(sentences) > 3 * MOST_VARIANTS:
+            sentences[3 * MOST_VARIANTS :] = ["The other comparisons are only in the table."]
         if sentences:
             yield Finding(f"The fastest {axis}", sentences, charts[:MOST_VARIANTS], ("steady",))
 
@@ -186,7 +211,7 @@ def answer(results: WorkloadResults) -> Answer | None:
                 contest, _titled("One warm call", shown), context=_context(shown)
             )
             payback = Payback.of(contest)
-            return Answer.of(
-                [choice, payback], [contest], [chart, payback.chart() if payback else None]
-            )
+            charts = [chart, payback.chart() if payback else None]
+            found = Answer.of([choice, payback], [contest], charts)
+            return replace(found, remarks=_inexactness(contest))
     return None

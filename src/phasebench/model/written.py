@@ -1,0 +1,128 @@
+"""A benchmark that a project has already, in asv's form or as a test, and that runs as written."""
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..backends import Backend
+from . import phases
+from .cell import RESULT, Cell, Value, with_params
+from .phases import METRIC, STEADY, Phase
+
+# It chooses its own framework and device. Its worker gets JAX's variables, which include NumPy's.
+AS_WRITTEN = Backend("", "jax")
+# By how asv's name for a function starts. Any other kind tracks a number.
+ASV_KINDS = {
+    r"Time(raw)?[A-Z_]|time(raw)?_": STEADY,
+    r"PeakMem[A-Z_]|peakmem_": phases.PEAK_MEMORY,
+    r"Mem[A-Z_]|mem_": phases.OBJECT_SIZE,
+}
+
+
+def is_test(name: str) -> bool:
+    return "::" in name
+
+
+def literal(text: str) -> Any:
+    """Return the value of one of asv's parameters, if it is a number or a text."""
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+    return value if isinstance(value, int | float | str) else text
+
+
+def metric_name(key: str) -> str:
+    """A dot would end a method's name."""
+    return METRIC + key.removeprefix(METRIC).replace(".", "_")
+
+
+def main_phase_of(benchmark: str, unit: str = "") -> Phase:
+    function = benchmark.rpartition(".")[2]
+    if is_test(benchmark):
+        return STEADY
+    kinds = (phase for start, phase in ASV_KINDS.items() if re.match(start, function))
+    return next(kinds, None) or phases.named(metric_name(function), unit)
+
+
+def split_method(method: str, unit: str = "") -> tuple[str, Phase]:
+    """Return the benchmark and the phase whose results are stored under this name."""
+    benchmark, _, ending = method.rpartition(".")
+    is_further_phase = ending in (phases.FIRST_COMPILE.name, STEADY.name)
+    if is_further_phase or (is_test(benchmark) and ending.startswith(METRIC)):
+        return benchmark, phases.named(ending, unit)
+    return method, main_phase_of(method, unit)
+
+
+def label_of(benchmark: str, params: Sequence[str]) -> str:
+    """Return what asv or pytest calls it."""
+    return with_params(benchmark, params) if params else benchmark
+
+
+def table_of(benchmark: str) -> str:
+    """Return its test file, or its class or module."""
+    return benchmark.partition("::")[0] if is_test(benchmark) else benchmark.rpartition(".")[0]
+
+
+@dataclass(frozen=True)
+class WrittenCell(Cell):
+    """Its `benchmark` is asv's whole name for a function, or the node id of a test."""
+
+    reprs: tuple[str, ...] = ()  # of its parameters, by which commits are matched
+    unit: str = ""  # of what it tracks
+    pytest_root: str = ""  # the folder that pytest runs in
+    pytest_arguments: tuple[str, ...] = ()
+
+    is_written: ClassVar[bool] = True
+
+    @property
+    def is_test(self) -> bool:
+        return is_test(self.benchmark)
+
+    @property
+    def main_phase(self) -> Phase:
+        return main_phase_of(self.benchmark, self.unit)
+
+    @property
+    def modules(self) -> list[str]:
+        return [self.workload, "conftest"] if self.is_test else [self.workload]
+
+    @property
+    def table(self) -> str:
+        return table_of(self.benchmark)
+
+    @property
+    def backend(self) -> Backend:
+        return AS_WRITTEN
+
+    @property
+    def params(self) -> dict[str, Value]:
+        return dict(self.axes)
+
+    @property
+    def asv_params(self) -> tuple[str, ...]:
+        return self.reprs
+
+    @property
+    def size(self) -> tuple[Value, ...]:
+        """No answer sets two of them side by side, so each is measured alone."""
+        return self.reprs
+
+    @property
+    def label(self) -> str:
+        return label_of(self.benchmark, self.reprs)
+
+    def method(self, phase: Phase) -> str:
+        if phase.name == self.main_phase.name and not self.is_test:
+            return self.benchmark
+        return f"{self.benchmark}.{phase.name}"
+
+    def is_named_by(self, pattern: str, phase: Phase | None) -> bool:
+        if pattern.strip() in (self.label, f"{self.label} {phase.name if phase else RESULT}"):
+            return True
+        with suppress(re.error):
+            return re.search(pattern, self.label) is not None
+        return False

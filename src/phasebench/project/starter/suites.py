@@ -1,0 +1,42 @@
+"""Notices the benchmarks that a repository has already, and what they need installed."""
+
+import os
+import re
+from pathlib import Path
+
+from ..git import Git
+from ..packaging import Packaging
+from ..pyproject import read_pyproject, tool_table, workspace_root
+
+ASV_FUNCTION = re.compile(rb"def (time|timeraw|track|mem|peakmem)_\w+\(")
+USES_FIXTURE = r"(def test.*[(, ]|^ +)(codspeed_)?benchmark *[,):]|mark\.(codspeed_)?benchmark"
+TEST_FILES = (":(glob)**/test_*.py", ":(glob)**/*_test.py")
+
+
+def has_plain_benchmarks(folder: Path) -> bool:
+    texts = (file.read_bytes() for file in folder.rglob("*.py"))
+    return any(ASV_FUNCTION.search(text) and b"phasebench" not in text for text in texts)
+
+
+def benchmark_tests(git: Git) -> Path | None:
+    """Return the file or the folder that holds all the tests which time something."""
+    options = "--untracked", "-l", "-z", "-E", USES_FIXTURE, "--", *TEST_FILES
+    files = os.fsdecode(git.raw("grep", *options, accepted=(0, 1))).split("\0")[:-1]
+    return git.root / os.path.commonpath(files) if files else None
+
+
+def needs_of_tests(source: Path) -> Packaging:
+    """Return the group or the extra that has pytest's timers, or else pytest."""
+    root = workspace_root(source) or source
+    extras = read_pyproject(source).get("project", {}).get("optional-dependencies", {})
+    groups = dict(tool_table(source, "poetry").get("group", {}))
+    for folder in (root, source):
+        groups |= read_pyproject(folder).get("dependency-groups", {})
+    choices = [(Packaging(groups=(name,)), name, str(own)) for name, own in groups.items()]
+    choices += [(Packaging(extras=(name,)), name, str(own)) for name, own in extras.items()]
+    choices.sort(key=lambda choice: ("bench" not in choice[1], "test" not in choice[1]))
+    for wanted in (r"pytest[-_](benchmark|codspeed)", r"'pytest\b"):
+        for packaging, _, listed in choices:
+            if re.search(wanted, listed):
+                return packaging
+    return Packaging()

@@ -1,0 +1,131 @@
+"""Declares the benchmarks that a project has already. It runs in the process that lists them."""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from importlib import util
+from itertools import product
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..asv.internals import described, plain_benchmarks
+from ..methods import Phases
+from ..model import phases
+from ..model.attributes import Attributes
+from ..model.cell import Cell
+from ..model.declaration import Declaration
+from ..model.phases import Phase
+from ..model.source import digest_of
+from ..model.written import WrittenCell, literal
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenDeclaration(Declaration):
+    """One of asv's functions with all its parameters, or one test."""
+
+    own_cells: Sequence[WrittenCell] = field(default=())
+    skip: str = ""  # why it never runs
+
+    @classmethod
+    def of(
+        cls, cells: Sequence[WrittenCell], about: Mapping[str, Any], skip: str = ""
+    ) -> "WrittenDeclaration":
+        """`about` is asv's description of it."""
+        first = cells[0]
+        measured = [first.main_phase]
+        methods = {first.method(first.main_phase): about}
+        is_call = first.main_phase is phases.STEADY and "timeraw_" not in first.benchmark.lower()
+        if is_call and util.find_spec("jax"):
+            measured.append(phases.FIRST_COMPILE)
+            name = first.method(phases.FIRST_COMPILE)
+            methods[name] = {**about, "name": name, "pretty_name": name}
+        return cls(
+            name=first.benchmark,
+            folder=first.folder,
+            workload=first.workload,
+            version=first.version,
+            declared_backends=(),
+            axes={},
+            phases=measured,
+            profile=str,
+            exclude=str,
+            env={},
+            agree=(),
+            optional=frozenset(),
+            owner=first.owner,
+            attributes=first.attributes,
+            title=first.title,
+            expected_seconds={},
+            methods=methods,
+            own_cells=cells,
+            skip=skip,
+        )
+
+    def cells(self) -> Iterator[Cell]:
+        return (replace(cell, digest=self.digest) for cell in self.own_cells)
+
+    def catalogue(self) -> dict[str, Any]:
+        return dict(self.methods)
+
+    def profile_of(self, cell: Cell) -> str:
+        return "quick"
+
+    def obstacle(self, cell: Cell, phase: Phase) -> str | None:
+        return self.skip or None
+
+
+def _timeouts(benchmark: Any) -> dict[str, Attributes]:
+    """As under asv, its set-up is held to the same limit."""
+    own = float(benchmark.timeout or 0)
+    longest = max(own, float(benchmark.setup_cache_timeout or 0)) if own else 0
+    return {"": Attributes(timeout=longest), phases.STEADY.name: Attributes(timeout=own)}
+
+
+def declared_for_asv(module: ModuleType, folder: Path) -> Iterator[WrittenDeclaration]:
+    for benchmark in plain_benchmarks(module, left_out=Phases):
+        cells = [
+            WrittenCell(
+                benchmark=benchmark.name,
+                workload=module.__name__,
+                version=benchmark.version,
+                backend_name="",
+                axes=tuple(zip(benchmark.param_names, map(literal, reprs), strict=True)),
+                folder=str(folder),
+                owner=module.__name__,
+                attributes=_timeouts(benchmark),
+                reprs=reprs,
+                unit=str(benchmark.unit),
+            )
+            for reprs in product(*benchmark.params)
+        ]
+        if cells:
+            yield WrittenDeclaration.of(cells, described(benchmark))
+
+
+def declared_test(
+    test: Any, root: Path, folder: Path, arguments: Sequence[str]
+) -> WrittenDeclaration:
+    from _pytest.skipping import evaluate_skip_marks
+
+    code = ""
+    with suppress(OSError, TypeError, AttributeError):
+        code = inspect.getsource(test.function)
+    module = ".".join(Path(test.nodeid.partition("::")[0]).with_suffix("").parts)
+    cell = WrittenCell(
+        benchmark=test.nodeid,
+        workload=module,
+        version=digest_of(code),
+        backend_name="",
+        axes=(),
+        folder=str(folder),
+        owner=module,
+        pytest_root=str(root),
+        pytest_arguments=tuple(arguments),
+    )
+    about = {"name": cell.method(phases.STEADY), "type": "time", "unit": "seconds", "code": ""}
+    about |= {"version": cell.version}
+    skip = evaluate_skip_marks(test)
+    reason = f"pytest skips it: {skip.reason}"[:200] if skip else ""
+    return WrittenDeclaration.of([cell], {**about, "params": [], "param_names": []}, reason)

@@ -1,0 +1,87 @@
+"""A worker's side of its channel, whatever kind of subject it holds."""
+
+import platform
+import re
+import traceback
+from collections.abc import Callable, Iterable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from ..backends.catalogue import FRAMEWORKS
+from ..errors import Blame, CellError, Status
+from ..model import machine
+from ..model.redaction import without_secrets
+from .requests import Reply, Request, Start
+
+LIBRARY = re.compile(
+    rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench|asv_runner|_pytest|pluggy)/"
+    r"|/python3[.0-9]*/(?!site)"
+)
+Remedy = Callable[[Exception], str]
+
+
+def surroundings_of(start: Start, packages: Iterable[str], device: str) -> dict[str, Any]:
+    """Return what a result records about where it was measured."""
+    from importlib import metadata
+
+    from threadpoolctl import threadpool_info
+
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in packages}
+    return {
+        "python": platform.python_version(),
+        "versions": {name: found.version for name, found in installed.items() if found},
+        "device": device,
+        "threads": len(start.cores),
+        "blas_threads": sorted({pool["num_threads"] for pool in threadpool_info()}),
+    }
+
+
+def as_cell_error(error: BaseException, start: Start, remedy: str = "") -> CellError:
+    if isinstance(error, CellError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    # The user's own line says more than one deep inside a framework.
+    where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
+    summary = " ".join(without_secrets(str(error)).split())[:500]
+    reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
+    blame = Blame.ENVIRONMENT if isinstance(error, ImportError | MemoryError) else Blame.UNKNOWN
+    if isinstance(error, ImportError) and where.filename.startswith(start.cell.folder):
+        # If the commit holds that whole module, then it is the install that failed.
+        whole = isinstance(error, ModuleNotFoundError) and error.name in start.modules
+        blame = blame if whole else Blame.ABSENT
+    if isinstance(error, ModuleNotFoundError):
+        reason += (
+            ". Add it to the project's dependencies, or if an extra or a dependency group "
+            "holds it, name that with `phasebench init --extra NAME` or `--group NAME`"
+        )
+    elif remedy:
+        reason = f"{remedy}. The error was {reason}"
+    return CellError(Status.FAILED, reason, blame)
+
+
+class Conversation:
+    """One request always waits for its answer, so a loop can leave it to another."""
+
+    def __init__(self, channel: Connection) -> None:
+        self._channel = channel
+        self.start: Start = channel.recv()  # the latest
+        self.request: Request[Any] = self.start
+
+    def serve(
+        self,
+        answer: Callable[[Request[Any]], Any],
+        until: Callable[[Request[Any]], bool] = lambda request: False,
+        remedy: Remedy = lambda error: "",
+    ) -> None:
+        while not until(self.request):
+            try:
+                self._channel.send(Reply(answer(self.request), None, machine.peak_memory()))
+            except Exception as raised:
+                advice = "" if isinstance(raised, CellError) else remedy(raised)
+                error = as_cell_error(raised, self.start, advice)
+                ending = error.status, error.reason, error.blame
+                self._channel.send(Reply(None, ending, machine.peak_memory()))
+            self.request = self._channel.recv()
+            if isinstance(self.request, Start):
+                self.start = self.request

@@ -1,0 +1,1 @@
+"""Subjects that run as they are written: asv's plain benchmarks, and tests."""
