@@ -17,7 +17,8 @@ description = ""
 
 [dependency-groups]
 docs = ["does-not-exist"]
-tests = ["pytest-benchmark", "pytest-codspeed", "pytest-xdist"]
+bench = ["pytest-benchmark", "pytest-codspeed"]
+tests = ["pytest-xdist"]
 
 [tool.pytest.ini_options]
 addopts = "--benchmark-skip --benchmark-min-rounds 3 -n 2 --strict-markers"

@@ -158,7 +158,8 @@ def _list_tests(tests: Tests, modules: frozenset[str], found: Listing) -> None:
     lister = Lister()
     lister.run(tests.root, tests.folder, tests.arguments, of_the_commit(modules, tests.folder))
     if lister.failure:
-        raise UserError(lister.failure)
+        remedy = ". Name the group or extra that has it, with `phasebench init --group NAME`"
+        raise UserError(lister.failure + (remedy if "No module named" in lister.failure else ""))
     found.unlisted |= lister.errors
 
 

@@ -26,17 +26,20 @@ def benchmark_tests(git: Git) -> Path | None:
 
 
 def needs_of_tests(source: Path) -> Packaging:
-    """Return the group or the extra that has pytest's timers, or else pytest."""
+    """Return the group or the extra that has pytest's timers, and the one for the tests."""
     root = workspace_root(source) or source
     extras = read_pyproject(source).get("project", {}).get("optional-dependencies", {})
     groups = dict(tool_table(source, "poetry").get("group", {}))
     for folder in (root, source):
         groups |= read_pyproject(folder).get("dependency-groups", {})
-    choices = [(Packaging(groups=(name,)), name, str(own)) for name, own in groups.items()]
-    choices += [(Packaging(extras=(name,)), name, str(own)) for name, own in extras.items()]
-    choices.sort(key=lambda choice: ("bench" not in choice[1], "test" not in choice[1]))
-    for wanted in (r"pytest[-_](benchmark|codspeed)", r"'pytest\b"):
-        for packaging, _, listed in choices:
-            if re.search(wanted, listed):
-                return packaging
-    return Packaging()
+    offered = [("group", *each) for each in groups.items()]
+    offered += [("extra", *each) for each in extras.items()]
+    offered.sort(key=lambda each: ("bench" not in each[1], "test" not in each[1]))
+    chosen: dict[str, dict[str, None]] = {"extra": {}, "group": {}}
+    # A conftest.py that the benchmarks share with other tests needs what those need.
+    for wanted, in_name in ((r"pytest[-_](benchmark|codspeed)", ""), (r"'pytest\b", "test")):
+        for kind, name, listed in offered:
+            if in_name in name and re.search(wanted, str(listed)):
+                chosen[kind][name] = None
+                break
+    return Packaging(tuple(chosen["extra"]), tuple(chosen["group"]))
