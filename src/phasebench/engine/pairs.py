@@ -139,9 +139,9 @@ class WorkerPair:
         """Take turns at the phase's pace. `settling` turns would settle a gross change."""
         pace = phase.by_turns.pace
         requests = {side: Take(phase.name, size, watch=True) for side, size in sizes.items()}
-        samples = {
-            side: Samples(0, keep_disturbed=False, fewest_calls=pace.calls) for side in sizes
-        }
+        # Such suites are large and their calls slow, so a hundred in each pair would decide little.
+        calls = 0 if self.lives[HEAD].cell.is_written else pace.calls
+        samples = {side: Samples(0, keep_disturbed=False, fewest_calls=calls) for side in sizes}
         for count, (taken, seconds) in enumerate(self.turns(requests), 1):
             for side, sample in taken.items():
                 samples[side].add(sample)
