@@ -32,8 +32,8 @@ def needs_of_tests(source: Path) -> Packaging:
     groups = dict(tool_table(source, "poetry").get("group", {}))
     for folder in (root, source):
         groups |= read_pyproject(folder).get("dependency-groups", {})
-    offered = [("group", *each) for each in groups.items()]
-    offered += [("extra", *each) for each in extras.items()]
+    offered = [("group", name, listed) for name, listed in groups.items()]
+    offered += [("extra", name, listed) for name, listed in extras.items()]
     offered.sort(key=lambda each: ("bench" not in each[1], "test" not in each[1]))
     chosen: dict[str, dict[str, None]] = {"extra": {}, "group": {}}
     # A conftest.py that the benchmarks share with other tests needs what those need.
