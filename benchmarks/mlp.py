@@ -35,3 +35,21 @@ class WideMLP(Phases):
 
     version = "1"
     expected_seconds = {"numpy": 12, "jax": 30, "nabla": 130, "torch": 60, "nabla25": 60}
+
+
+@benchmark(
+    workload="phasebench_suite.mlp_large:LargeMLP",
+    backends=["jax-jit"],
+    gpus=[1, 8],
+    profile="standard",
+    exclude=lambda backend, gpus: "it is for jax-for-h100" if backend.executes else None,
+)
+class LargeMLP(Phases):
+    """Gradient descent on an MLP of 1.6 billion parameters, compiled for GPUs.
+
+    time_setup: never timed, since its inputs are shapes alone.
+    time_compile: tracing the training step, and compiling it for the GPUs.
+    time_steady: never timed, since nothing runs.
+    """
+
+    version = "1"

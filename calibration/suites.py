@@ -66,7 +66,11 @@ LIBRARIES = {
     ),
     "optimistix": Library(
         "HEAD",
-        ("--pytest=benchmarks", "-k", "runtime and not scipy and (problem0] or problem1])"),
+        (
+            *("--pytest=benchmarks", "-k", "runtime and not scipy and (problem0] or problem1])"),
+            # Its benchmarks import SciPy, which only earlier releases of JAX brought along.
+            *("--base-with=scipy", "--head-with=scipy"),
+        ),
         "optimistix/_solver/quasi_newton.py",
         "        inner = tree_dot(grad_diff, y_diff)\n",
         "        inner *= jax.lax.fori_loop(0, 3000, lambda _, x: jnp.cos(x), inner) < 2\n",

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from .errors import UserError as UserError
     from .inprocess import race as race
     from .inprocess import timeit as timeit
+    from .inprocess.footprint import footprint as footprint
     from .methods import Phases as Phases
+    from .script import explain as explain
     from .workload import Distance as Distance
     from .workload import Inputs as Inputs
     from .workload import Mode as Mode
@@ -33,7 +35,9 @@ else:
         "decorator": ("benchmark",),
         "errors": ("ProofFailed", "UserError"),
         "inprocess": ("race", "timeit"),
+        "inprocess.footprint": ("footprint",),
         "methods": ("Phases",),
+        "script": ("explain",),
         "workload": ("Distance", "Inputs", "Mode", "Program", "Trace", "Unsupported", "Workload"),
     }
     # A benchmark file that imports `*` runs in workers, which have only NumPy and its framework.

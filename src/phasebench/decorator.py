@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from . import conventions
 from .asv.methods import asv_members
-from .backends.catalogue import BACKENDS, FRAMEWORKS
+from .backends.catalogue import BACKENDS, FOR_ABSENT_GPUS, FRAMEWORKS
 from .errors import UserError
 from .methods import Phases
 from .model import phases
@@ -123,6 +123,12 @@ def _declare(
     # A user who lists such a backend, or writes no other program, has asked for it.
     if (own and backends) or optional == set(chosen):
         optional = frozenset()
+    # Whatever JAX compiles as one program, it can compile for a GPU.
+    if workload and any(
+        BACKENDS[each].lowers and BACKENDS[each].framework == "jax" for each in chosen
+    ):
+        added = [name for name in FOR_ABSENT_GPUS if name not in chosen]
+        chosen, optional = [*chosen, *added], optional | set(added)
     smallest = profile if callable(profile) else lambda **cell: profile
     written = list(conventions.own_phases(definition, ["backend", *axes]))
     if written and not workload:
@@ -146,7 +152,7 @@ def _declare(
         version=version,
         declared_backends=chosen,
         axes={axis: list(values) for axis, values in axes.items()},
-        phases=measured,
+        declared_phases=measured,
         profile=smallest,
         exclude=exclude,
         env=dict(env),

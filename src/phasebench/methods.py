@@ -82,6 +82,21 @@ class Phases:
         return self._sample("device_memory")
 
     @_once_declared
+    def track_gpu_memory(self, *params: object) -> Any:
+        """Report the peak memory that the compiler plans on each of the GPUs."""
+        return self._sample("gpu_memory")
+
+    @_once_declared
+    def track_output_memory(self, *params: object) -> Any:
+        """Report the bytes of the outputs, on each GPU, that reuse no donated argument."""
+        return self._sample("output_memory")
+
+    @_once_declared
+    def track_communication(self, *params: object) -> Any:
+        """Report the bytes that the collectives of a call give each GPU."""
+        return self._sample("communication")
+
+    @_once_declared
     def track_error(self, *params: object) -> Any:
         """Report how far the result is from the reference."""
         return self._sample("error")

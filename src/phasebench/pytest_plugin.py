@@ -1,6 +1,7 @@
 """The `phasebench` fixture. pytest loads this in every project, so it imports next to nothing."""
 
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -30,7 +31,13 @@ class Timer:
 
         result = race(functions, *args, **kwargs)
         self._test.user_properties.append((PROPERTY, repr(result)))
+        if result.failures:
+            raise next(iter(result.failures.values()))
         return result
+
+    def __getattr__(self, name: str) -> Any:
+        """Inside a test the fixture has the package's name, so it offers the package's names."""
+        return getattr(import_module("phasebench"), name)
 
 
 @pytest.fixture

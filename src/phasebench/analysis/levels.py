@@ -1,5 +1,6 @@
 """Did a figure change that each process gives once, such as its memory? A rule decides."""
 
+import math
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -26,9 +27,16 @@ class LevelTest:
     phase: Phase
     threshold: float
     pairs: list[tuple[float, float]] = field(default_factory=list)  # the base's, the head's
+    limit: float = math.inf  # to pass it is a change, however small
+
+    @property
+    def passes_limit(self) -> bool:
+        return any(before <= self.limit < after for before, after in self.pairs)
 
     @property
     def _shifts(self) -> set[Shift]:
+        if self.passes_limit:
+            return {Shift.SLOWER}
         return {level_shift(self.phase, *pair, self.threshold) for pair in self.pairs}
 
     @property

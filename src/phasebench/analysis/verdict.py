@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..model.cell import Cell, with_params
-from ..model.phases import BY_NAME, BY_TURNS, METRIC, Phase
+from ..model.phases import BY_NAME, BY_TURNS, GPU_MEMORY, METRIC, Phase
 
 FORMAT = 1
 # An unsure steady cell that could still be this much slower keeps the verdict from passing.
@@ -71,6 +71,7 @@ class Why:
     base: dict[str, Any] = field(default_factory=dict)
     head: dict[str, Any] = field(default_factory=dict)
     files: str = ""  # where the programs and profiles are
+    quoted: dict[str, str] = field(default_factory=dict)  # the text of the lines that it names
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Why":
@@ -236,10 +237,11 @@ class CellVerdict:
 
 
 def _telling(phases: Sequence[CellVerdict]) -> CellVerdict:
-    """Return the phase that stands for its cell: the worst news, or else steady time."""
+    """Return the phase that stands for its cell: the worst news, or else its main one."""
     ordered = sorted(phases, key=lambda each: each.order)
     news = [v for v in ordered if v.change not in (Shift.UNSURE, Shift.SAME) or v.doubtful]
-    return (news or [each for each in ordered if each.decisive] or ordered)[0]
+    main = [each for each in ordered if each.decisive or each.phase == GPU_MEMORY.name]
+    return (news or main or ordered)[0]
 
 
 @dataclass

@@ -97,10 +97,10 @@ def _rounds(declaration: Declaration, phase: Phase, settings: Settings) -> int:
 
 def _need(declaration: Declaration, cell: Cell, phase: Phase, settings: Settings) -> int | str:
     """Return how many profiles larger the cell is than the one in use, or why it cannot run."""
-    if reason := declaration.obstacle(cell, phase):
-        return reason
     if cell.backend_name not in declaration.backends:
         return f"{cell.backend_name} runs only if PHASEBENCH_BACKENDS names it"
+    if reason := declaration.obstacle(cell, phase):
+        return reason
     return max(0, declaration.smallest_profile(cell, phase).rank - settings.profile.rank)
 
 

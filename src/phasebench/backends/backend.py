@@ -19,6 +19,7 @@ class Backend:
     caches: bool = True  # if it compiles, it keeps the programs on disk
     tunes: bool = False  # it tries kernels as it compiles, and its process never forgets which won
     successor: str = ""  # the backend that took its place in a later API
+    executes: bool = True  # otherwise it only compiles, for a device that is not there
 
     @property
     def compiles_afresh(self) -> bool:

@@ -36,3 +36,5 @@ for _entry in sorted(metadata.entry_points(group=GROUP), key=lambda entry: entry
 
 _ALL = (backend for framework in FRAMEWORKS.values() for backend in framework.backends)
 BACKENDS = {backend.name: backend for backend in sorted(_ALL, key=lambda b: b.device != "cpu")}
+FOR_ABSENT_GPUS = [name for name, backend in BACKENDS.items() if not backend.executes]
+PACKAGES = {p.name: (framework, p) for framework in FRAMEWORKS.values() for p in framework.packages}

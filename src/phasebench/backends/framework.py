@@ -20,6 +20,7 @@ class Package:
     companions: tuple[str, ...] = ()  # compiled packages that are released with it
     with_dependencies: bool = True
     gpu_extra: Callable[[str], str] | None = None  # by version, what makes it run on a GPU
+    gpu_plug_ins: tuple[str, ...] = ()  # what such extras install, which works with one release
     obstacle: Callable[[str], str] = lambda version: ""  # why a release cannot run at all
 
 

@@ -21,6 +21,7 @@ from .backend import Backend
 from .framework import Framework, Package
 from .inspector import Inspector
 from .runtime import Counts, Positions, Runtime, Traced, require, require_waitable, tensors_to_numpy
+from .xla.gpus import CARDS, OWN, release_of
 from .xla.inspector import COMPILE_EVENT, XlaInspector
 from .xla.jaxpr import constants, count_operations, removed_work
 from .xla.settings import SETTINGS
@@ -350,7 +351,7 @@ def _wait_for_each(arrays: tuple[Array, ...]) -> None:
 
 
 def _cuda_extra(version: str) -> str:
-    return "cuda12" if re.match(r"0\.[0-6]\b", version) else "cuda13"
+    return "cuda12" if release_of(version) < (0, 7, 2) else "cuda13"
 
 
 def _platform_obstacle() -> str:
@@ -368,6 +369,9 @@ _JIT = replace(
     baseline=_EAGER.name,
 )
 
+FOR_GPU = "jax-for-"
+_FOR_GPU = replace(_JIT, device="absent", default=False, baseline="", executes=False)
+
 JAX = Framework(
     "jax",
     (
@@ -382,13 +386,21 @@ JAX = Framework(
             tunes=True,
             baseline="jax-eager-gpu",
         ),
+        *(replace(_FOR_GPU, name=FOR_GPU + gpu) for gpu in (*CARDS, OWN)),
     ),
     JaxRuntime,
     versions=("numpy", "scipy", "jax", "jaxlib"),
     compile_seconds=2,
     preloaded=("jax",),
     packages=(
-        Package("jax", ("jax",), module="jax", companions=("jaxlib",), gpu_extra=_cuda_extra),
+        Package(
+            "jax",
+            ("jax",),
+            module="jax",
+            companions=("jaxlib",),
+            gpu_extra=_cuda_extra,
+            gpu_plug_ins=tuple(f"jax-cuda{n}-{p}" for n in (12, 13) for p in ("plugin", "pjrt")),
+        ),
     ),
     gpu_pin_file="requirements-gpu.txt",
     obstacle=_platform_obstacle,

@@ -98,6 +98,12 @@ class Loads(Inspector):
 
 
 class NablaRuntime(Runtime):
+    @classmethod
+    def before_imports(cls, backend: Backend) -> None:
+        if backend.device == "cpu":
+            # MAX otherwise opens every GPU, and holds some of its memory.
+            os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
+
     def __init__(self, backend: Backend, cache: Path) -> None:
         super().__init__(backend, cache)
         eager_graph = backend.mode == "eager-graph"
@@ -197,8 +203,8 @@ NABLA = Framework(
     dropped=r"(MODULAR|MOJO|MAX|NABLA)_|(EAGER_MAX_GRAPH|VERIFY_EAGER_SHAPES)$",
     variables=lambda threads, cache: {
         "MODULAR_CACHE_DIR": str(cache),
-        # By default it reserves most of a GPU's memory, which several live workers have to share.
-        "MODULAR_DEVICE_CONTEXT_MEMORY_MANAGER_SIZE_PERCENT": "0",
+        # By default its buffer cache takes most of a GPU, which several live workers share.
+        "MODULAR_DEVICE_CONTEXT_MEMORY_MANAGER_SIZE_PERCENT": "5",
         "MODULAR_TELEMETRY_ENABLED": "false",
         "MODULAR_CRASH_REPORTING_ENABLED": "false",
     },

@@ -12,7 +12,7 @@ COMMANDS = {
     "check": "validate cells against their references, without timing",
     "compare": "say whether HEAD is slower than BASE",
     "bisect": "find the first commit or release that is slower",
-    "explain": "say where one cell's time and memory go",
+    "explain": "say where the time of a script or of one cell goes",
     "history": "measure the releases or the commits of a framework",
     "merge": "add other results to this project's, or make one verdict of shards",
     "site": "build the site in .asv/html",
@@ -37,8 +37,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if name in argv[:1]:
             module = import_module(f".{name}", __name__)
             module.add_arguments(own)
+            end = argv.index("--") if "--" in argv and name == "explain" else len(argv)
+            given = argparse.Namespace(main=module.main, passed_on=argv[end + 1 :])
             # Intermixed, or a positional that may be absent is settled at the first option.
-            return own.parse_intermixed_args(argv[1:], argparse.Namespace(main=module.main))
+            return own.parse_intermixed_args(argv[1:end], given)
     return parser.parse_args(argv)
 
 

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..backends.catalogue import PACKAGES
 from ..errors import Status
 from ..project.layout import Project
 from ..report.measurements import print_if_idle
@@ -10,7 +11,6 @@ from ..report.steps import print_gaps, print_steps
 from ..report.terminal import say
 from ..session.history import history
 from ..session.options import HistoryOptions
-from ..targets.recipe import PACKAGES
 from .options import add_history_options, add_upstream_options, read_options
 from .site import build_and_announce
 

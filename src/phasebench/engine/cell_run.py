@@ -37,7 +37,8 @@ class CellRun:
 
     @property
     def checked_against_another(self) -> bool:
-        return self.life.validated is not None and not (self.error or self.is_own_witness)
+        has_run = self.life.validated is not None and self.cell.backend.executes
+        return has_run and not (self.error or self.is_own_witness)
 
     @property
     def is_alive(self) -> bool:

@@ -8,8 +8,10 @@ from itertools import islice
 from ..errors import CellError
 from ..model.cell import Cell
 from ..model.evidence import Evidence
-from ..model.phases import BY_TURNS, PEAK_MEMORY, Phase, Sampling, in_sampling_order
-from ..worker.requests import Apportion, Describe
+from ..model.phases import BY_TURNS, PEAK_MEMORY, STEADY, Phase, Sampling, in_sampling_order
+from ..script.account import Account
+from ..worker.proofs import STEADY_SAMPLE
+from ..worker.requests import AccountFor, Apportion, Describe, Validated
 from .life import Life
 from .pairs import BASE, HEAD, SideFailed, Sides, WorkerPair
 from .turns import batch_for
@@ -25,6 +27,7 @@ class Gathered:
     evidence: dict[str, Evidence]  # by side
     seen: dict[Phase, float] = field(default_factory=dict)  # the ratio between these workers
     errors: dict[str, CellError] = field(default_factory=dict)
+    validated: dict[str, Validated | None] = field(default_factory=dict)
 
 
 def _look(pair: WorkerPair, phase: Phase, found: Gathered) -> None:
@@ -42,12 +45,15 @@ def _look(pair: WorkerPair, phase: Phase, found: Gathered) -> None:
 
 def _gather(pair: WorkerPair, cell: Cell, phases: Collection[Phase], found: Gathered) -> None:
     pair.compile_first(cold=False, timed=False)
-    pair.at_once(lambda life: life.read_figures([PEAK_MEMORY]))
+    figures = [PEAK_MEMORY] if cell.backend.executes else []
+    pair.at_once(lambda life: life.read_figures(figures))
     found.evidence = pair.base_then_head(lambda life: life.ask(Describe()))
     for side, life in pair.lives.items():
         found.evidence[side].versions = life.environment["versions"]
-        found.evidence[side].peak_memory = life.figures[PEAK_MEMORY].value
+        if figures:
+            found.evidence[side].peak_memory = life.figures[PEAK_MEMORY].value
     pair.base_then_head(Life.validate)
+    found.validated = {side: life.validated for side, life in pair.lives.items()}
     pair.group.move_to_timing_cores()
     two_sided = len(pair.lives) > 1
     for phase in in_sampling_order([phase for phase in BY_TURNS if phase in phases]):
@@ -70,3 +76,16 @@ def gather(sides: Sides, cell: Cell, phases: Collection[Phase]) -> Gathered:
     except SideFailed as failure:
         found.errors = failure.errors
     return found
+
+
+def account_of_recompiles(sides: Sides, cell: Cell, gathered: Gathered) -> Account | None:
+    """Return that of the head's first calls, if any but the first compiled."""
+    error, validated = gathered.errors.get(HEAD), gathered.validated.get(HEAD)
+    has_failed = error is not None and error.reason.startswith(STEADY_SAMPLE)
+    if cell.backend.framework != "jax" or not (has_failed or (validated and validated.recompiles)):
+        return None
+    try:
+        with sides.pair(cell, inspected=[STEADY]) as pair:
+            return pair.answers(AccountFor())[HEAD]
+    except SideFailed:
+        return None

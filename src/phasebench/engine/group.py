@@ -78,7 +78,7 @@ class Group:
 
     def add(self, target: Target, cell: Cell, cache: Path) -> Life:
         cores = self._places[len(self._lives) % len(self._places)]
-        target, deadline = target.of(cell.backend.framework), self._engine.settings.deadline
+        target, deadline = target.of(cell.backend), self._engine.settings.deadline
         launch = Launch(target, cell, cache, cores, deadline)
         life = Life(self._engine.launcher(launch), launch)
         self._lives.append(life)

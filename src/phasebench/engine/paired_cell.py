@@ -17,11 +17,14 @@ from ..model.phases import (
     BY_LEVELS,
     BY_TURNS,
     COMPILE,
+    PLANNED,
     STEADY,
     Phase,
     Sampling,
     in_sampling_order,
+    named,
 )
+from ..model.units import quantity
 from ..worker.requests import Sample
 from .exact import SAME_CALL, is_same_call, program_change
 from .first_compile import FirstCompile, with_parts
@@ -65,6 +68,7 @@ class PairedCell:
         self._rules, self._declared_metrics = rules or {}, [p for p in phases if p.is_metric]
         self._metrics: dict[Phase, MetricTest] = {}
         self._items: list[float] = []  # in a call, on either side
+        self._compiles: tuple[float, float] = (1, 1)  # before it settles, on either side
         # By phase, each pair's median time on either side.
         self._times: dict[Phase, list[dict[str, float]]] = {phase: [] for phase in self._phases}
         self._disturbed: Counter[Phase] = Counter()  # pairs
@@ -168,13 +172,15 @@ class PairedCell:
 
     def _run(self, phases: Sequence[Phase], first: bool = False) -> None:
         levels = [phase for phase in self._levels if phase in phases]
-        if not first and any(phase.by_levels.afresh for phase in levels):
+        # A compiler that tries kernels must choose anew, or one lucky choice would win every pair.
+        is_afresh = self.cell.backend.tunes or any(phase.by_levels.afresh for phase in levels)
+        if is_afresh and not first:
             self._sides.empty_caches(self.cell)
         try:
             with self._sides.pair(self.cell) as pair:
                 if first:
                     self._compile_first(pair)
-                elif levels:
+                elif levels or self.cell.backend.tunes:
                     pair.compile_first(cold=False, timed=any(map(_is_time, levels)))
                 # One at a time, since the first call is timed.
                 pair.in_any_order(lambda life: life.read_figures(levels))
@@ -185,12 +191,16 @@ class PairedCell:
                 else:
                     pair.at_once(Life.validate)
                 self._note_results(pair)
+                self._keep_levels(pair, [phase for phase in levels if phase.early])
+                if self._shortcuts and self._has_failed_exactly:
+                    # Its compile keeps the coarse verdict of the first sample.
+                    self.tests.pop(COMPILE, None)
                 is_slow = first and self._first_compile and self._first_compile.is_slow
                 is_same = first and self.has_same_program and is_same_call(pair)
                 self._sample(pair, [p for p in phases if not (is_slow and p is COMPILE)])
                 self._is_same_call |= is_same
                 pair.at_once(lambda life: life.read_figures(levels, early=False))
-                self._keep_levels(pair, levels)
+                self._keep_levels(pair, [phase for phase in levels if not phase.early])
                 self._keep_metrics(pair, phases)
         except SideFailed as failure:
             self.errors = failure.errors
@@ -199,6 +209,10 @@ class PairedCell:
                 if side not in self.errors or self.errors[side].blame is Blame.ENVIRONMENT:
                     self._try_alone(side)
 
+    @property
+    def _has_failed_exactly(self) -> bool:
+        return any(p in PLANNED and test.shift is Shift.SLOWER for p, test in self._levels.items())
+
     def _note_results(self, pair: WorkerPair) -> None:
         base, head = (pair.lives[side].validated for side in SIDES)
         assert base and head
@@ -206,14 +220,17 @@ class PairedCell:
         if base.changed:
             self.notes[UNREPEATABLE] = None
         self._result_change = self._result_change or head.changed
+        self._compiles = base.facts.get("compiles", 1), head.facts.get("compiles", 1)
         self._items = [n for own in (base, head) if (n := own.facts.get("items_per_call"))]
 
     def _keep_levels(self, pair: WorkerPair, wanted: Sequence[Phase]) -> None:
         base, head = pair.lives[BASE].figures, pair.lives[HEAD].figures
-        for phase, test in self._levels.items():
+        for phase in wanted:
+            test = self._levels[phase]
             if phase in base and phase in head:
                 test.pairs.append((base[phase].value, head[phase].value))
-            elif phase in wanted:
+                test.limit = head[phase].extra.get("capacity", math.inf)
+            else:
                 # No further pair could confirm it.
                 test.pairs.clear()
 
@@ -341,6 +358,9 @@ class PairedCell:
         reason = ""
         if test.shift is Shift.UNSURE:
             reason = "a change showed in the first pair, and not in every later one"
+        elif after > test.limit:
+            fit = "no longer fits" if test.passes_limit else "does not fit"
+            reason = f"it {fit} the GPU's {quantity(test.limit, 'bytes')}"
         return replace(
             self._verdict(phase, test.shift),
             before=before,
@@ -352,7 +372,9 @@ class PairedCell:
 
     def _after_failure(self) -> CellVerdict | None:
         """Return what the failure says, or None if the change has nothing to do with the cell."""
-        steady = self._verdict(STEADY, Shift.UNSURE)
+        steady = self._verdict(
+            STEADY if self.cell.is_written else self.cell.main_phase, Shift.UNSURE
+        )
         if self.cell.main_phase is not STEADY:
             steady = replace(steady, own_unit=self.cell.main_phase.unit)
         reason = describe_failure(self.errors)
@@ -391,6 +413,9 @@ class PairedCell:
             if levels.pairs and not self._follows(phase):
                 found.append(self._level_verdict(phase, levels))
         found += [test.judged(self._verdict(p, Shift.SAME)) for p, test in self._metrics.items()]
+        if len(set(self._compiles)) > 1:
+            counted = MetricTest(Rule(0, lower_is_better=True), [self._compiles])
+            found.append(counted.judged(self._verdict(named("track_compiles"), Shift.SAME)))
         if found:
             found[0] = replace(found[0], program=self._program)
         if found and self._result_change and UNREPEATABLE not in self.notes:

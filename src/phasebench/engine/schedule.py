@@ -115,9 +115,10 @@ def _bids(cells: Sequence[PairedCell], left: float) -> Iterator[Bid]:
                 yield Bid(paired, phase, look, seconds, rank, cost * look)
 
 
-def _next_round(cells: Sequence[PairedCell], left: float) -> list[Bid]:
+def _next_round(cells: Sequence[PairedCell], left: float, last_rank: Rank) -> list[Bid]:
     chosen: list[Bid] = []
-    for bid in sorted(_bids(cells, left), key=lambda bid: (bid.rank, bid.price)):
+    bids = (bid for bid in _bids(cells, left) if bid.rank <= last_rank)
+    for bid in sorted(bids, key=lambda bid: (bid.rank, bid.price)):
         if chosen and (bid.rank > chosen[0].rank or bid.price > ROUND_FACTOR * chosen[0].price):
             break
         # Pairs that fall short of a look are never judged, so they are not begun.
@@ -141,19 +142,33 @@ def _first_pairs(cells: Sequence[PairedCell], budget: float, clock: Clock, repor
         paired.confirm_result_change()
 
 
-def _settle(cells: Sequence[PairedCell], budget: float, sides: Sides, report: Report) -> None:
-    clock = sides.engine.clock
-    began = clock()
-    _first_pairs(cells, budget, sides.own_clock, report)
-    deadline = clock() + budget
-    while bids := _next_round(cells, deadline - clock()):
+def _spend(
+    cells: Sequence[PairedCell], deadline: float, last_rank: Rank, clock: Clock, report: Report
+) -> None:
+    """`report` is told the seconds that are left, in place of the share that is done."""
+    while bids := _next_round(cells, deadline - clock(), last_rank):
         while due := [bid for bid in bids if bid.is_due and clock() < deadline]:
             for bid in due:
                 if bid.is_due and (left := deadline - clock()) > 0:
                     test = f"{bid.paired.cell.label}, {bid.phase.name}"
-                    text = f"at most {left:.0f} s left: {test} to {bid.look} pairs"
-                    report(text, 1 - left / (deadline - began))
+                    report(f"at most {left:.0f} s left: {test} to {bid.look} pairs", left)
                     bid.paired.run_pair(bid.phase)
+
+
+def _settle(
+    cells: Sequence[PairedCell], budget: float, overtime: float, sides: Sides, report: Report
+) -> None:
+    clock = sides.engine.clock
+    began = clock()
+    _first_pairs(cells, budget, sides.own_clock, report)
+    deadline = clock() + budget
+
+    def report_left(text: str, left: float) -> None:
+        report(text, 1 - left / (clock() + left - began))
+
+    _spend(cells, deadline, Rank.OTHER, clock, report_left)
+    if overtime:
+        _spend(cells, deadline + overtime, Rank.DOUBTFUL_DECISIVE, clock, report_left)
     # These come last, since a change in time can account for them, and whatever the budget.
     for paired in cells:
         while paired.open_levels:
@@ -170,12 +185,16 @@ def judge(
     report: Report,
     shortcuts: bool = True,
     rules: Mapping[str, Rule] | None = None,
+    overtime: float = 0,
 ) -> list[PairedCell]:
-    """Pair every cell, until its answers are settled or the budget is spent."""
+    """Pair every cell, until its answers are settled or the budget is spent.
+
+    `overtime` is for nothing but the answers that would leave the verdict in doubt.
+    """
     rates = divide_error_rate(error_rate, cells)
     paired = [
         PairedCell(sides, cell, phases, thresholds[cell], rates, shortcuts, rules)
         for cell, phases in cells.items()
     ]
-    _settle(paired, budget, sides, report)
+    _settle(paired, budget, overtime, sides, report)
     return paired

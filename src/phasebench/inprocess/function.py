@@ -13,7 +13,7 @@ import numpy as np
 from ..backends.jax import borrow_jax, jitted_entry
 from ..backends.numpy import BorrowedHost
 from ..engine.sampling import Samples, mean_time
-from ..errors import ProofFailed
+from ..errors import CellError, ProofFailed, Status
 from ..model.trees import arrays, held_arrays, is_array, map_leaves
 from ..worker import proofs, recompiles
 from ..worker.calls import BoundProgram
@@ -22,7 +22,14 @@ from ..worker.requests import Answer, Request, Sample, Take
 from ..worker.validation import irregular
 from ..worker.values import duplicate
 from ..workload import Distance, Inputs, Program, Trace, Workload
+from .progress import OutOfTime, Progress
 from .results import Timing
+
+SEE_EXPLAIN = "`with phasebench.explain():` says where the time of one call goes"
+
+
+class Raised(CellError):
+    """It carries an exception of the user's function, as its cause, out of the loop of turns."""
 
 
 def _is_changeable(leaf: Any) -> bool:
@@ -82,8 +89,12 @@ class Function:
         function: Callable[..., Any],
         args: tuple[Any, ...],
         kwargs: Mapping[str, Any],
+        progress: Progress,
     ) -> None:
-        self.name = name
+        self.name, self._progress = name, progress
+        self.latest: Sample | None = None
+        self._calls = 0
+        progress.doing = f"in the first call of {name}"
         self._notes: list[str] = []
         if kwargs:
             function, args = WithKeywords(function), (*args, dict(kwargs))
@@ -145,15 +156,33 @@ class Function:
             calls = partial(self._bound.time_calls, number)
             return proofs.proved(self._runtime, proofs.steady, calls) / number
         except proofs.Recompiled:
-            raise ProofFailed(f"{self.name}: {recompiles.explain(self._bound)}") from None
+            self._progress.doing = f"finding why {self.name} compiles again"
+            cause = recompiles.explain(self._bound) if self._has_time_for(2) else "it recompiled"
+            raise ProofFailed(f"{self.name}: {cause}. {SEE_EXPLAIN}") from None
+        except CellError:
+            raise
+        except Exception as error:
+            raise Raised(Status.FAILED, str(error)) from error
+
+    def _has_time_for(self, calls: int) -> bool:
+        each = self.latest.value if self.latest else self._bound.first_call or 0
+        return calls * each < self._progress.left
 
     def ask(self, request: Request[Answer]) -> Answer:
         assert isinstance(request, Take)
+        if self._progress.left < 0 or (self.latest and not self._has_time_for(request.number)):
+            raise OutOfTime(
+                f"{self.name} used up its time_limit of {self._progress.limit:g} s before a warm "
+                f"call could be timed. Raise the limit. {SEE_EXPLAIN}."
+            )
+        self._progress.doing = f"timing {self.name}, after {self._calls:,} warm call(s)"
+        self._calls += request.number
 
         def take() -> Sample:
             return Sample(self._seconds_per_call(request.number), calls=request.number)
 
-        return cast(Answer, watched(take) if request.watch else take())
+        self.latest = watched(take) if request.watch else take()
+        return cast(Answer, self.latest)
 
     def timing(self, samples: Samples) -> Timing:
         steady = mean_time(samples.used.values())

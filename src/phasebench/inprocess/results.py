@@ -1,40 +1,13 @@
-"""What `timeit` and `race` return, and how it shows in a terminal and in a notebook."""
+"""What `timeit` and `race` return."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 
 from ..analysis.ranking import SMALLEST_LEAD, Standings
+from ..model.shown import Rows, Shown
 from ..model.units import interval, quantity, times
 
-Rows = Sequence[Sequence[str]]
-
-
-def _as_text(lead: str, rows: Rows, notes: Sequence[str]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([lead, *(f"  {line}" for line in (*table, *notes))])
-
-
-def _as_html(lead: str, rows: Rows, notes: Sequence[str]) -> str:
-    cells = (
-        "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
-        for index, row in enumerate(rows)
-        for tag in ["td" if index else "th"]
-    )
-    table = f"<table>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>" if rows else ""
-    return f"<p><b>{escape(lead)}</b></p>{table}" + "".join(f"<p>{escape(n)}</p>" for n in notes)
-
-
-class Shown:
-    def _content(self) -> tuple[str, Rows, Sequence[str]]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return _as_text(*self._content())
-
-    def _repr_html_(self) -> str:
-        return _as_html(*self._content())
+Failures = dict[str, BaseException]
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,14 +37,18 @@ class Timing(Shown):
 class Race(Shown):
     winner: str | None
     timings: dict[str, Timing]  # fastest first
-    _standings: Standings
+    failures: Failures  # what each raised that has no timing
+    _standings: Standings | None  # None if only one did not fail
 
     @property
     def ratios(self) -> dict[str, float]:
         """Each one's time, divided by that of the fastest."""
-        return {name: self._standings.ratios[name].ratio for name in self.timings}
+        standings = self._standings
+        return {name: standings.ratios[name].ratio if standings else 1 for name in self.timings}
 
     def _lead(self) -> str:
+        if self._standings is None:
+            return f"No winner: only {next(iter(self.timings))} could be timed."
         first, second, *_ = self.timings
         if self.winner is not None:
             return f"{first} wins: it is {times(self.ratios[second])} faster than {second}."
@@ -83,12 +60,15 @@ class Race(Shown):
     def _content(self) -> tuple[str, Rows, Sequence[str]]:
         rows = [["", "a call", "compiling", "against the fastest"]]
         for index, (name, timing) in enumerate(self.timings.items()):
-            found = self._standings.ratios[name]
-            ends = found.low, found.high
-            against = f"{times(found.ratio, ends)} ({interval(*ends)})"
+            against = ""
+            if index and self._standings:
+                found = self._standings.ratios[name]
+                ends = found.low, found.high
+                against = f"{times(found.ratio, ends)} ({interval(*ends)})"
             compiling = quantity(timing.compile) if timing.compile else "none"
             if timing.compile is None:
                 compiling = "not timed"
-            rows.append([str(name), quantity(timing.steady), compiling, against if index else ""])
+            rows.append([str(name), quantity(timing.steady), compiling, against])
         notes = [f"Note on {t.name}: {note}." for t in self.timings.values() for note in t.notes]
+        notes += [f"{n} failed: {type(e).__name__}: {e}" for n, e in self.failures.items()]
         return self._lead(), rows, notes

@@ -10,7 +10,7 @@ from typing import ClassVar
 from ..backends import Backend
 from ..backends.catalogue import BACKENDS
 from .attributes import Attributes
-from .phases import STEADY, Phase
+from .phases import GPU_MEMORY, STEADY, Phase
 
 Value = int | float | str
 # It takes the place of a phase, in a pattern that accepts a changed result.
@@ -50,7 +50,7 @@ class Cell:
 
     @property
     def main_phase(self) -> Phase:
-        return STEADY
+        return STEADY if self.backend.executes else GPU_MEMORY
 
     @property
     def modules(self) -> list[str]:

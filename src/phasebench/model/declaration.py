@@ -11,7 +11,7 @@ from ..errors import UserError
 from .attributes import Attributes
 from .cell import Cell, Value
 from .machine import may_have_gpu
-from .phases import Phase
+from .phases import PLANNED, Phase
 from .settings import PROFILES, Profile, opted_in
 
 
@@ -36,7 +36,7 @@ class Declaration:
     version: str  # the workload's. asv starts a new series when it changes
     declared_backends: Sequence[str]
     axes: Mapping[str, Sequence[Value]]  # values may be added, but a new axis orphans all history
-    phases: Sequence[Phase]
+    declared_phases: Sequence[Phase]
     profile: Callable[..., str]
     exclude: Callable[..., str | None]
     env: Mapping[str, str]
@@ -54,6 +54,12 @@ class Declaration:
     def backends(self) -> list[str]:
         absent = self.optional - set(opted_in())
         return [name for name in self.declared_backends if name not in absent]
+
+    @property
+    def phases(self) -> list[Phase]:
+        """Under plain asv each costs a process for every cell, so unused ones are left out."""
+        plans = not all(BACKENDS[name].executes for name in self.backends)
+        return [phase for phase in self.declared_phases if plans or phase not in PLANNED]
 
     def asking_for(self, backends: Iterable[str]) -> "Declaration":
         return replace(self, optional=self.optional - set(backends))
@@ -115,7 +121,9 @@ class Declaration:
 
     def catalogue(self) -> dict[str, Any]:
         params = [list(map(repr, values)) for values in self.params]
-        return {name: {**about, "params": params} for name, about in self.methods.items()}
+        unused = [f"{self.name}.{phase.method}" for phase in PLANNED if phase not in self.phases]
+        used = {name: about for name, about in self.methods.items() if name not in unused}
+        return {name: {**about, "params": params} for name, about in used.items()}
 
     def profile_of(self, cell: Cell) -> str:
         """Return the smallest profile that runs the cell."""
@@ -137,7 +145,7 @@ class Declaration:
             return reason
         if cell.backend.device == "gpu" and not may_have_gpu():
             return "this machine has no GPU"
-        return None if phase.applies(cell.backend) else phase.otherwise
+        return phase.obstacle(cell.backend) or None
 
     def smallest_profile(self, cell: Cell, phase: Phase) -> Profile:
         needed = PROFILES[self.profile_of(cell)], PROFILES[phase.profile]

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from pathlib import PurePath
 from typing import Any, NamedTuple
+
+LONGEST_QUOTE = 120
+TRACE_FILE = "steady.trace.json.gz"
 
 
 class Line(NamedTuple):
@@ -15,8 +17,7 @@ class Line(NamedTuple):
     number: int
 
     def __str__(self) -> str:
-        parts = PurePath(self.file).parts
-        return f"{'/'.join(parts[-2:]) if parts[-1] == '__init__.py' else parts[-1]}:{self.number}"
+        return f"{self.file}:{self.number}"
 
 
 # Gives the user's own line among some frames, which are files and lines from the innermost out.
@@ -29,6 +30,8 @@ class Operation(NamedTuple):
     dtype: str = ""  # of its largest result
     elements: int = 0
     in_loop: bool = False
+    shape: str = ""  # as in f32[20, 256]
+    recomputed: bool = False  # the backward pass repeats it, as jax.checkpoint asks
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,47 @@ class Buffers(NamedTuple):
         return self.outputs - self.aliased + self.temporary
 
 
+class Buffer(NamedTuple):
+    name: str  # of an argument, a collective, or the operation that makes it
+    shape: str
+    line: Line | None
+    size: int  # in bytes
+    is_argument: bool = False
+
+
+def total_size(buffers: Counter[Buffer]) -> int:
+    return sum(each.size * count for each, count in buffers.items())
+
+
+@dataclass(frozen=True)
+class GpuNeeds:
+    """Of each GPU, as the compiler planned them."""
+
+    gpu: str
+    gpus: int
+    capacity: int
+    peak: int
+    kernels: int
+    collectives: Counter[Buffer]  # by their results, as often as a call runs each
+    at_peak: Counter[Buffer]
+
+    def facts(self) -> dict[str, Any]:
+        collectives: dict[str, dict[str, int]] = {}
+        for each, count in self.collectives.items():
+            own = collectives.setdefault(each.name, {"count": 0, "bytes": 0})
+            own["count"] += count
+            own["bytes"] += count * each.size
+        return {
+            "gpu": self.gpu,
+            "gpus": self.gpus,
+            "capacity": self.capacity,
+            "peak": self.peak,
+            "fits": self.peak <= self.capacity,
+            "kernels": self.kernels,
+            "collectives": dict(sorted(collectives.items())),
+        }
+
+
 @dataclass(frozen=True)
 class Programs:
     """Whatever the framework exposes."""
@@ -86,6 +130,21 @@ class Programs:
     traced: Listing | None = None
     optimised: Listing | None = None
     buffers: Buffers | None = None
+    needs: GpuNeeds | None = None  # if it was compiled for a GPU that is not there
+    donated: Counter[Buffer] = field(default_factory=Counter)  # the arguments that outputs reuse
+
+    def counts(self) -> dict[str, int]:
+        """Return what is exact about the optimised program, for setting two side by side."""
+        assert self.optimised and self.buffers
+        found = {
+            "optimised_operations": self.optimised.operations.total(),
+            "fusions": self.optimised.named("fusion").total(),
+        }
+        found |= {f"{name}_bytes": size for name, size in self.buffers._asdict().items()}
+        if self.needs:
+            found |= {"gpus": self.needs.gpus, "kernels": self.needs.kernels}
+            found["collectives_run"] = self.needs.collectives.total()
+        return found
 
     def facts(self) -> dict[str, Any]:
         """Small enough to be stored with every result."""
@@ -97,6 +156,8 @@ class Programs:
         if self.optimised:
             found["fusions"] = self.optimised.named("fusion").total()
             found["copies_in_loops"] = self.optimised.copies_in_loops.total()
+        if self.needs:
+            found |= self.needs.facts()
         return found | ({"buffers": self.buffers._asdict()} if self.buffers else {})
 
 
@@ -106,6 +167,7 @@ class Part(NamedTuple):
     name: str
     line: Line | None = None
     members: frozenset[tuple[str, Line | None]] = frozenset()  # the operations fused into it
+    origin: str = ""  # JAX's name for the operation, after its transformations and named scopes
 
 
 OUTSIDE = Part("outside your code")
@@ -122,6 +184,7 @@ class Shares:
     python: float | None = None
     program: float | None = None
     operations: dict[Part, float] = field(default_factory=dict)  # shares of the program's time
+    lacks_profile: bool = False  # it is jitted, and this release shows no time for an operation
 
     @property
     def running(self) -> float:
@@ -142,3 +205,9 @@ class Evidence:
     raised_peak: dict[Part, float] = field(default_factory=dict)  # by how many bytes, each line
     shares: dict[str, list[Shares]] = field(default_factory=dict)  # by phase, a look per turn
     profiles: dict[str, bytes] = field(default_factory=dict)  # files for standard viewers
+
+    def text_of(self, line: Line | None) -> str:
+        if line is None:
+            return ""
+        lines = self.sources.get(line.file, "").split("\n")
+        return "".join(lines[line.number - 1 : line.number]).strip()[:LONGEST_QUOTE]

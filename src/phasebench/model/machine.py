@@ -56,8 +56,15 @@ def may_have_gpu() -> bool:
 
 
 def gpu_model() -> str:
-    names = _output("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").splitlines()
-    return names[0].strip() if names else ""
+    """Return the name of the first GPU that CUDA would use."""
+    rows = _output("nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader")
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
+    for row in rows.splitlines():
+        index, uuid, name = map(str.strip, row.split(",", 2))
+        # A slice of a card has an id of its own, which this listing lacks.
+        if first == index or first.startswith("MIG-") or (first and uuid.startswith(first)):
+            return name
+    return ""
 
 
 def available_memory() -> int:

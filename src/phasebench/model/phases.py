@@ -65,8 +65,8 @@ class Phase:
     sampling: Sampling
     profile: str = "standard"  # the smallest that measures it
     unit: str = "seconds"
-    applies: Callable[[Backend], bool] = lambda backend: True
-    otherwise: str = ""  # why it is skipped where it does not apply
+    needs: Callable[[Backend], bool] = lambda backend: True
+    otherwise: str = ""  # why it is skipped on a backend that lacks that
     judged: Judged | None = None
     share: float = 1  # of the profile's length of a sample
     samples: int | None = None  # in place of the profile's number
@@ -79,6 +79,17 @@ class Phase:
     def __reduce__(self) -> tuple[Callable[[str, str], "Phase"], tuple[str, str]]:
         """Another process gets its own catalogue's phase of this name."""
         return named, (self.name, self.unit)
+
+    def obstacle(self, backend: Backend) -> str:
+        """Return why the backend never has this phase, or nothing if it does."""
+        if self in PLANNED:
+            return "only a backend such as jax-for-h100 has it" if backend.executes else ""
+        if not backend.executes and self is not COMPILE:
+            return "this backend only compiles, and runs nothing"
+        return "" if self.needs(backend) else self.otherwise
+
+    def applies(self, backend: Backend) -> bool:
+        return not self.obstacle(backend)
 
     @property
     def by_turns(self) -> ByTurns:
@@ -123,7 +134,7 @@ COMPILE = Phase(
     "time_compile",
     Sampling.REPEATED,
     "quick",
-    applies=lambda backend: backend.compiles,
+    needs=lambda backend: backend.compiles,
     otherwise="this backend compiles nothing",
     judged=ByTurns(
         threshold=0.20,
@@ -154,7 +165,7 @@ CACHED = Phase(
     "cached",
     "time_cached",
     Sampling.PROCESSES,
-    applies=lambda backend: backend.compiles and backend.caches,
+    needs=lambda backend: backend.compiles and backend.caches,
     otherwise="this backend keeps no compiled program on disk",
     compiling=True,
 )
@@ -162,7 +173,7 @@ LOWER = Phase(
     "lower",
     "time_lower",
     Sampling.REPEATED,
-    applies=lambda backend: backend.lowers,
+    needs=lambda backend: backend.lowers,
     otherwise="this backend does not lower apart from compiling",
     compiling=True,
     early=True,
@@ -188,7 +199,7 @@ COMPILE_MEMORY = Phase(
     "track_compile_memory",
     Sampling.ONCE,
     unit="bytes",
-    applies=lambda backend: backend.compiles,
+    needs=lambda backend: backend.compiles,
     otherwise="this backend compiles nothing",
     judged=ByLevels(
         threshold=0.20,
@@ -230,7 +241,7 @@ PROGRAM_MEMORY = Phase(
     Sampling.ONCE,
     "quick",
     "bytes",
-    applies=lambda backend: backend.lowers,
+    needs=lambda backend: backend.lowers,
     otherwise="this backend does not report a program's buffers",
     # The compiler's plan is exact, so one pair is enough.
     judged=ByLevels(threshold=0.10, step_threshold=0.10, smallest_change=2**16, agreeing_pairs=1),
@@ -241,18 +252,34 @@ DEVICE_MEMORY = Phase(
     "track_device_memory",
     Sampling.ONCE,
     unit="bytes",
-    applies=lambda backend: backend.device == "gpu",
+    needs=lambda backend: backend.device == "gpu",
     otherwise="this backend has no device memory",
     cold=True,
     early=True,
 )
+
+
+def _planned(name: str, lead: str) -> Phase:
+    exact = ByLevels(
+        threshold=0.05, step_threshold=0.05, lead=lead, smallest_change=2**20, agreeing_pairs=1
+    )
+    return Phase(name, f"track_{name}", Sampling.ONCE, "quick", "bytes", judged=exact, early=True)
+
+
+# What the compiler plans for each of some GPUs that are not there.
+GPU_MEMORY = _planned("gpu_memory", "Each GPU's memory peaks at {}")
+OUTPUT_MEMORY = _planned("output_memory", "Outputs that reuse no donated argument take {}")
+COMMUNICATION = _planned("communication", "Collectives give each GPU {} in a call")
+PLANNED = (GPU_MEMORY, OUTPUT_MEMORY, COMMUNICATION)
+PLANNED_NOTE = "these figures are the compiler's, without autotuning. Nothing ran or was validated"
+
 ERROR = Phase("error", "track_error", Sampling.ONCE, unit="error")
 IMPORT = Phase("import", "timeraw_import", Sampling.PROCESSES, needs_program=False)
 TRANSFER = Phase(
     "transfer",
     "time_transfer",
     Sampling.TURNS,
-    applies=lambda backend: backend.transfers,
+    needs=lambda backend: backend.transfers,
     otherwise="this backend computes on the host",
     share=0.25,
 )
@@ -287,6 +314,7 @@ OBJECT_SIZE = Phase(
 COMMON = (
     *(SETUP, COMPILE, WARM_UP, STEADY, LOWER, CACHED),
     *(PROGRAM_MEMORY, PEAK_MEMORY, COMPILE_MEMORY, GROWTH, DEVICE_MEMORY, ERROR),
+    *PLANNED,
 )
 EXTRA = (IMPORT, TRANSFER, GENERATE, FIRST_CALL, NEW_LENGTH, WHOLE_RUN)
 # These are sampled first, in this order. The peak is read before anything else can raise it, and

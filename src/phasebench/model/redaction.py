@@ -5,7 +5,7 @@ It takes out credentials, the values of the environment's secrets, and this mach
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum
 from functools import cached_property, lru_cache
@@ -66,6 +66,25 @@ def _secrets_in(name: str, value: str, is_given: bool) -> Iterator[str]:
             yield from (password or user, unquote(password or user))
 
 
+def map_texts(change: Callable[[str], str], value: Content) -> Content:
+    """Return a copy of JSON-like data or of a dataclass, with each foreign text changed."""
+    found: Any = value
+    if isinstance(value, str) and not isinstance(value, Enum):
+        found = change(value)
+    elif isinstance(value, dict):
+        found = {
+            key: inner if key in OUR_WORDS else map_texts(change, inner)
+            for key, inner in value.items()
+        }
+    elif isinstance(value, list):
+        found = [map_texts(change, inner) for inner in value]
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = {each.name: getattr(value, each.name) for each in fields(value)}
+        found = replace(value, **map_texts(change, parts))
+    changed: Content = found
+    return changed
+
+
 @dataclass(frozen=True)
 class Redactor:
     root: Path | None = None  # the project's folder, from which paths are then written
@@ -113,21 +132,7 @@ class Redactor:
 
     def content(self, value: Content) -> Content:
         """Return a copy of JSON-like data or of a dataclass, with each text redacted."""
-        found: Any = value
-        if isinstance(value, str) and not isinstance(value, Enum):
-            found = self.text(value)
-        elif isinstance(value, dict):
-            found = {
-                key: inner if key in OUR_WORDS else self.content(inner)
-                for key, inner in value.items()
-            }
-        elif isinstance(value, list):
-            found = [self.content(inner) for inner in value]
-        elif is_dataclass(value) and not isinstance(value, type):
-            parts = {each.name: getattr(value, each.name) for each in fields(value)}
-            found = replace(value, **self.content(parts))
-        redacted: Content = found
-        return redacted
+        return map_texts(self.text, value)
 
     def setting(self, name: str, value: str) -> str:
         """Return the value if a framework is known to read this variable, and else its digest."""

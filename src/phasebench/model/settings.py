@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..backends.catalogue import BACKENDS, FRAMEWORKS
+from ..backends.catalogue import BACKENDS, FOR_ABSENT_GPUS, FRAMEWORKS
 from ..errors import UserError
 from .machine import usable_cores
 
@@ -86,6 +86,7 @@ def opted_in() -> list[str]:
     names = os.environ.get("PHASEBENCH_BACKENDS", "").replace(",", " ").split()
     if unknown := [name for name in names if name not in BACKENDS]:
         choices = [name for name, each in BACKENDS.items() if FRAMEWORKS[each.framework].opt_in]
+        choices += FOR_ABSENT_GPUS
         raise UserError(
             f"PHASEBENCH_BACKENDS names {unknown[0]!r}. Choose from: {', '.join(choices)}."
         )

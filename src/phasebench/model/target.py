@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..backends import Backend
+
 
 @dataclass(frozen=True)
 class Target:
@@ -24,10 +26,16 @@ class Target:
     pinned: frozenset[str] = frozenset()  # the packages whose versions the commit chose exactly
     own_names: frozenset[str] = frozenset()  # of the project itself, where it is among the packages
     installed_from: tuple[str, ...] = ()  # the files that said what to install, by their names
+    # For the backends that compile for an absent GPU: what they need besides, or why it is missing.
+    gpu_compiler: tuple[Path, ...] = ()
+    gpu_compiler_gap: str = ""
 
-    def of(self, framework: str) -> "Target":
-        python = self.interpreters.get(framework, self.python)
-        return replace(self, python=python, gap=self.gaps.get(framework, self.gap))
+    def of(self, backend: Backend) -> "Target":
+        python = self.interpreters.get(backend.framework, self.python)
+        own = replace(self, python=python, gap=self.gaps.get(backend.framework, self.gap))
+        if backend.executes:
+            return own
+        return replace(own, path=own.path + own.gpu_compiler, gap=own.gap or own.gpu_compiler_gap)
 
     def write(self, file: Path) -> None:
         """The paths are relative, so that a copy of the folder around the file works too."""

@@ -17,6 +17,12 @@ def is_array(leaf: Any) -> bool:
     return hasattr(kind, "__array__") or hasattr(kind, "__dlpack__") or hasattr(kind, "to_numpy")
 
 
+def is_shape(leaf: Any) -> bool:
+    """Whether it describes an array, and holds no values."""
+    jax = sys.modules.get("jax")
+    return jax is not None and isinstance(leaf, jax.ShapeDtypeStruct)
+
+
 def is_tensor(leaf: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(leaf, torch.Tensor)

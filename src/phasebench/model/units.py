@@ -37,6 +37,8 @@ def interval(low: float, high: float) -> str:
 def _size(value: float) -> str:
     if value < 2**10:
         return f"{value:,.0f} B"
+    if value >= 10 * 2**30:
+        return f"{value / 2**30:,.1f} GiB"
     name, scaled = ("KiB", value / 2**10) if value < 2**20 else ("MiB", value / 2**20)
     return f"{scaled:,.{1 if scaled < 9.95 else 0}f} {name}"
 

@@ -4,6 +4,7 @@ This runs in a process of its own, so nothing that those files import or change 
 """
 
 import inspect
+import os
 import pickle
 import sys
 import traceback
@@ -17,9 +18,10 @@ from typing import Any
 from asv_runner._aux import update_sys_path
 
 from ..asv.internals import describe_methods
-from ..backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import FOR_ABSENT_GPUS, FRAMEWORKS
 from ..errors import UserError
 from ..model.declaration import Declaration
+from ..model.settings import opted_in
 from .task import task_digest
 from .written import declared_for_asv, declared_test
 
@@ -171,6 +173,8 @@ def main() -> None:
     # A benchmark file may import its project at the top, or parse its command line.
     sys.path += map(str, query.sources)
     del sys.argv[1:]
+    # Or asv would not describe the phases that only these have.
+    os.environ["PHASEBENCH_BACKENDS"] = ",".join([*opted_in(), *FOR_ABSENT_GPUS])
     found = Listing()
     try:
         if isinstance(query.subject, Path):

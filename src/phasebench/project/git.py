@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -203,8 +204,12 @@ class Git:
             return {}
         paths = self("ls-tree", "-r", "-z", "--name-only", head).split("\0")
         changed, found = set(self.changed(base, head)), {}
+        by_name = defaultdict(list)
+        for path in paths:
+            by_name[path.rpartition("/")[2]].append(path)
         for ending in sorted(endings):
-            matching = [path for path in paths if f"/{path}".endswith(f"/{ending}")]
+            alike = by_name[ending.rpartition("/")[2]]
+            matching = [path for path in alike if f"/{path}".endswith(f"/{ending}")]
             chosen = [path for path in matching if path in changed] or matching
             if len(chosen) == 1:
                 found[ending] = chosen[0]

@@ -48,7 +48,7 @@ class WrittenDeclaration(Declaration):
             version=first.version,
             declared_backends=(),
             axes={},
-            phases=measured,
+            declared_phases=measured,
             profile=str,
             exclude=str,
             env={},

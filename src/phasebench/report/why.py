@@ -11,6 +11,9 @@ COUNTS = {
     "optimised_operations": "optimised operations",
     "fusions": "fusions",
     "copies_in_loops": "copies inside loops",
+    "gpus": "GPUs",
+    "kernels": "kernels",
+    "collectives_run": "collectives",
 }
 BUFFERS = {
     "arguments_bytes": "arguments",
@@ -50,6 +53,7 @@ def details(why: Why, unit: str) -> list[str]:
         return f"{part.name} ({part.line})" if part.line else part.name
 
     lines = [f"{named(part)}: {amount(part.before)} → {amount(part.after)}" for part in why.parts]
+    lines += [f"{line} is: {text}" for line, text in why.quoted.items()]
     counts = _moved_counts(why.base, why.head)
     lines += [", ".join(counts)] if counts else []
     return lines + ([f"edited: {', '.join(why.edited)}"] if why.edited else [])

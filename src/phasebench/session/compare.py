@@ -116,7 +116,8 @@ def _select_cells(
     affected = cells_of(diff.affected(plans, python))
     untouched = {cell: own for cell, own in cells_of(plans).items() if cell not in affected}
     for cell in shard.share_of_cells(untouched):
-        verdict = CellVerdict.of(cell, phases.STEADY, Shift.SAME)
+        phase = phases.STEADY if cell.is_written else cell.main_phase
+        verdict = CellVerdict.of(cell, phase, Shift.SAME)
         comparison.cells.append(replace(verdict, reason=UNTOUCHED))
     measured = {cell.benchmark for cell in affected}
     for declaration in session.declarations:
@@ -124,8 +125,8 @@ def _select_cells(
             continue
         unseen = [
             cell
-            for cell in declaration.cells()
-            if not declaration.obstacle(cell, phases.STEADY) and diff.affects(cell, python)
+            for cell in declaration.asking_for(session.chosen_backends).cells()
+            if not declaration.obstacle(cell, cell.main_phase) and diff.affects(cell, python)
         ]
         backends, patterns = session.chosen_backends, session.patterns
         asked = [cell for cell in unseen if not backends or cell.backend_name in backends]
@@ -253,6 +254,7 @@ def _compare(
             base_versions,
             shortcuts=not options.all,
             own_thresholds={cell: options.thresholds(settings, cell) for cell in cells},
+            overtime=0 if session.budget else comparison.budget,
         )
         outcome = pair(session, scratch, sides, cells, terms)
     for declaration in session.declarations:

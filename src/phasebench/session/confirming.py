@@ -38,7 +38,8 @@ def _pair_and_store(
 
     session.reporter.note(f"Pairing {base[:8]} with {head[:8]} on {len(cells)} cell(s)")
     budget = session.budget or max(SMALLEST_BUDGET, SECONDS_PER_CELL * len(cells))
-    terms = Terms(THRESHOLDS, budget, keep if explain else None)
+    # A history is published, and the project's source is not.
+    terms = Terms(THRESHOLDS, budget, keep if explain else None, quotes=False)
     try:
         pairing = pair_commits(session, scratch, base, head, cells, terms)
     except UserError as error:

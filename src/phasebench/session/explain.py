@@ -5,13 +5,16 @@ import shlex
 from dataclasses import dataclass, replace
 
 from ..analysis.why.breakdown import Breakdown, break_down
-from ..engine.gathering import gather
+from ..engine.gathering import account_of_recompiles, gather
 from ..engine.pairs import HEAD, Sides
 from ..errors import UserError
 from ..model.cell import Cell
+from ..model.evidence import TRACE_FILE
 from ..model.phases import JUDGED
+from ..project.paths import Content, from_the_root
 from ..project.selection import cells_of
 from ..results.evidence_files import EvidenceFolder, evidence_files
+from ..script.account import Account
 from ..targets.side import Side
 from .options import ExplainOptions
 from .reporter import Reporter
@@ -27,6 +30,9 @@ class Explained:
     threads: int
     breakdown: Breakdown
     files: str  # where the program and its profiles are
+    trace: str  # the file among them that Perfetto opens, if there is one
+    notes: list[str]
+    account: Account | None  # of its first calls, if it compiles more than once
 
 
 def _pattern(cell: Cell) -> str:
@@ -66,10 +72,22 @@ def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
         if cell.is_written:
             wanted = [cell.main_phase]
         with reporter.waiting("Gathering evidence"):
-            gathered = gather(Sides({HEAD: target}, session.engine, scratch), cell, wanted)
-        if gathered.errors:
+            sides = Sides({HEAD: target}, session.engine, scratch)
+            gathered = gather(sides, cell, wanted)
+            account = account_of_recompiles(sides, cell, gathered)
+        if gathered.errors and not account:
             raise UserError(f"{cell.label} cannot be explained. It ended {gathered.errors[HEAD]}")
         folder = EvidenceFolder(session.project.shared_state, options.project)
         files = folder.keep(cell, evidence_files(gathered.evidence, session.redactor))
-    breakdown = session.redactor.content(break_down(gathered.evidence[HEAD]))
-    return Explained(cell, commit, session.settings.threads, breakdown, files)
+    validated = gathered.validated.get(HEAD)
+    notes = [f"it has no steady time, as {error.reason}" for error in gathered.errors.values()]
+    notes += validated.notes if validated else []
+    evidence, tip = gathered.evidence[HEAD], commit or session.project.git.find("HEAD")
+    paths = session.project.git.paths_ending_in(tip, tip, evidence.sources) if tip else {}
+
+    def shown(content: Content) -> Content:
+        return session.redactor.content(from_the_root(content, paths))
+
+    trace = TRACE_FILE if TRACE_FILE in evidence.profiles else ""
+    breakdown, threads = shown(break_down(evidence)), session.settings.threads
+    return Explained(cell, commit, threads, breakdown, files, trace, shown(notes), shown(account))

@@ -17,10 +17,10 @@ from ..engine.schedule import judge
 from ..errors import UserError
 from ..model.cell import Cell
 from ..model.phases import BY_NAME
-from ..model.redaction import Redactor
 from ..model.target import Target
 from ..project.diff import Diff, pin_changes
 from ..project.layout import Kind
+from ..project.paths import from_the_root
 from ..results.evidence_files import evidence_files
 from ..results.pairing import Pairing
 from ..results.result import now
@@ -45,6 +45,8 @@ class Terms:
     base_versions: Mapping[Cell, Cell] = field(default_factory=dict)  # as in `Sides`
     shortcuts: bool = True  # whether a program that is the same gets less of the clock
     own_thresholds: Mapping[Cell, Mapping[str, float]] = field(default_factory=dict)
+    quotes: bool = True  # whether an explanation holds the text of the lines that it names
+    overtime: float = 0  # past the budget, for the answers that would leave the verdict in doubt
 
 
 @dataclass(frozen=True)
@@ -75,20 +77,29 @@ def _notes(paired: Sequence[PairedCell], sides: Sides) -> Iterator[str]:
 
 
 def _explained(
-    sides: Sides, cell: Cell, found: list[CellVerdict], keep: Keep, redactor: Redactor
+    session: Session,
+    sides: Sides,
+    both: tuple[Side, Side],
+    cell: Cell,
+    found: list[CellVerdict],
+    terms: Terms,
 ) -> list[CellVerdict]:
     changed = [BY_NAME[verdict.phase] for verdict in found if _can_explain(verdict)]
     gathered = gather(sides, cell, changed)
     base, head = (gathered.evidence[side] for side in SIDES)
-    files = evidence_files(gathered.evidence, redactor)
-    place = keep(cell, files) if files else ""
+    files = evidence_files(gathered.evidence, session.redactor)
+    place = terms.keep(cell, files) if terms.keep and files else ""
+    paths = session.project.git.paths_ending_in(both[0].commit, both[1].commit, head.sources)
     failure = describe_failure(gathered.errors)
 
     def with_why(verdict: CellVerdict) -> CellVerdict:
         phase = BY_NAME[verdict.phase]
         change = why.Change(phase, verdict.before or 0, verdict.after or 0, base, head)
         explanation = why.explain(change, gathered.seen.get(phase), failure)
-        return replace(verdict, why=replace(explanation, files=place))
+        quotes = explanation.quoted.items() if terms.quotes else ()
+        quoted = {from_the_root(line, paths): text for line, text in quotes}
+        explanation = replace(from_the_root(explanation, paths), files=place, quoted=quoted)
+        return replace(verdict, why=explanation)
 
     return [with_why(verdict) if _can_explain(verdict) else verdict for verdict in found]
 
@@ -142,13 +153,21 @@ def pair(
         thresholds = {cell: terms.own_thresholds.get(cell, terms.thresholds) for cell in cells}
         rules = session.home.settings.metrics
         paired = judge(
-            sides, cells, thresholds, terms.error_rate, terms.budget, show, terms.shortcuts, rules
+            sides,
+            cells,
+            thresholds,
+            terms.error_rate,
+            terms.budget,
+            show,
+            terms.shortcuts,
+            rules,
+            terms.overtime,
         )
         verdicts = {each.cell: each.verdicts() for each in paired}
         for cell, found in verdicts.items():
             if terms.keep and any(map(_can_explain, found)):
                 show(f"explaining {cell.label}", 1)
-                verdicts[cell] = _explained(sides, cell, found, terms.keep, session.redactor)
+                verdicts[cell] = _explained(session, sides, both, cell, found, terms)
     failures = {each.cell: describe_failure(each.errors) for each in paired if each.errors}
     absent = {each.cell for each in paired if each.does_not_exist}
     notes = list(_notes(paired, sides))

@@ -37,8 +37,9 @@ from ..results.redacting import redacted_result
 from ..results.result import Result
 from ..results.series import Series
 from ..results.store import Store
+from ..targets.gpu_compiler import with_gpu_compiler
 from ..targets.interpreter import Interpreter
-from ..targets.kinds import builder_for
+from ..targets.kinds import builder_for, environments_of
 from ..targets.side import Side
 from ..targets.upstream import Upstream
 from .options import Options
@@ -211,6 +212,8 @@ class Session:
         found = self.listing.declarations
         if not found and self.listing.unlisted:
             file, cause = next(iter(self.listing.unlisted.items()))
+            if "No module named" in cause:
+                cause += ". Add it to the project's dependencies, or name the group that has it"
             raise UserError(f"No benchmark could be imported. In {file}: {cause}")
         if not found and self.home.tests:
             arguments = " ".join(self.home.tests.arguments)
@@ -297,6 +300,10 @@ class Session:
         try:
             with self.reporter.waiting("Packages that are new to this machine are downloaded."):
                 built = builder.build(self.project.git, side, frameworks)
+                if not all(cell.backend.executes for cell in cells):
+                    built = with_gpu_compiler(
+                        built, environments_of(self.project, self.interpreter)
+                    )
         except UserError as error:
             message = f"Commit {side.commit[:8]} could not be installed{added}:\n  {error}"
             if side.packages:

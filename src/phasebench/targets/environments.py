@@ -11,9 +11,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
+from ..backends.catalogue import PACKAGES
 from .installer import install, install_locked, run_install_step, uninstall
 
 MANIFEST = "phasebench-manifest.json"
@@ -21,9 +25,9 @@ MANIFEST = "phasebench-manifest.json"
 MOMENT = "phasebench-moment"
 # Of each kind, only the most recently used stay. A comparison needs two.
 KEPT = 4
-UNINSTALL, LOCKED = "uninstall", "locked"
+UNINSTALL, LOCKED, MATCH_PLUG_IN = "uninstall", "locked", "match the plug-in of"
 # Each is the arguments of one `pip install`, or UNINSTALL and some packages, or LOCKED and a choice
-# of the extras and groups in a pylock.toml.
+# of the extras and groups in a pylock.toml, or MATCH_PLUG_IN and a framework's package.
 Steps = Sequence[Sequence[str]]
 
 
@@ -46,6 +50,27 @@ def _write_manifest(folder: Path) -> None:
         folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
         files |= {(path := f"{parent}/{name}"): _state(path) for name in names}
     (folder / MANIFEST).write_text(json.dumps(files))
+
+
+def packages_in(python: Path) -> dict[str, str]:
+    folders = list(map(str, python.parents[1].glob("lib/*/site-packages")))
+    found = metadata.distributions(path=folders)
+    return {canonicalize_name(each.name): each.version for each in found}
+
+
+def _match_plug_in(python: Path, name: str, is_asked: bool) -> None:
+    """Replace any GPU plug-in that is there with the one for the release that is installed now."""
+    package, installed = PACKAGES[name][1], packages_in(python)
+    present = [each for each in package.gpu_plug_ins if each in installed]
+    if not (package.gpu_extra and (present or is_asked)):
+        return
+    extra = package.gpu_extra(installed[name])
+    # A project on CUDA 12 may have no driver for anything later.
+    if any("cuda12" in each for each in present):
+        extra = "cuda12"
+    if present:
+        uninstall(python, present)
+    install(python, [f"{name}[{extra}]=={installed[name]}"], python.parent)
 
 
 def moment_of(python: Path) -> str:
@@ -96,6 +121,8 @@ class Environments:
                 uninstall(python, step[1:])
             elif step[0] == LOCKED:
                 install_locked(python, step[1:], source or folder)
+            elif step[0] == MATCH_PLUG_IN:
+                _match_plug_in(python, step[1], is_asked="asked" in step)
             else:
                 install(python, step, source or folder)
         return python

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..backends.catalogue import PACKAGES
 from ..model.target import Target
 from ..project import pins
 from ..project.git import Git
@@ -12,7 +13,7 @@ from ..project.packaging import Packaging
 from .environments import Environments
 from .installer import InstallFailed
 from .package import package_recipe
-from .recipe import PACKAGES, Recipe, checkout_of, in_brief, steps_to_add
+from .recipe import Recipe, checkout_of, in_brief, steps_to_add
 from .side import Side
 from .suite import suite_recipe
 

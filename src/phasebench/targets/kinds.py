@@ -9,9 +9,12 @@ from .recipe import Builder
 from .suite import SuiteBuilder
 
 
+def environments_of(project: Project, python: Interpreter, moment: str = "") -> Environments:
+    return Environments(project.shared_state / "targets", python.path, python.version, moment)
+
+
 def builder_for(project: Project, python: Interpreter, moment: str = "") -> Builder:
-    root = project.shared_state / "targets"
-    environments = Environments(root, python.path, python.version, moment)
+    environments = environments_of(project, python, moment)
     match project.kind:
         case Kind.SUITE:
             return SuiteBuilder(environments)

@@ -6,23 +6,21 @@ Commits that require the same packages share one environment.
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import Protocol
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ..backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import PACKAGES
 from ..model.machine import wants_gpu
 from ..model.target import Target, modules_in
 from ..project.git import Git
-from .environments import UNINSTALL, Environments, Steps
+from .environments import MATCH_PLUG_IN, UNINSTALL, Environments, Steps, packages_in
 from .installer import InstallFailed
 from .side import Side
 
 EXACT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\])?\s*\(?===?\s*\d[\w.+!-]*(?![\w.+!*-])")
-PACKAGES = {p.name: (framework, p) for framework in FRAMEWORKS.values() for p in framework.packages}
 
 
 class Builder(Protocol):
@@ -72,13 +70,11 @@ def steps_to_add(requirements: Sequence[str], *options: str) -> list[list[str]]:
         steps.append([UNINSTALL, *companions])
     if alone:
         steps.append([*options, "--no-deps", *alone])
-    for package in known:
-        if package.gpu_extra and wants_gpu():
-            version = named[package.name].partition("==")[2]
-            companions.append(f"{package.name}[{package.gpu_extra(version)}]")
     if named:
         steps.append([*options, *named.values(), *companions])
-    return steps
+    # With the second word, it gets a GPU plug-in even if it had none.
+    asked = ["asked"] if wants_gpu() else []
+    return steps + [[MATCH_PLUG_IN, each.name, *asked] for each in known if each.gpu_extra]
 
 
 def checkout_of(environments: Environments, git: Git, commit: str) -> Path:
@@ -91,9 +87,7 @@ def site_packages(target: Target) -> list[Path]:
 
 def installed_packages(target: Target) -> dict[str, str]:
     """Return the versions of what it depends on. The commit's own code is not among those."""
-    folders = list(map(str, site_packages(target)))
-    found = metadata.distributions(path=folders)
-    versions: dict[str, str] = {canonicalize_name(each.name): each.version for each in found}
+    versions = packages_in(target.python)
     return {name: version for name, version in versions.items() if name not in target.own_names}
 
 

@@ -11,13 +11,13 @@ from unearth.auth import MultiDomainBasicAuth
 from unearth.evaluator import Evaluator, FormatControl
 from unearth.fetchers import Fetcher, PyPIClient
 
+from ..backends.catalogue import PACKAGES
 from ..errors import UserError
 from ..model.settings import SUPPORTED_PYTHONS
 from ..project.git import Git
 from .framework import RELEASE_FILE
 from .installer import pip_settings
 from .interpreter import Interpreter
-from .recipe import PACKAGES
 
 MOST_RELEASES = 100
 # Fixed, so that a release gets the same hash on every machine, and results can be merged.

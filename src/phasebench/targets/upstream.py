@@ -19,7 +19,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ..backends.catalogue import FRAMEWORKS
+from ..backends.catalogue import FRAMEWORKS, PACKAGES
 from ..backends.framework import BASE_PINS, Framework, Package
 from ..errors import UserError
 from ..model.redaction import USER_IN_URL, without_secrets
@@ -29,7 +29,6 @@ from ..project.git import Git
 from ..project.layout import INSTALL_SCRIPT, INSTRUMENT, PROSE, Kind, Project
 from ..results.files import write_json
 from .framework import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST
-from .recipe import PACKAGES
 from .side import parse_requirement
 
 # Those that are pure Python, and the folder that shows a repository to be theirs.

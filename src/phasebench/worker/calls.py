@@ -11,7 +11,16 @@ import numpy as np
 
 from ..backends.runtime import Runtime
 from ..errors import ProofFailed, Unsupported
-from ..model.trees import arrays, held_arrays, is_array, is_tensor, leaves, map_arrays, opened
+from ..model.trees import (
+    arrays,
+    held_arrays,
+    is_array,
+    is_shape,
+    is_tensor,
+    leaves,
+    map_arrays,
+    opened,
+)
 from ..workload import Array, Distance, Inputs, Program, Trace, Tree, Workload
 from .values import (
     contents,
@@ -21,6 +30,19 @@ from .values import (
     prove_transparent,
     same_form,
 )
+
+MOST_COMPILES = 32
+SHAPES_ALONE = (
+    "its inputs are declared by shapes alone, so it is for a backend such as jax-for-h100"
+)
+
+
+def checked_inputs(inputs: Inputs) -> Inputs:
+    if not isinstance(inputs, Inputs) or not isinstance(inputs.args, tuple | list):
+        raise ProofFailed("`inputs` must return Inputs(args=(...)), with a tuple of arguments")
+    if not all(isinstance(batch, tuple | list) for batch in inputs.batches):
+        raise ProofFailed("each of Inputs(batches=[...]) must be a tuple of arguments")
+    return inputs
 
 
 def prove_ready(runtime: Runtime, tree: Tree, what: str) -> None:
@@ -48,16 +70,15 @@ class BoundProgram:
         self._wait: Callable[[Tree], object] | None = None
         self._hides = False  # whether its results hold arrays inside objects
         self.last_output: Tree = None
-        host = self._host_inputs()
-        if not isinstance(host, Inputs) or not isinstance(host.args, tuple | list):
-            raise ProofFailed("`inputs` must return Inputs(args=(...)), with a tuple of arguments")
-        if not all(isinstance(batch, tuple | list) for batch in host.batches):
-            raise ProofFailed("each of Inputs(batches=[...]) must be a tuple of arguments")
+        host = checked_inputs(self._host_inputs())
+        if any(map(is_shape, leaves(host))):
+            raise Unsupported(SHAPES_ALONE)
         self._only_arrays = all(map(is_array, leaves(host)))
         # By their place among the arguments' arrays, those that a call uses up or changes.
         self._originals: dict[int, Array] = {}
         self.notes: list[str] = []
         self.first_call: float | None = None  # its seconds
+        self.compiling_batches = {0}  # the places of those whose call has compiled something
         self._evolves = False  # a call puts new arrays into an object among its arguments
         wide = [leaf.dtype for leaf in arrays(host) if not is_tensor(leaf) and needs_64_bits(leaf)]
         if wide and runtime.allow_64_bits():
@@ -256,9 +277,22 @@ class BoundProgram:
         self.restart()
         outputs = []
         for _ in range(calls):
-            self.time_calls(1)
+            self._call_and_see_compiles()
             outputs.append(self.output_on_host())
         return Trace(outputs, self.state_on_host())
+
+    def _call_and_see_compiles(self) -> None:
+        place, before = self._calls, self.runtime.counts()
+        self.time_calls(1)
+        if place < len(self.inputs.batches) and any(self.runtime.counts().since(before)):
+            self.compiling_batches.add(place)
+
+    def settle(self) -> None:
+        """Call it on the rest of its batches, which may have a few other shapes."""
+        while (
+            self._calls < len(self.inputs.batches) and len(self.compiling_batches) < MOST_COMPILES
+        ):
+            self._call_and_see_compiles()
 
     def runs_python(self) -> bool:
         """Whether any Python runs during a warm call."""

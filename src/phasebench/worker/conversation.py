@@ -18,6 +18,7 @@ LIBRARY = re.compile(
     rf"^<|/({'|'.join(FRAMEWORKS)}|jaxlib|max|phasebench|asv_runner|_pytest|pluggy)/"
     r"|/python3[.0-9]*/(?!site)"
 )
+OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|_ERROR_OUT_OF_MEMORY")
 Remedy = Callable[[Exception], str]
 
 
@@ -45,7 +46,9 @@ def as_cell_error(error: BaseException, start: Start, remedy: str = "") -> CellE
     where = next((f for f in reversed(frames) if not LIBRARY.search(f.filename)), frames[-1])
     summary = " ".join(without_secrets(str(error)).split())[:500]
     reason = f"{type(error).__name__}: {summary} ({Path(where.filename).name}:{where.lineno})"
-    blame = Blame.ENVIRONMENT if isinstance(error, ImportError | MemoryError) else Blame.UNKNOWN
+    # Another worker may hold the device's memory.
+    lacks = isinstance(error, ImportError | MemoryError) or OUT_OF_MEMORY.search(str(error))
+    blame = Blame.ENVIRONMENT if lacks else Blame.UNKNOWN
     if isinstance(error, ImportError) and where.filename.startswith(start.cell.folder):
         # If the commit holds that whole module, then it is the install that failed.
         whole = isinstance(error, ModuleNotFoundError) and error.name in start.modules

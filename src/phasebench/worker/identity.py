@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..model.source import digest_of
-from ..model.trees import Tree, is_array, leaves, named_leaves, opened
+from ..model.trees import Tree, is_array, is_shape, leaves, named_leaves, opened
 from .requests import Examined
 from .samples import Sampler
 
@@ -20,7 +20,7 @@ ELEMENTS = 1024
 
 
 def _form(leaf: Any) -> object:
-    if is_array(leaf):
+    if is_array(leaf) or is_shape(leaf):
         return tuple(getattr(leaf, "shape", ())), str(getattr(leaf, "dtype", ""))
     if isinstance(leaf, Number):
         return f"{leaf:.6g}" if isinstance(leaf, float) else str(leaf)
@@ -68,10 +68,7 @@ def examine(sampler: Sampler, cache: Path) -> Examined | None:
         if programs := sampler.inspector.identity(cache):
             variables = sorted(each for each in os.environ.items() if each[0] != "HOME")
             identity = digest_of((programs, list(map(_exactly, traced.constants)), variables))
-    counts["optimised_operations"] = optimised.operations.total()
-    counts["fusions"] = optimised.named("fusion").total()
-    counts |= {f"{name}_bytes": size for name, size in buffers._asdict().items()}
-    return Examined(identity, counts)
+    return Examined(identity, counts | sampler.programs.counts())
 
 
 def call_digest(sampler: Sampler) -> str:

@@ -9,18 +9,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from time import perf_counter
 
 from ..backends.catalogue import FRAMEWORKS
 from ..backends.inspector import Inspector
 from ..model import phases
-from ..model.evidence import Evidence, Part, Programs, Shares
+from ..model.evidence import TRACE_FILE, Evidence, Part, Programs, Shares
 from ..model.redaction import Redactor
-from .lines import time_by_line
+from ..script.account import Account
+from ..script.watching import watching
+from .lines import time_by_line, watch_new_threads
 from .requests import Sample
 from .samples import Sampler
 from .sources import Sources
 
 FLAGS = re.compile("|".join(framework.flags for framework in FRAMEWORKS.values()))
+FEWEST_CALLS, ACCOUNT_SECONDS = 3, 10
 
 
 class Inspection:
@@ -28,6 +32,7 @@ class Inspection:
         self._inspector, self._sources = inspector, sources
         self._folder = Path(tempfile.mkdtemp(dir=cache))
         self._profiles: dict[str, bytes] = {}
+        watch_new_threads()
         self._inspector.keep_traced(self._folder / "traced")
 
     def describe(self) -> Evidence:
@@ -48,6 +53,7 @@ class Inspection:
             with suppress(Exception):
                 calls = sample.calls
                 shares = self._with_operations(shares, lambda: take().value * calls, calls)
+            shares = replace(shares, lacks_profile=not shares.operations)
         return shares, {name: file for name, file in self._profiles.items() if name not in known}
 
     def _by_line(self, phase: str, run: Callable[[], object]) -> dict[Part, float]:
@@ -61,7 +67,7 @@ class Inspection:
         shutil.rmtree(folder := self._folder / "profile", ignore_errors=True)
         if (profile := self._inspector.profile(run, folder, self._sources.locate)) is None:
             return shares
-        self._profiles.setdefault("steady.trace.json.gz", profile.file.read_bytes())
+        self._profiles.setdefault(TRACE_FILE, profile.file.read_bytes())
         # Against calls without the profiler, which can slow a loop of small operations severalfold.
         plain, whole = shares.seconds * number, sum(profile.operations.values())
         return replace(
@@ -70,6 +76,15 @@ class Inspection:
             program=profile.program / plain,
             operations={part: seconds / whole for part, seconds in profile.operations.items()},
         )
+
+    def account_for(self, call: Callable[[], object], calls: int) -> Account:
+        with watching(account := Account(), self._sources):
+            began = perf_counter()
+            for made in range(calls):
+                if made >= FEWEST_CALLS and perf_counter() - began > ACCOUNT_SECONDS:
+                    break
+                call()
+        return account
 
     def of_compiling(self, sampler: Sampler) -> Shares:
         sampler.rebuild()

@@ -5,12 +5,13 @@ A line is charged for the libraries that it calls, and not for the user's other 
 
 import resource
 import sys
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
-from time import perf_counter
+from time import perf_counter, thread_time
 from types import CodeType, FrameType
 from typing import Any
 
@@ -32,10 +33,10 @@ class LineMeter:
 
     def start(self) -> None:
         self._last = self._read()
-        sys.settrace(self._on_call)
+        sys.settrace(self.on_call)
 
     def stop(self) -> None:
-        if sys.gettrace() == self._on_call:
+        if sys.gettrace() == self.on_call:
             sys.settrace(None)
             self._totals[None] += self._read() - self._last
 
@@ -47,7 +48,7 @@ class LineMeter:
             self.stop()
         return self.parts(cost_of_a_visit)
 
-    def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+    def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if self._name_of(frame.f_code.co_filename):
             self._stack.append(self._stack[-1])
             return self._on_line(frame, event, argument)
@@ -76,7 +77,7 @@ class LineMeter:
 
 
 @cache
-def _seconds_of_a_visit() -> float:
+def _seconds_of_a_visit(clock: Callable[[], float]) -> float:
     """What being watched adds to a line. It would make a tight loop look far slower than it is."""
     visits = 2000
 
@@ -84,16 +85,58 @@ def _seconds_of_a_visit() -> float:
         for _ in repeat(None, visits // 2):
             pass
 
-    return min(sum(LineMeter(str, perf_counter).over(idle).values()) for _ in range(5)) / visits
+    return min(sum(LineMeter(str, clock).over(idle).values()) for _ in range(5)) / visits
+
+
+class _OtherThreads:
+    """Charges the lines that other threads run. Only a thread itself can start being traced."""
+
+    def __init__(self) -> None:
+        self.name_of: Callable[[str], str | None] | None = None  # while they are watched
+        self.meters: dict[int, LineMeter] = {}
+
+    def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
+        if not (self.name_of and self.name_of(frame.f_code.co_filename)):
+            return None
+        meter = self.meters.setdefault(threading.get_ident(), LineMeter(self.name_of, thread_time))
+        return meter.on_call(frame, event, argument)
+
+
+_other_threads = _OtherThreads()
+
+
+def watch_new_threads() -> None:
+    threading.settrace(_other_threads.on_call)
+
+
+def _with_other_threads(
+    name_of: Callable[[str], str | None], run: Callable[[], object], clock: Callable[[], float]
+) -> list[dict[Part, float]]:
+    """Return the seconds of this thread's lines, and then of each other's that ran any."""
+    _other_threads.name_of, _other_threads.meters = name_of, {}
+    try:
+        own = LineMeter(name_of, clock).over(run, _seconds_of_a_visit(clock))
+    finally:
+        _other_threads.name_of = None
+    others = (
+        each.parts(_seconds_of_a_visit(thread_time)) for each in _other_threads.meters.values()
+    )
+    return [own, *({part: s for part, s in each.items() if part.line} for each in others)]
 
 
 def time_by_line(
     name_of: Callable[[str], str | None], run: Callable[[], object]
 ) -> dict[Part, float]:
     """As shares of the whole."""
-    seconds = LineMeter(name_of, perf_counter).over(run, _seconds_of_a_visit())
-    whole = sum(seconds.values())
-    return {part: own / whole for part, own in seconds.items()}
+    threads = _with_other_threads(name_of, run, perf_counter)
+    if len(threads) > 1:
+        # The line that waits for the others would be charged for their work as well.
+        threads = _with_other_threads(name_of, run, thread_time)
+    whole, shares = sum(sum(each.values()) for each in threads), defaultdict[Part, float](float)
+    for seconds in threads:
+        for part, own in seconds.items():
+            shares[part] += own / whole
+    return dict(shares)
 
 
 def peak_memory_reader() -> Callable[[], float]:

@@ -7,6 +7,7 @@ from ..backends.runtime import Counts, Runtime
 from ..errors import ProofFailed
 
 Proof = Callable[[Counts], None]
+STEADY_SAMPLE = "a steady sample"  # how the reason of a `Recompiled` starts
 Taken = TypeVar("Taken")
 
 
@@ -42,6 +43,6 @@ def cached(counts: Counts) -> None:
 
 def steady(counts: Counts) -> None:
     if programs := counts.compiled + counts.cache_hits:
-        raise Recompiled(f"a steady sample compiled or loaded {programs} program(s)")
+        raise Recompiled(f"{STEADY_SAMPLE} compiled or loaded {programs} program(s)")
     if counts.fallbacks:
-        raise Recompiled("a steady sample fell back from compiled code to tracing or eager mode")
+        raise Recompiled(f"{STEADY_SAMPLE} fell back from compiled code to tracing or eager mode")

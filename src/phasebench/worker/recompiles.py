@@ -1,12 +1,13 @@
 """Says, in the terms of the user's own function, why a warm call compiled again."""
 
+from time import monotonic
 from typing import Any
 
 from ..model.trees import is_array, named_leaves
 from .calls import BoundProgram
 from .mode import parameter_names
 
-FEWEST_CALLS, MOST_CALLS = 4, 64
+FEWEST_CALLS, MOST_CALLS, PATIENCE_SECONDS = 4, 64, 10
 
 
 def _describe(leaf: Any) -> str:
@@ -38,7 +39,7 @@ def _difference(old: dict[str, Any], new: dict[str, Any], recompiled: bool) -> s
 
 def explain(bound: BoundProgram) -> str:
     """Runs the first calls again, and watches them."""
-    runtime = bound.runtime
+    runtime, began = bound.runtime, monotonic()
     bound.restart()
     calls = min(max(FEWEST_CALLS, len(bound.inputs.batches) + 1), MOST_CALLS)
     previous, cause, told, recompiles = _signature(bound), "", "", []
@@ -51,6 +52,8 @@ def explain(bound: BoundProgram) -> str:
         if not cause and (difference := _difference(previous, signature, recompiles[-1])):
             cause = f"{difference} between calls {call - 1} and {call}"
         previous, told = signature, misses[-1] if misses else told
+        if any(recompiles) and monotonic() - began > PATIENCE_SECONDS:
+            break
     lead = "it recompiles on every call" if all(recompiles[-2:]) else "it recompiled"
     if cause or told:
         return f"{lead}, because {cause or told}"

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ..errors import Blame, Status
 from ..model.cell import Cell
 from ..model.evidence import Evidence, Shares
+from ..script.account import Account
 
 Answer = TypeVar("Answer")
 
@@ -71,6 +72,7 @@ class Validated(NamedTuple):
     changed: str = ""  # how its result differs from a witness that does not bind
     cycle: int = 1  # the calls that go through all its batches once
     facts: Mapping[str, float] = {}  # what its steady result records: its error, its items
+    recompiles: bool = False  # a call after its first has compiled
     metrics: Mapping[str, float] = {}  # those that a test gave as it ended, by their phases' names
 
 
@@ -125,6 +127,11 @@ class Apportion(Request[tuple[Shares, dict[str, bytes]]]):
 
     phase: str
     number: int
+
+
+@dataclass(frozen=True)
+class AccountFor(Request[Account]):
+    """Make the first calls, as a script would, and say where their time goes."""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ class Sampler:
                 self._notes = [*self.bound.notes, *self._runtime.notes(), doubt]
                 self._notes.append(self._reference.precision_note(trace))
                 self._irregular.update(*(irregular((each, trace.state)) for each in trace.outputs))
+            if self._runtime.backend.can_forget:
+                self.bound.settle()
             self._validated = True
             del trace
             machine.release_memory()
@@ -83,7 +85,12 @@ class Sampler:
         if reference.unseeded:
             notes.append(f"{UNSEEDED}, so its result is unchecked")
         cycle = len(self.bound.inputs.batches) or 1
-        return Validated(notes, reference.is_own_witness, reference.changed, cycle, self._facts)
+        facts, compiles = dict(self._facts), len(self.bound.compiling_batches)
+        if compiles > 1:
+            facts["compiles"] = compiles
+            notes.append(f"it settles after {compiles} compiles, and `compile` times the first")
+        witness = reference.is_own_witness, reference.changed
+        return Validated(notes, *witness, cycle, facts, recompiles=compiles > 1)
 
     def validate_timed_calls(self) -> None:
         output = self.bound.output_on_host()

@@ -1,26 +1,23 @@
-"""Tells the user's own files from those of libraries."""
+"""Tells the user's own files from those of libraries, in a worker."""
 
-import os
 import sys
-from collections.abc import Collection, Iterable
-from functools import cache
+from collections.abc import Collection
 from importlib.util import decode_source
 from pathlib import Path
 
 from ..backends.catalogue import FRAMEWORKS
 from ..model.cell import Cell
-from ..model.evidence import Line
+from ..model.own_files import OwnFiles, is_installed
 
 NEVER_OWN = {"phasebench", "jaxlib", "max", *FRAMEWORKS}
-STANDARD_LIBRARY, INSTALLED = Path(os.__file__).parent, {"site-packages", "dist-packages"}
 
 
-class Sources:
+class Sources(OwnFiles):
     def __init__(self, cell: Cell, modules: Collection[str]) -> None:
         """`modules` are the commit's own, which count wherever they are installed."""
         self._own = {*modules, cell.workload.partition(":")[0].partition(".")[0]}
         self._benchmarks = Path(cell.folder).parent
-        self.name_of = cache(self._name_of)
+        super().__init__()
 
     def _name_of(self, file: str) -> str | None:
         """Its path from the folder that it is imported from. None if it is a library's."""
@@ -29,13 +26,8 @@ class Sources:
         roots = [Path(r) for r in (*sys.path, str(self._benchmarks)) if path.is_relative_to(r)]
         relative = path.relative_to(max(roots, key=lambda r: len(r.parts), default=path.parent))
         top = relative.parts[0].removesuffix(".py")
-        installed = path.is_relative_to(STANDARD_LIBRARY) or not INSTALLED.isdisjoint(path.parts)
-        is_own = top not in NEVER_OWN and (top in self._own or not installed)
+        is_own = top not in NEVER_OWN and (top in self._own or not is_installed(path))
         return relative.as_posix() if is_own else None
-
-    def locate(self, frames: Iterable[tuple[str, int]]) -> Line | None:
-        found = ((self.name_of(file), number) for file, number in frames)
-        return next((Line(name, number) for name, number in found if name), None)
 
     def loaded(self) -> dict[str, str]:
         # Not getattr, which makes a lazy module load.

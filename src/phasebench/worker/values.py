@@ -15,6 +15,7 @@ from ..model.trees import (
     held_arrays,
     is_array,
     is_numeric,
+    is_shape,
     is_tensor,
     leaves,
     named_leaves,
@@ -39,7 +40,7 @@ def prove_transparent(result: Tree) -> None:
 def needs_64_bits(array: Array) -> bool:
     if not hasattr(array, "dtype"):
         return False
-    if str(array.dtype) in ("int64", "uint64"):
+    if str(array.dtype) in ("int64", "uint64") and not is_shape(array):
         return bool((np.asarray(array).astype(f"{array.dtype.kind}4") != array).any())
     return str(array.dtype) in ("float64", "complex128")
 

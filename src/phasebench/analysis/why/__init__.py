@@ -3,9 +3,10 @@
 import math
 
 from ...model import phases
+from ...model.evidence import Line
 from ..levels import level_ratio
-from ..verdict import Cause, Moved, Why
-from . import causes
+from ..verdict import SOURCE_LINE, Cause, Moved, Why
+from . import buffers, causes
 from .causes import Account
 from .change import Change
 
@@ -25,6 +26,9 @@ CAUSES = {
     phases.WARM_UP: causes.of_warm_up,
     phases.FIRST_COMPILE: causes.of_compiling,
     phases.OBJECT_SIZE: causes.of_object_size,
+    phases.GPU_MEMORY: buffers.of_gpu_memory,
+    phases.OUTPUT_MEMORY: buffers.of_output_memory,
+    phases.COMMUNICATION: buffers.of_communication,
 }
 
 
@@ -41,6 +45,8 @@ def explain(change: Change, seen: float | None = None, failure: str = "") -> Why
     cause, sentence, movers = _account(change, seen, failure)
     parts = [Moved(m.part.name, str(m.part.line or ""), m.before, m.after) for m in movers]
     places = change.edits.places if not failure else []
+    named = SOURCE_LINE.findall(" ".join([sentence, *(part.line for part in parts)]))
+    texts = {f"{file}:{n}": change.head.text_of(Line(file, int(n))) for file, n in named}
     return Why(
         cause,
         f"{sentence[0].upper()}{sentence[1:]}.",
@@ -48,4 +54,5 @@ def explain(change: Change, seen: float | None = None, failure: str = "") -> Why
         list(map(str, places)) if len(places) <= MOST_EDITS else [],
         change.base.programs.facts(),
         change.head.programs.facts(),
+        quoted={line: text for line, text in texts.items() if text},
     )

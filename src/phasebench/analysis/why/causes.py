@@ -52,7 +52,7 @@ def _python_shares(change: Change) -> list[float]:
     return [1 - share for share in moved("program")]
 
 
-def _under(change: Change) -> str:
+def under(change: Change) -> str:
     return f" under {', '.join(change.surroundings)}" if change.surroundings else ""
 
 
@@ -77,20 +77,31 @@ def _new_copy(change: Change) -> str:
     return placed(f"the compiled program {verb} an array inside a loop", largest.line)
 
 
+def _of_the_same_program(change: Change, where: str, movers: Sequence[Mover]) -> Account:
+    """Programs are compared without their large constants, and their inputs are no part of them."""
+    if change.surroundings and not change.edits.lines:
+        lead = f"the optimised program is the same, but it runs at another speed{under(change)}"
+        return Account(Cause.RUNTIME, f"{lead}: {where}", movers)
+    if change.surroundings:
+        lead = f"the operations are the same, but your code has changed too{under(change)}"
+        return Account(Cause.UNKNOWN, f"{lead}: {where}", movers)
+    lead = "the operations are the same, so their data has changed, such as a constant table"
+    return Account(Cause.PROGRAM, f"{placed(lead, change.edits.only_place)}: {where}", movers)
+
+
 def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Account:
     """`share` of the change lies in the compiled program."""
     where = f"the compiled program accounts for {change.portion(share)}"
     if movers and movers[0].share >= TELLING_SHARE:
         where = change.went(movers[0])
     if _optimised_alike(change):
-        lead = f"the optimised program is the same, but it runs at another speed{_under(change)}"
-        return Account(Cause.RUNTIME, f"{lead}: {where}", movers)
+        return _of_the_same_program(change, where, movers)
     if (alike := traces_alike(change)) is None:
         return Account(Cause.UNKNOWN, f"the traced program could not be read, but {where}", movers)
     if copy := _new_copy(change):
         where = f"{copy}: {where}"
     if alike:
-        lead = f"the same traced operations were optimised into another program{_under(change)}"
+        lead = f"the same traced operations were optimised into another program{under(change)}"
         return Account(Cause.COMPILER, f"{lead}, and {where}", movers)
     found = difference(change, movers)
     if found.share >= TELLING_SHARE and not copy:
@@ -122,7 +133,7 @@ def _in_python(change: Change, share: float) -> Account:
     lead = "the compiled program is unchanged" if alike else "the compiled program's time held"
     sentence = f"{lead}, and Python around it accounts for {change.portion(share)}"
     named = (edited or [mover for mover in movers if mover.share >= TELLING_SHARE])[:1]
-    sentence = ": ".join([sentence + _under(change), *map(change.went, named)])
+    sentence = ": ".join([sentence + under(change), *map(change.went, named)])
     return Account(Cause.PYTHON, sentence, movers)
 
 
@@ -131,7 +142,7 @@ def _by_lines(change: Change, movers: Sequence[Mover]) -> Account:
     own, alike = _own(movers), traces_alike(change) if change.phase.name == "steady" else None
     where = change.went(own[0]) if sum(mover.share for mover in own) >= TELLING_SHARE else ""
     if not change.edits.lines and change.surroundings and alike is not False:
-        sentence = f"your code is the same, and the change is in what it calls{_under(change)}"
+        sentence = f"your code is the same, and the change is in what it calls{under(change)}"
         return Account(Cause.RUNTIME, ": ".join(filter(None, [sentence, where])), movers)
     if alike is False and change.base.versions == change.head.versions:
         sentence = f"your code {difference(change, own).phrase}"
@@ -145,9 +156,28 @@ def _by_lines(change: Change, movers: Sequence[Mover]) -> Account:
     return Account(Cause.PYTHON, f"{sentence}: {where}", movers)
 
 
+def _without_a_profile(change: Change, movers: Sequence[Mover]) -> Account:
+    """For a jitted program, where only the programs themselves can be compared."""
+    missing = "JAX gave no profile, so the time of each operation is not known"
+    alike, traced_alike = _optimised_alike(change), traces_alike(change)
+    edited = [mover for mover in _own(movers) if mover.part.line in change.edits.lines]
+    if alike is None or (change.edits.lines and (edited or traced_alike is False)):
+        account = _by_lines(change, movers)
+        return account._replace(sentence=f"{account.sentence}; {missing}")
+    if alike:
+        return _of_the_same_program(change, missing, movers)
+    lead = f"{'your code was' if change.edits.lines else 'the same code was'} compiled into"
+    found = filter(None, [f"{lead} another program{under(change)}", _new_copy(change)])
+    cause = Cause.UNKNOWN if change.edits.lines else Cause.COMPILER
+    return Account(cause, f"{', and '.join(found)}; {missing}", movers)
+
+
 def of_calls(change: Change) -> Account:
     if not (python := _python_shares(change)):
-        return _by_lines(change, _movers(change, lambda look: look.lines))
+        movers = _movers(change, lambda look: look.lines)
+        if any(look.lacks_profile for pair in _looks(change) for look in pair):
+            return _without_a_profile(change, movers)
+        return _by_lines(change, movers)
     share = median(python)
     if agree([each > 0.5 for each in python]):
         return _in_python(change, share)
@@ -156,7 +186,9 @@ def of_calls(change: Change) -> Account:
         return {part: look.running * own for part, own in look.operations.items()}
 
     movers = _movers(change, operations)
-    if agree([each <= 0.5 for each in python]):
+    # Where the looks disagree, a program that the user's edit changed is the better evidence.
+    is_edited = traces_alike(change) is False and not change.surroundings
+    if agree([each <= 0.5 for each in python]) or (is_edited and share <= 0.5):
         return _in_the_program(change, 1 - share, movers)
     sentence = "the profiles do not agree on whether the time moved in Python or in the program"
     return Account(Cause.UNKNOWN, sentence, movers)
@@ -181,13 +213,27 @@ def of_compiling(change: Change) -> Account:
             return {part: own * (look.python or 0) for part, own in look.lines.items()}
 
         lines = _own(_movers(change, tracing))
-        lead = ("the traced program is the same, and " if alike else "") + split + _under(change)
+        lead = ("the traced program is the same, and " if alike else "") + split + under(change)
         sentence = ": ".join([lead, *map(change.went, lines[:1])])
         return Account(Cause.PYTHON, sentence, [*halves, *lines])
     if alike and (python or change.surroundings):
         sentence = ", and ".join(filter(None, ["the traced program is the same", split]))
-        return Account(Cause.COMPILER, sentence + _under(change), halves)
+        return Account(Cause.COMPILER, sentence + under(change), halves)
     return Account(Cause.UNKNOWN, split or "nothing gathered accounts for the change", halves)
+
+
+def _largest_new_array(change: Change) -> str:
+    base, head = change.base.programs.optimised, change.head.programs.optimised
+    if not (base and head):
+        return ""
+    fewer, more = (base, head) if change.total > 0 else (head, base)
+    largest = max((each.elements for each in fewer.operations), default=0)
+    larger = [each for each in more.operations if each.elements > largest]
+    if not larger:
+        return ""
+    chosen = max(larger, key=lambda each: (each.elements, each.line is not None))
+    verb = "now" if change.total > 0 else "no longer"
+    return placed(f": it {verb} holds an array of {chosen.shape}", chosen.line)
 
 
 def of_buffers(change: Change) -> Account:
@@ -206,10 +252,10 @@ def of_buffers(change: Change) -> Account:
     if not (movers := change.movers(*sizes)) or (alike := traces_alike(change)) is None:
         return Account(Cause.UNKNOWN, "the traced program could not be read", movers)
     if alike:
-        lead = f"the same traced operations were optimised into another program{_under(change)}"
+        lead = f"the same traced operations were optimised into another program{under(change)}"
         return Account(Cause.COMPILER, f"{lead}, and {change.went(movers[0])}", movers)
     sentence = f"your code {difference(change).phrase}, and {change.went(movers[0])}"
-    return Account(Cause.PROGRAM, sentence, movers)
+    return Account(Cause.PROGRAM, sentence + _largest_new_array(change), movers)
 
 
 def of_peak_memory(change: Change) -> Account:
@@ -226,21 +272,21 @@ def of_peak_memory(change: Change) -> Account:
 def of_compile_memory(change: Change) -> Account:
     if traces_alike(change) is False:
         return Account(Cause.PROGRAM, f"your code {difference(change).phrase}")
-    sentence = f"loading and compiling peak at {change.amount(change.after)}{_under(change)}"
+    sentence = f"loading and compiling peak at {change.amount(change.after)}{under(change)}"
     return Account(Cause.UNKNOWN, sentence)
 
 
 def of_growth(change: Change) -> Account:
     kept = f"{change.amount(change.total)} {'more' if change.total > 0 else 'less'}"
-    return Account(Cause.UNKNOWN, f"each call leaves {kept} in memory{_under(change)}")
+    return Account(Cause.UNKNOWN, f"each call leaves {kept} in memory{under(change)}")
 
 
 def of_warm_up(change: Change) -> Account:
     work = "more" if change.total > 0 else "less"
-    sentence = f"the first call does {work} work that later calls do not repeat{_under(change)}"
+    sentence = f"the first call does {work} work that later calls do not repeat{under(change)}"
     return Account(Cause.UNKNOWN, sentence)
 
 
 def of_object_size(change: Change) -> Account:
     size = f"{change.amount(change.total)} {'larger' if change.total > 0 else 'smaller'}"
-    return Account(Cause.UNKNOWN, f"the object that it returns is {size}{_under(change)}")
+    return Account(Cause.UNKNOWN, f"the object that it returns is {size}{under(change)}")

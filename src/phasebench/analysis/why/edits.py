@@ -5,9 +5,24 @@ from difflib import SequenceMatcher
 
 from ...model.evidence import Line
 
+ALIKE, LONGEST_SEARCH = 0.6, 50
+
 
 def _is_code(text: str) -> bool:
     return bool(text) and not text.startswith("#")
+
+
+def _rewritten(text: str, lines: list[str], places: range) -> int | None:
+    """Return the place of the line that this one has become, if one is like it."""
+
+    def likeness(place: int) -> float:
+        starts_alike = text.split()[:1] == lines[place].split()[:1]
+        return SequenceMatcher(None, text, lines[place]).ratio() + ALIKE * starts_alike
+
+    if not _is_code(text):
+        return None
+    best = max(places[:LONGEST_SEARCH], key=likeness)
+    return best if likeness(best) >= ALIKE else None
 
 
 class Edits:
@@ -23,9 +38,13 @@ class Edits:
     def _align(self, file: str, old: list[str], new: list[str]) -> None:
         for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
             for index in range(start, end):
-                kept = Line(file, min(first + index - start + 1, last))
+                kept = first + index - start if kind == "equal" else None
+                if kind == "replace":
+                    kept = _rewritten(old[index], new, range(first, last))
                 removed = Line(f"{file} (base)", index + 1)
-                self._moved[Line(file, index + 1)] = removed if kind == "delete" else kept
+                self._moved[Line(file, index + 1)] = (
+                    removed if kept is None else Line(file, kept + 1)
+                )
             if kind != "equal":
                 added = [Line(file, n + 1) for n in range(first, last) if _is_code(new[n])]
                 gone = [Line(file, n + 1) for n in range(start, end) if _is_code(old[n])]
@@ -35,3 +54,7 @@ class Edits:
 
     def on_head(self, line: Line | None) -> Line | None:
         return self._moved.get(line, line) if line else None
+
+    @property
+    def only_place(self) -> Line | None:
+        return self.places[0] if len(self.places) == 1 else None

@@ -1,5 +1,6 @@
 """How the operations that the user's code traces to differ between two sides."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,10 +10,24 @@ from .change import Change, Mover, placed
 
 # These compute nothing, and releases of a framework differ in how many of them they trace.
 FREE = {"constant", "broadcast_in_dim", "reshape", "tuple", "get_tuple_element", "convert"}
-FREE |= {"sharding_constraint", "optimization_barrier"}
+SHARDING = {"sharding_constraint", "Sharding", "reshard"}
+FREE |= {*SHARDING, "optimization_barrier"}
 WIDE_TYPES = ("float", "bfloat", "complex", "int64")
 # A program has grown, rather than gained an operation, past this factor and this count.
 GROWN_FACTOR, GROWN_COUNT = 2, 20
+
+
+# What the user wrote, where the compiler's name is another.
+WORDS = {"while": "loop", "case": "cond", "if": "cond", "dot_general": "matrix product"}
+WORDS |= {"dynamic_update_slice": "indexed update", "reduce": "reduction", "select": "where"}
+WORDS |= {"reduce_window": "windowed reduction", "sine": "sin", "cosine": "cos"}
+WORDS |= {"exponential": "exp", "concatenate": "concatenation"}
+# Roughly, the work for each element of a result, where an addition is 1.
+WORK = dict.fromkeys(("while", "case", "if"), 1000.0)
+WORK |= dict.fromkeys(("dot_general", "convolution", "sort", "fft", "reduce_window"), 50)
+WORK |= dict.fromkeys(("gather", "scatter", "power", "sine", "cosine", "exponential", "log"), 10)
+WORK |= dict.fromkeys(("transpose", "slice", "iota", "add", "compare", "select"), 0.5)
+LIBRARY_CALL = re.compile(r"(?:lapack|cu\w*?)_[sdcz]?(\w+?)(?:_ffi)?$")
 
 
 class Difference(NamedTuple):
@@ -69,57 +84,148 @@ def _surplus(more: Counter[Operation], less: Counter[Operation], *fields: str) -
     return list(filter(is_surplus, more))
 
 
-def difference(change: Change, movers: Sequence[Mover] = ()) -> Difference:
-    """What the costlier side has that the other lacks."""
-    base, head, edits = change.base.programs.traced, change.head.programs.traced, change.edits
-    assert base and head
-    old: Counter[Operation] = Counter()
-    for each, count in base.operations.items():
-        old[each._replace(line=edits.on_head(each.line))] += count
-    worse = change.total > 0
-    more, less = (head.operations, old) if worse else (old, head.operations)
-    now = "now" if worse else "no longer"
+def _weight(operation: Operation) -> float:
+    each = 100 if LIBRARY_CALL.match(operation.name) else WORK.get(operation.name, 1)
+    return each * max(1, operation.elements)
 
-    def share_of(each: Operation) -> float:
-        return sum(mover.share for mover in _holders(each, movers))
 
-    def likeliest(candidates: Sequence[Operation]) -> Operation:
-        def claim(each: Operation) -> tuple[float, bool, bool, int]:
-            is_part = any(each.name.startswith(m.part.name) for m in _holders(each, movers))
-            edited = each.line in edits.lines
-            return share_of(each) + edited / 2, is_part, each.name != "add", each.elements
+def _lengths(operation: Operation) -> str:
+    return operation.shape.partition("[")[2]
+
+
+class _Contrast:
+    """The costlier side's operations against the other's. Each method tries one reading."""
+
+    def __init__(self, change: Change, movers: Sequence[Mover]) -> None:
+        base, head = change.base.programs.traced, change.head.programs.traced
+        assert base and head
+        self._base, self._head, self._edits, self._movers = base, head, change.edits, movers
+        old: Counter[Operation] = Counter()
+        for each, count in base.operations.items():
+            old[each._replace(line=change.edits.on_head(each.line))] += count
+        self._worse = change.total > 0
+        self._more, self._less = (head.operations, old) if self._worse else (old, head.operations)
+        self._now = "now" if self._worse else "no longer"
+        self._added = self._surplus("name")
+
+    def _surplus(self, *fields: str) -> list[Operation]:
+        return [e for e in _surplus(self._more, self._less, *fields) if e.name not in FREE]
+
+    def _share_of(self, each: Operation) -> float:
+        return sum(mover.share for mover in _holders(each, self._movers))
+
+    def _likeliest(self, candidates: Sequence[Operation]) -> Operation:
+        def claim(each: Operation) -> tuple[float, float]:
+            is_edited = each.line in self._edits.lines
+            return round(self._share_of(each) + is_edited / 2, 1), _weight(each)
 
         return max(candidates, key=claim)
 
-    def naming(phrase: str, each: Operation) -> Difference:
-        fused = any(not each.name.startswith(m.part.name) for m in _holders(each, movers))
-        return Difference(placed(phrase, each.line), share_of(each), fused)
+    def _naming(self, phrase: str, each: Operation) -> Difference:
+        name = each.name.removesuffix("_general")
+        fused = any(not name.startswith(m.part.name) for m in _holders(each, self._movers))
+        return Difference(placed(phrase, each.line), self._share_of(each), fused)
 
-    known = {each.dtype for each in less if each.elements > 1}
-    widened = [e for e in more if e.elements > 1 and e.dtype.startswith(WIDE_TYPES)]
-    if widened := [each for each in widened if each.dtype not in known]:
-        first = next((each for each in widened if each.line in edits.lines), widened[0])
-        return Difference(placed(f"{now} computes in {first.dtype}", first.line))
-    added = [each for each in _surplus(more, less, "name") if each.name not in FREE]
-    if added and more.total() >= max(GROWN_FACTOR * less.total(), less.total() + GROWN_COUNT):
+    def of_checkpoints(self) -> Difference | None:
+        more, less = (
+            sum(n for each, n in side.items() if each.recomputed)
+            for side in (self._more, self._less)
+        )
+        if bool(more) == bool(less):
+            return None
+        has_one = bool(more) == self._worse
+        phrase = f"{'now' if has_one else 'no longer'} recomputes values under jax.checkpoint"
+        return Difference(placed(phrase, self._edits.only_place))
+
+    def of_dtypes(self) -> Difference | None:
+        more, less = (
+            [each for each in side if each.elements > 1 and each.dtype.startswith(WIDE_TYPES)]
+            for side in (self._more, self._less)
+        )
+        known = {each.dtype for each in less}
+        widened = [each for each in more if each.dtype not in known]
+        if not widened:
+            # The dtype is not new, but work that was done in another one is now done in it.
+            lost = _surplus(self._less, self._more, "name", "shape")
+            places = {(e.name, _lengths(e)) for e in lost if e in less and e.name not in FREE}
+            gained = self._surplus("name", "shape")
+            widened = [e for e in gained if e in more and (e.name, _lengths(e)) in places]
+        if not widened:
+            return None
+        dtype = max(widened, key=_weight).dtype
+        edited = [each for each in more if each.dtype == dtype and each.line in self._edits.lines]
+        first = max(edited or widened, key=lambda each: each.elements)
+        return Difference(placed(f"{self._now} computes in {dtype}", first.line))
+
+    def of_growth(self) -> Difference | None:
+        more, less = self._more.total(), self._less.total()
+        if not self._added or more < max(GROWN_FACTOR * less, less + GROWN_COUNT):
+            return None
+        head, base = self._head.operations.total(), self._base.operations.total()
+        counts = f"now traces {head:,} operations in place of {base:,}"
+        if loops := [e for e in _surplus(self._less, self._more, "name") if e.name == "while"]:
+            loop = placed("a loop", loops[0].line)
+            return Difference(f"{counts}, as {loop} is {self._now} unrolled")
+        if self._share_of(self._likeliest(self._added)) >= 0.5:
+            return None
         lines: Counter[Line | None] = Counter()
-        for each in added:
-            lines[each.line] += more[each]
-        counts = f"now traces {head.operations.total():,} operations in place of {old.total():,}"
-        if loops := [each for each in _surplus(less, more, "name") if each.name == "while"]:
-            return Difference(f"{counts}, as {placed('a loop', loops[0].line)} is {now} unrolled")
-        if share_of(likeliest(added)) < 0.5:
-            return Difference(placed(counts, lines.most_common(1)[0][0]))
-    if added:
-        chosen = likeliest(added)
-        name = "loop" if chosen.name == "while" else chosen.name
+        for each in self._added:
+            lines[each.line] += self._more[each]
+        return Difference(placed(counts, lines.most_common(1)[0][0]))
+
+    def of_operations(self) -> Difference | None:
+        if not self._added:
+            return None
+        chosen = self._likeliest(self._added)
+        name = WORDS.get(chosen.name) or LIBRARY_CALL.sub(r"call of LAPACK's \1", chosen.name)
         article = "an" if name[0] in "aeiou" else "a"
-        if any(each.name == chosen.name for each in less):
+        if any(each.name == chosen.name for each in self._less):
             article = "an extra"
-        return naming(f"{now} traces {article} {name}", chosen)
-    if base.donated != head.donated:
-        return Difference(f"now donates {head.donated} of its arrays in place of {base.donated}")
-    if resized := [e for e in _surplus(more, less, "name", "elements") if e.name not in FREE]:
-        chosen = likeliest(resized)
-        return naming(f"now traces its {chosen.name} on arrays of another size", chosen)
-    return Difference("now traces the same operations with other constants, settings or order")
+        shape = f" of {chosen.shape}" if chosen.elements > 1 else ""
+        return self._naming(f"{self._now} traces {article} {name}{shape}", chosen)
+
+    def of_donation(self) -> Difference | None:
+        before, after = self._base.donated, self._head.donated
+        phrase = f"now donates {after} of its arrays in place of {before}"
+        return Difference(placed(phrase, self._edits.only_place)) if before != after else None
+
+    def of_sharding(self) -> Difference | None:
+        extra = _surplus(self._more, self._less, "name")
+        constraints = [each for each in extra if each.name in SHARDING]
+        if not constraints:
+            return None
+        first = max(constraints, key=lambda each: (each.line in self._edits.lines, each.elements))
+        return Difference(
+            placed(f"{self._now} constrains the sharding of {first.shape}", first.line)
+        )
+
+    def of_sizes(self) -> Difference | None:
+        if not (resized := self._surplus("name", "shape")):
+            return None
+        chosen = self._likeliest(resized)
+        others = [
+            e for e in _surplus(self._less, self._more, "name", "shape") if e[:2] == chosen[:2]
+        ]
+        name = WORDS.get(chosen.name, chosen.name)
+        if not others:
+            return self._naming(f"now traces its {name} on arrays of another size", chosen)
+        shapes = [chosen.shape, max(others, key=_weight).shape]
+        new, old = shapes if self._worse else shapes[::-1]
+        return self._naming(f"now has a {name} of {new} in place of {old}", chosen)
+
+
+def difference(change: Change, movers: Sequence[Mover] = ()) -> Difference:
+    """Return what the costlier side has that the other lacks."""
+    contrast = _Contrast(change, movers)
+    readings = (
+        contrast.of_checkpoints,
+        contrast.of_dtypes,
+        contrast.of_growth,
+        contrast.of_operations,
+        contrast.of_donation,
+        contrast.of_sharding,
+        contrast.of_sizes,
+    )
+    otherwise = "now traces the same operations with other constants, settings or order"
+    found = next(filter(None, (reading() for reading in readings)), None)
+    return found or Difference(placed(otherwise, change.edits.only_place))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ...model.evidence import WHOLE_LOOP, Line, Listing, Locate, Operation, Part
+from ...model.evidence import WHOLE_LOOP, Buffer, Line, Listing, Locate, Operation, Part
 
 COMPUTATION = re.compile(r"^(ENTRY )?%?([\w.-]+) (?:\(.*\) -> .* )?\{$")
 INSTRUCTION = re.compile(r"^\s+(?:ROOT )?%?([\w.-]+) = (\(.*?\)|\S+) ([\w-]+)\((.*)$")
@@ -21,14 +21,46 @@ PLUMBING = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast"}
 CHEAP = ["add", "subtract", "multiply", "select", "compare", "convert", "and", "or", "negate"]
 CHEAP += ["slice", "reshape", "broadcast", "iota"]
 NAMED_MEMBERS = 3
+COLLECTIVES = {"all-gather", "all-reduce", "reduce-scatter", "all-to-all", "ragged-all-to-all"}
+COLLECTIVES |= {"collective-permute", "collective-broadcast"}
+CALLERS = {"while", "call", "conditional", "async-start"}
+ARRAY = re.compile(r"\b([a-z]\w*)\[([\d,]*)\]")
+
+
+class Shape(NamedTuple):
+    dtype: str
+    lengths: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.lengths))}]"
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.lengths)
+
+    @property
+    def size(self) -> int:
+        bits = re.search(r"\d+", self.dtype)
+        return self.elements * (int(bits[0]) if bits else 8) // 8
+
+
+def _shapes(text: str) -> list[Shape]:
+    found = ARRAY.findall(text)
+    return [Shape(dtype, tuple(map(int, re.findall(r"\d+", each)))) for dtype, each in found]
 
 
 class Instruction(NamedTuple):
     name: str
     opcode: str  # or the target of a custom call
-    elements: int
+    shapes: list[Shape]  # of its results
     line: Line | None
     callees: list[str]
+    origin: str  # JAX's name for it, after those of the scopes around it. Or an argument's name
+    rest: str  # of its text
+
+    @property
+    def largest(self) -> Shape:
+        return max(self.shapes, key=lambda each: each.elements, default=Shape("", (0,)))
 
 
 def _table(text: str, title: str, row: str) -> dict[str, tuple[str, ...]]:
@@ -84,11 +116,14 @@ class Module:
             elif found := INSTRUCTION.match(row):
                 name, shape, opcode, rest = found.groups()
                 target = re.search(r'custom_call_target="([^"]+)"', rest)
-                shapes = (filter(None, s.split(",")) for s in re.findall(r"\[([\d,]*)\]", shape))
-                elements = max((math.prod(map(int, each)) for each in shapes), default=0)
+                named = re.search(r'op_name="((?:[^"\\]|\\.)*)"', rest)
+                origin = named[1].replace("\\", "") if named else ""
                 callees = re.findall(r"%([\w.-]+)", " ".join(CALLEES.findall(rest)))
                 opcode = target[1] if target else opcode
-                current.append(Instruction(name, opcode, elements, line_of(rest), callees))
+                current.append(
+                    Instruction(name, opcode, _shapes(shape), line_of(rest), callees, origin, rest)
+                )
+        self._named = {each.name: each for own in self._computations.values() for each in own}
 
     def _walk(self, computation: str, in_loop: bool = False) -> Iterator[tuple[Instruction, bool]]:
         for each in self._computations.get(computation, ()):
@@ -100,7 +135,7 @@ class Module:
 
     def listing(self) -> Listing:
         found = (
-            Operation(each.opcode, each.line, elements=each.elements, in_loop=in_loop)
+            Operation(each.opcode, each.line, "", each.largest.elements, in_loop, str(each.largest))
             for each, in_loop in self._walk("ENTRY")
         )
         return Listing(_normalised(self._text), Counter(found))
@@ -109,21 +144,67 @@ class Module:
         opcode, line = instruction.opcode, instruction.line
         if opcode not in ("fusion", "call"):
             name = "the loop's own work" if opcode == "while" else opcode
-            return Part(name, line, frozenset({(opcode, line)}))
+            return Part(name, line, frozenset({(opcode, line)}), instruction.origin)
         # XLA runs a small loop as one call, and its profiler does not look inside.
         inside = [each for callee in instruction.callees for each, _ in self._walk(callee)]
         members = frozenset((each.opcode, each.line) for each in inside)
         if loop := next((each for each in inside if each.opcode == "while"), None):
-            return Part(WHOLE_LOOP, loop.line or line, members)
+            return Part(WHOLE_LOOP, loop.line or line, members, loop.origin)
         inside.sort(key=lambda each: CHEAP.index(each.opcode) if each.opcode in CHEAP else -1)
         names = list(dict.fromkeys(each.opcode for each in inside)) or [opcode]
         listed = ", ".join(names[:NAMED_MEMBERS]) + (
             " and more" if len(names) > NAMED_MEMBERS else ""
         )
         line = next((each.line for each in inside if each.line), line)
-        return Part(f"a fusion of {listed}" if len(names) > 1 else listed, line, members)
+        origin = next((each.origin for each in inside if each.origin), instruction.origin)
+        return Part(f"a fusion of {listed}" if len(names) > 1 else listed, line, members, origin)
 
     def parts(self) -> dict[str, Part]:
         """By the name under which the profiler reports each."""
-        every = (each for computation in self._computations.values() for each in computation)
+        every = self._named.values()
         return {each.name: self._part(each) for each in every if each.opcode not in PLUMBING}
+
+    def _launches(self, computation: str, runs: int = 1) -> Iterator[tuple[Instruction, int]]:
+        """Yield each with how often a call runs it. A loop of unknown length counts once."""
+        for each in self._computations.get(computation, ()):
+            if each.opcode in CALLERS:
+                trips = re.search(r'"known_trip_count":\{"n":"(\d+)"', each.rest)
+                for callee in each.callees:
+                    yield from self._launches(callee, runs * (int(trips[1]) if trips else 1))
+            elif each.opcode not in {*PLUMBING, "async-done"} and "-start" not in each.opcode:
+                yield each, runs
+
+    def kernels(self) -> int:
+        return sum(1 for _ in self._launches("ENTRY"))
+
+    def collectives(self) -> Counter[Buffer]:
+        found: Counter[Buffer] = Counter()
+        for each, runs in self._launches("ENTRY"):
+            if (kind := each.opcode.removesuffix("-done")) in COLLECTIVES:
+                for shape in each.shapes:
+                    found[Buffer(kind, str(shape), each.line, shape.size)] += runs
+        return found
+
+    def buffer(self, name: str, index: str, size: int) -> Buffer:
+        """Return the result of an instruction, or the one at this place in its tuple."""
+        if (each := self._named.get(name)) is None:
+            # The text does not show the inside of a collective that runs beside other work.
+            return Buffer(name.partition(".")[0], "", None, size)
+        place = int(index.rpartition(",")[2] or 0)
+        fitting = [shape for shape in each.shapes[place:] + each.shapes if shape.size == size]
+        shape = str(fitting[0]) if fitting else ""
+        if each.opcode == "parameter":
+            return Buffer(each.origin or "an argument", shape, None, size, is_argument=True)
+        kind = each.opcode.removesuffix("-start").removesuffix("-done")
+        if kind not in COLLECTIVES:
+            kind = each.origin.rpartition("/")[2] or kind
+        return Buffer(kind, shape, each.line or self._part(each).line, size)
+
+    def donated(self) -> Counter[Buffer]:
+        header = self._text.partition("\n")[0]
+        numbers = re.findall(r": \((\d+), \{\}, \w+-alias\)", header)
+        return Counter(
+            self.buffer(each.name, "", each.largest.size)
+            for each in self._computations.get("ENTRY", ())
+            if each.opcode == "parameter" and each.rest.partition(")")[0] in numbers
+        )

@@ -1,12 +1,12 @@
 """Finds programs among what JAX has compiled, so it does not matter who called `jit`, or how."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from time import thread_time
 from typing import Any
 
-from ...model.evidence import Buffers, Listing, Locate, Part, Programs
+from ...model.evidence import Buffer, Buffers, Listing, Locate, Part, Programs
 from ...model.source import digest_of
 from ..inspector import Inspector, Profiled
 from . import stablehlo
@@ -17,7 +17,7 @@ from .timeline import Timeline
 COMPILE_EVENT = "/jax/core/compile/backend_compile_duration"
 
 
-def _buffers(executable: Any) -> Buffers:
+def buffers_of(executable: Any) -> Buffers:
     sizes = executable.get_compiled_memory_stats()
     kinds = ("argument", "output", "temp", "alias")
     return Buffers(*(getattr(sizes, f"{kind}_size_in_bytes") for kind in kinds))
@@ -49,10 +49,13 @@ class XlaInspector(Inspector):
         traced = Listing.joined(stablehlo.read(f.read_text("utf-8"), locate) for f in files)
         if self._traced:
             self._jax.config.update("jax_dump_ir_to", "")
-        optimised = Listing.joined(module.listing() for _, module in self._modules(locate))
+        modules = [module for _, module in self._modules(locate)]
+        optimised = Listing.joined(module.listing() for module in modules)
         # Several programs run one after another, so the largest says what a call needs.
-        buffers = max(map(_buffers, self._executables()), key=lambda b: b.allocated, default=None)
-        return Programs(traced, optimised, buffers)
+        sizes = map(buffers_of, self._executables())
+        buffers = max(sizes, key=lambda each: each.allocated, default=None)
+        donated = sum((module.donated() for module in modules), Counter[Buffer]())
+        return Programs(traced, optimised, buffers, donated=donated)
 
     def identity(self, cache: Path) -> str:
         """JAX names a cached program by a hash of all of it, its options, flags and compiler."""

@@ -20,11 +20,13 @@ KINDS = {"f": "float", "i": "int", "ui": "uint"}
 SMALL_CONSTANT = 16  # elements. A larger one is data, and is left out of the text
 
 
-def _largest_result(operation: Any) -> tuple[int, str]:
+def _largest_result(operation: Any) -> tuple[int, str, str]:
+    """Return its elements, its dtype and its shape."""
     found = (TENSOR.match(str(result.type)) for result in operation.results)
-    sizes = [(math.prod(map(int, m[1].split("x")[:-1])), m[2]) for m in found if m]
-    elements, dtype = max(sizes, default=(0, ""))
-    return elements, DTYPES.get(dtype) or re.sub(r"^(f|i|ui)(?=\d)", lambda m: KINDS[m[1]], dtype)
+    arrays = [(list(map(int, m[1].split("x")[:-1])), m[2]) for m in found if m]
+    lengths, kind = max(arrays, key=lambda each: (math.prod(each[0]), each[1]), default=([0], ""))
+    dtype = DTYPES.get(kind) or re.sub(r"^(f|i|ui)(?=\d)", lambda m: KINDS[m[1]], kind)
+    return math.prod(lengths), dtype, f"{kind}{lengths}"
 
 
 def _inside(operation: Any) -> Iterator[Any]:
@@ -51,15 +53,17 @@ def read(text: str, locate: Locate) -> Listing:
 
     def walk(parent: Any, outer: Line | None, in_loop: bool) -> Iterator[Operation]:
         for each in _inside(parent):
-            name, line = each.name.rpartition(".")[2], own_line(str(each.location)) or outer
+            location = str(each.location)
+            name, line = each.name.rpartition(".")[2], own_line(location) or outer
             if name in ("call", "composite"):
                 callee = each.attributes["callee" if name == "call" else "decomposition"].value
                 yield from walk(functions[callee], line, in_loop)
             elif name != "return":
                 if name == "custom_call":
                     name = each.attributes["call_target_name"].value
-                elements, dtype = _largest_result(each)
-                yield Operation(name, line, dtype, elements, in_loop)
+                elements, dtype, shape = _largest_result(each)
+                recomputed = "rematted_computation" in location
+                yield Operation(name, line, dtype, elements, in_loop, shape, recomputed)
                 # The regions of a sort or a reduction only say how to compare or combine.
                 if name in ("while", "case", "if", "manual_computation"):
                     yield from walk(each, line, in_loop or name == "while")

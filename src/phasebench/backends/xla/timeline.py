@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,13 +23,16 @@ class Event:
 def _events(file: Path) -> list[Event]:
     every = json.loads(gzip.decompress(file.read_bytes()))["traceEvents"]
     every = sorted((each for each in every if "dur" in each), key=lambda each: each["ts"])
-    callers = {each["tid"] for each in every if each["name"].startswith("PjitFunction")}
+    calls = [each for each in every if each["name"].startswith("PjitFunction")]
+    callers, starts = {each["tid"] for each in calls}, [each["ts"] for each in calls]
     events, latest = [], dict[str, Event]()
     for each in every:
         about, start, end = each.get("args", {}), each["ts"], each["ts"] + each["dur"]
         if "hlo_op" in about:
             key, inline = (about.get("hlo_module", ""), about["hlo_op"]), each["tid"] in callers
-            events.append(Event(key, start, end, about.get("run_id", str(start)), inline))
+            # A GPU's kernels name no run, and belong to the latest call that has begun.
+            run = about.get("run_id", f"call {bisect_right(starts, start)}")
+            events.append(Event(key, start, end, run, inline))
             latest[f"end: {each['name']}"] = events[-1]
         elif begun := latest.get(each["name"]):
             # An operation that hands its work to other threads ends with a mark of its own.

@@ -8,7 +8,7 @@ from importlib import metadata
 
 from ...results.result import Catalogue, Result
 from ..terminal import say
-from . import general
+from . import general, gpus
 from .answer import Answer
 from .model import Finding, WorkloadResults
 
@@ -45,7 +45,7 @@ class Section:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        found = list(self.family.findings(self.results))
+        found = [*self.family.findings(self.results), *gpus.findings(self.results)]
         for finding in found:
             finding.charts = [chart for chart in finding.charts if chart.curves]
         return found
@@ -70,7 +70,7 @@ def print_findings(results: Iterable[Result], catalogue: Catalogue) -> None:
     """Print each answer, and for a user's own workload also all else that is known of it."""
     for section in sections(results, catalogue):
         said = section.answer.sentences if section.answer else []
-        details = [] if section.family.title else section.findings
+        details = [f for f in section.findings if not section.family.title or f.title == gpus.TITLE]
         more = [text for each in details for text in each.sentences if text not in said]
         if said or more:
             say(f"\n{section.family.question or section.title}", "bold")

@@ -118,12 +118,14 @@ class WorkloadResults:
             for key, each in self._stored.items()
             if each.ok and each.value and each.subject.name not in self.outdated
         }
-        self.backends = in_usual_order({backend for _, backend, _ in self._working})
-        self.variants: list[Axes] = sorted({axes for *_, axes in self._working}, key=axes_order)
+        executed = [key for key, each in self._working.items() if each.backend.executes]
+        self.backends = in_usual_order({backend for _, backend, _ in executed})
+        self.variants: list[Axes] = sorted({axes for *_, axes in executed}, key=axes_order)
         ran = [each for each in self._stored.values() if each.status is not Status.SKIPPED]
+        self.traits = {each.subject.backend: each.backend for each in (*self.all, *ran)}
+        ran = [each for each in ran if each.backend.executes]
         # These also take in what was tried, and gave no figure.
         self.tried: list[Axes] = sorted({each.subject.axes for each in ran}, key=axes_order)
-        self.traits = {each.subject.backend: each.backend for each in (*self.all, *ran)}
         self.contenders = in_usual_order(
             {e.subject.backend for e in ran} | self._left_out(catalogue)
         )
@@ -142,7 +144,7 @@ class WorkloadResults:
             return None
         stored, known = self._stored.get((phase, backend, axes)), named(phase)
         if stored is None and not known.applies(self.traits[backend]):
-            return Gap(backend, axes, phase, Status.SKIPPED, known.otherwise)
+            return Gap(backend, axes, phase, Status.SKIPPED, known.obstacle(self.traits[backend]))
         if stored is None:
             reason = "it is not in this profile, or the run's options left it out"
             return Gap(backend, axes, phase, NOT_MEASURED, reason)

@@ -24,6 +24,7 @@ from ..inspection import Inspection
 from ..lines import LineMeter, peak_memory_reader, unwatched
 from ..loading import TARGET_PATH, prove_origin
 from ..requests import (
+    AccountFor,
     Apportion,
     Compile,
     Describe,
@@ -37,6 +38,7 @@ from ..requests import (
     Validated,
 )
 from ..sources import Sources
+from ..subject import ACCOUNTED_CALLS
 
 # A batch whose calls are each set up anew ends after this long, however many were asked for.
 LONGEST_RENEWED_BATCH = 0.02
@@ -169,7 +171,7 @@ class WrittenSubject(ABC):
     def _validated(self) -> Validated:
         if self._notes is None:
             self._notes = [self.unproved, *self._warnings()]
-        return Validated(self._notes, is_own_witness=False)
+        return Validated(self._notes, is_own_witness=False, recompiles=RECOMPILES in self._notes)
 
     def _take(self, phase: str, number: int) -> Sample:
         if phase == phases.PEAK_MEMORY.name:
@@ -204,6 +206,10 @@ class WrittenSubject(ABC):
                 assert self._inspection
                 self._peak_meter.stop()
                 answer = replace(self._inspection.describe(), raised_peak=self._peak_meter.parts())
+            case AccountFor():
+                self._prepare()
+                assert self._inspection
+                return self._inspection.account_for(partial(self._time, 1), ACCOUNTED_CALLS)
             case Apportion():
                 assert self._inspection
                 take = partial(self._take, request.phase, request.number)

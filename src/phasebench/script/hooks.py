@@ -1,0 +1,169 @@
+"""Has JAX tell the ledger of each compile, wait and dispatch. The stack undoes each hook."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial, wraps
+from importlib import import_module
+from types import FrameType
+from typing import Any
+
+from ..model.evidence import Line
+from .calls import Call
+from .ledger import CompileTally, Ledger
+
+COMPILING = "/jax/core/compile/backend_compile_duration"
+EVENTS = {
+    "/jax/core/compile/jaxpr_trace_duration": "tracing",
+    "/jax/core/compile/jaxpr_to_mlir_module_duration": "tracing",
+    COMPILING: "compiling",
+}
+# An array's methods that wait for its values.
+READERS = (
+    *("item", "tolist", "block_until_ready", "__array__", "__buffer__", "__str__", "__repr__"),
+    *("__format__", "__bool__", "__int__", "__index__", "__float__", "__complex__"),
+)
+NO_LINE = Line("outside your code", 0)
+
+
+def replace_attribute(undo: ExitStack, holder: Any, name: str, new: Any) -> None:
+    undo.callback(setattr, holder, name, getattr(holder, name))
+    setattr(holder, name, new)
+
+
+def _unwrapped(function: Any) -> Any:
+    function = inspect.unwrap(function)
+    return _unwrapped(function.func) if isinstance(function, partial) else function
+
+
+def _is_jaxs_own(function: Any) -> bool:
+    """It is for each operation, so it relies on a wrapper having the module of what it wraps."""
+    return (getattr(function, "__module__", None) or "").startswith("jax.")
+
+
+def _jitted_call(frame: FrameType | None) -> Call | None:
+    """Return the call that JAX had no program for, from the innermost frame that handles one."""
+    while frame:
+        if frame.f_code.co_name == "cache_miss" and "jit_info" in (own := frame.f_locals):
+            static = {*own["jit_info"].static_argnums, *own["jit_info"].static_argnames}
+            return Call(own["fun"], own["args"], own["kwargs"], static)
+        frame = frame.f_back
+    return None
+
+
+def _tally_of_compile(ledger: Ledger, event: str, name: str) -> CompileTally:
+    call, frame = _jitted_call(sys._getframe()), ledger.own_frame(sys._getframe())
+    name = name.removeprefix("jit(").removesuffix(")")
+    code = getattr(_unwrapped(call.function), "__code__", None) if call else None
+    is_eager = call is not None and _is_jaxs_own(call.function)
+    line = NO_LINE
+    if frame:
+        line = ledger.line_in(frame.f_code, frame.f_lineno)
+    elif code and not is_eager:
+        line = ledger.line_in(code, None)
+    tally = ledger.compiles["" if is_eager else name, line]
+    tally.is_eager = is_eager
+    if event == COMPILING:
+        tally.count += 1
+        if call and not is_eager:
+            # Whatever an argument's own methods raise must not end the user's run.
+            with suppress(Exception):
+                tally.calls.add(call)
+    return tally
+
+
+def watch_compiles(ledger: Ledger, undo: ExitStack) -> None:
+    monitoring = sys.modules["jax"].monitoring
+
+    def begin(event: str, value: float, fun_name: str = "", **details: Any) -> None:
+        if event in EVENTS:
+            tally = None if ledger.is_busy else _tally_of_compile(ledger, event, fun_name)
+            ledger.enter(EVENTS[event], tally)
+
+    def end(event: str, seconds: float, **details: Any) -> None:
+        if event in EVENTS and ledger.is_busy:
+            tally, seconds = ledger.stack.spans[-1].tally, ledger.leave()
+            if isinstance(tally, CompileTally) and event == COMPILING:
+                tally.compiling += seconds
+
+    undo.callback(monitoring.unregister_scalar_listener, begin)
+    monitoring.register_scalar_listener(begin)
+    undo.callback(monitoring.unregister_event_duration_listener, end)
+    monitoring.register_event_duration_secs_listener(end)
+
+
+def watch_waits(ledger: Ledger, undo: ExitStack) -> None:
+    jax, array = sys.modules["jax"], import_module("jax._src.array").ArrayImpl
+
+    def waiting(read: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(read, assigned=("__module__", "__name__", "__doc__"))
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            if ledger.is_busy:
+                return read(*args, **kwargs)
+            tally = None
+            if frame := ledger.own_frame(sys._getframe(1)):
+                tally = ledger.waits[ledger.line_in(frame.f_code, frame.f_lineno)]
+                tally.count += 1
+            ledger.enter("waiting", tally)
+            try:
+                return read(*args, **kwargs)
+            finally:
+                ledger.leave()
+
+        return timed
+
+    def waiting_for_an_array(convert: Callable[..., Any]) -> Callable[..., Any]:
+        timed = waiting(convert)
+
+        @wraps(convert)
+        def choosing(*args: Any, **kwargs: Any) -> Any:
+            return (timed if args and type(args[0]) is array else convert)(*args, **kwargs)
+
+        return choosing
+
+    for name in filter(partial(hasattr, array), READERS):
+        replace_attribute(undo, array, name, waiting(getattr(array, name)))
+    for name in ("block_until_ready", "device_get"):
+        replace_attribute(undo, jax, name, waiting(getattr(jax, name)))
+    if not hasattr(array, "__buffer__"):
+        # Before Python 3.12, nothing sees NumPy take an array's buffer.
+        numpy = sys.modules["numpy"]
+        for name in ("array", "asarray"):
+            replace_attribute(undo, numpy, name, waiting_for_an_array(getattr(numpy, name)))
+
+
+def watch_dispatches(ledger: Ledger, undo: ExitStack) -> None:
+    """JAX has a hook on its fast path, for finding NaNs. Its slow path is in Python."""
+    hook = import_module("jax._src.api")._post_hook_state
+    executor = import_module("jax._src.interpreters.pxla").ExecuteReplicated
+    earlier, execute = hook.get_global(), executor.__call__
+    stack, own_frame, dispatches_at = ledger.stack, ledger.own_frame, ledger.dispatches_at
+
+    def count(function: Any, frame: FrameType | None) -> None:
+        if (not stack.spans or not ledger.is_busy) and (frame := own_frame(frame)):
+            if _is_jaxs_own(function):
+                dispatches_at(frame).eager += 1
+            else:
+                dispatches_at(frame).jitted += 1
+
+    def after_a_fast_call(function: Any, args: Any, kwargs: Any, result: Any) -> None:
+        count(function, sys._getframe(1))
+        if earlier:
+            earlier(function, args, kwargs, result)
+
+    def slow_call(*args: Any) -> Any:
+        call = _jitted_call(sys._getframe())
+        count(call.function if call else None, sys._getframe(1))
+        return execute(*args)
+
+    def remove_hook() -> None:
+        if hook.get_global() is after_a_fast_call:
+            hook.set_global(earlier)
+
+    undo.callback(remove_hook)
+    hook.set_global(after_a_fast_call)
+    replace_attribute(undo, executor, "__call__", slow_call)
+
+
+HOOKS = {"compiles": watch_compiles, "waits": watch_waits, "eager operations": watch_dispatches}
