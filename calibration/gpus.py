@@ -21,7 +21,7 @@ LAYERS, WIDTH, ROWS = 24, 8192, 32_768
 
 
 def layer(hidden, weights):
-    return jnp.tanh(hidden @ weights)
+    return jax.nn.gelu(hidden @ weights)
 
 
 def loss(params, x, mesh):
@@ -80,10 +80,10 @@ CHANGES = {
 def _figures(project: Path) -> str:
     command = [*PHASEBENCH, "run", "--again", "--no-site", "--json=../run.json", "-b", "track_"]
     subprocess.run(command, cwd=project, check=True, capture_output=True)
-    rows = json.loads((project.parent / "run.json").read_text())["results"]
-    exact = [(row["value"], row["extra"]) for row in rows if row["value"] is not None]
-    assert exact
-    return json.dumps(exact)
+    found = json.loads((project.parent / "run.json").read_text())
+    values = [row["value"] for row in found["results"] if row["value"] is not None]
+    assert values
+    return json.dumps([values, found["findings"]])
 
 
 def main() -> None:

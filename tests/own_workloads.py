@@ -52,6 +52,7 @@ class Faulty(Workload):
     def inputs(self):
         return {
             "ragged": Inputs(batches=[(X,), (X,), (X[:5],)]),
+            "endless": Inputs(batches=[(np.ones(n, np.float32),) for n in range(1, 35)]),
             "state dtype": Inputs(state={"count": np.zeros((), np.int32)}),
             "static counter": Inputs(args=(X,), state=0),
             "not inputs": (X,),

@@ -7,6 +7,7 @@ from support import make_cell, measure, measure_all
 
 import phasebench
 from phasebench import Inputs, Workload, benchmark
+from phasebench.backends.catalogue import BACKENDS
 from phasebench.errors import CellError, UserError
 from phasebench.model import phases
 from phasebench.model.settings import PROFILES
@@ -27,7 +28,7 @@ def test_the_public_names():
 
 def test_pytrees_state_static_arguments_and_donation_pass_every_phase(tmp_path):
     assert steady(tmp_path, "Everything", "jax-eager").columns["samples"]
-    wanted = [phase for phase in phases.COMMON if phase is not phases.DEVICE_MEMORY]
+    wanted = [phase for phase in phases.COMMON if phase.applies(BACKENDS["jax-jit"])]
     results = measure_all(tmp_path, make_cell("own_workloads:Everything", "jax-jit"), wanted)
     assert results[phases.STEADY].number > 1
     # Against the eager backend. A buffer that was used twice would have raised.
@@ -51,7 +52,7 @@ def test_a_python_number_is_checked_like_an_array(tmp_path):
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        ("ragged", "argument x changed from float32[8] to float32[5] between calls 2 and 3"),
+        ("endless", "argument x changed from float32[1] to float32[2] between calls 1 and 2"),
         ("state dtype", "argument state['count'] changed from int32[] to weakly typed float32[]"),
         ("static counter", "argument step changed from"),
         ("jit inside", "it recompiles on every call, because <lambda> defined at own_workloads.py"),
@@ -65,6 +66,14 @@ def test_a_failed_proof_is_explained_in_the_users_terms(tmp_path, fault, reason)
     with pytest.raises(CellError, match=re.escape(reason)) as caught:
         steady(tmp_path, "Faulty", "jax-jit", fault=fault)
     assert caught.value.status == "failed"
+
+
+def test_a_program_that_settles_gets_its_steady_time_and_its_number_of_compiles(tmp_path):
+    result = measure(
+        tmp_path, make_cell("own_workloads:Faulty", "jax-jit", fault="ragged"), phases.STEADY
+    )
+    assert result.value > 0 and result.extra["compiles"] == 2
+    assert any("settles after 2 compiles" in note for note in result.notes)
 
 
 def test_a_function_that_ignores_the_mode_cannot_pass_for_both(tmp_path):

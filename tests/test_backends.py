@@ -1,5 +1,6 @@
 """Opt-in backends, plug-ins, and the limits of machines that users have."""
 
+import gzip
 import json
 import re
 import sys
@@ -11,12 +12,16 @@ from support import ROOT, SUITE, exported, make_cell, measurer, repository, run
 
 from phasebench import Inputs, Workload, benchmark
 from phasebench.backends.catalogue import BACKENDS
+from phasebench.backends.xla.timeline import Timeline
 from phasebench.model import cgroups, machine, phases
+from phasebench.model.machine import gpu_model
 from phasebench.model.settings import PROFILES
 from phasebench.project.selection import Selection, cells_of
+from phasebench.targets import environments
 from phasebench.targets.installer import install
 from phasebench.targets.interpreter import Interpreter
 from phasebench.targets.recipe import steps_to_add
+from phasebench.worker.conversation import as_cell_error
 
 BREAKING = """
 import numpy as np
@@ -215,11 +220,58 @@ def test_where_a_process_remembers_its_tuning_each_cold_compile_has_its_own(tmp_
     assert result.sample_count == 2 and len(pids) == len(set(pids)) >= 2
 
 
-def test_a_release_of_jax_brings_its_cuda_plug_in_only_when_asked(monkeypatch):
-    assert "cuda" not in str(steps_to_add(["jax==0.11.0"]))
-    monkeypatch.setenv("PHASEBENCH_GPU", "1")
-    assert "jax[cuda13]" in steps_to_add(["jax==0.11.0"])[-1]
-    assert "jax[cuda12]" in steps_to_add(["jax==0.4.38"])[-1]
+@pytest.mark.parametrize(
+    ("version", "present", "is_asked", "installed"),
+    [
+        ("0.11.0", "", False, None),
+        ("0.11.0", "", True, "jax[cuda13]==0.11.0"),
+        ("0.7.1", "", True, "jax[cuda12]==0.7.1"),
+        ("0.7.1", "jax-cuda13-plugin", False, "jax[cuda12]==0.7.1"),
+        ("0.11.0", "jax-cuda12-plugin", False, "jax[cuda12]==0.11.0"),
+    ],
+)
+def test_a_release_of_jax_gets_one_cuda_plug_in_of_its_own_version(
+    tmp_path, monkeypatch, version, present, is_asked, installed
+):
+    for name in filter(None, ["jax", present]):
+        about = tmp_path / f"lib/python/site-packages/{name.replace('-', '_')}-1.dist-info"
+        about.mkdir(parents=True)
+        (about / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    done = []
+    monkeypatch.setenv("PHASEBENCH_GPU", str(int(is_asked)))
+    for name in ("install", "uninstall"):
+        monkeypatch.setattr(environments, name, lambda python, words, *_: done.extend(words))
+    step = steps_to_add([f"jax=={version}"])[-1]
+    environments.Environments(tmp_path, tmp_path, "3.12").fill(tmp_path, [step])
+    assert done == list(filter(None, [present, installed]))
+
+
+def test_the_series_is_named_after_the_gpu_that_cuda_would_use(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text(
+        "#!/bin/sh\necho '0, GPU-aa, Small'; echo '1, GPU-bb, Big'"
+    )
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for visible, name in {"0": "Small", "1,0": "Big", "GPU-b": "Big", "": "", "-1": ""}.items():
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        assert gpu_model() == name
+
+
+def test_the_gaps_between_a_calls_kernels_are_the_programs(tmp_path):
+    kernel = {"name": "k", "tid": 2, "dur": 10, "args": {"hlo_op": "k"}}
+    call = {"name": "PjitFunction(f)", "tid": 1, "dur": 5}
+    events = [call | {"ts": 0}, kernel | {"ts": 10}, kernel | {"ts": 50}]
+    events += [call | {"ts": 100}, kernel | {"ts": 110}]
+    (file := tmp_path / "t.gz").write_bytes(
+        gzip.compress(json.dumps({"traceEvents": events}).encode())
+    )
+    assert Timeline(file).running == pytest.approx(60e-6)
+
+
+def test_a_lack_of_device_memory_is_not_blamed_on_the_program():
+    with pytest.raises(RuntimeError) as caught:
+        raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 4 bytes.")
+    assert as_cell_error(caught.value, None).blame == "environment"
 
 
 @pytest.mark.parametrize(

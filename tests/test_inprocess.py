@@ -105,6 +105,45 @@ def test_a_race_has_a_winner_and_names_stay_text(tmp_path):
     assert done.stdout.startswith("fast wins: it is ")
 
 
+def test_a_failing_contender_leaves_the_others_their_figures(tmp_path):
+    done = succeeds(
+        tmp_path,
+        """
+        calls = iter(range(20))
+        result = race(
+            {
+                "raises": lambda a: 1 / 0,
+                "raises later": lambda a: a + 0 * next(calls),
+                "slow": lambda a: time.sleep(0.002) or a + 0,
+                "fast": lambda a: a + 0,
+            },
+            np.ones(8),
+        )
+        assert result.winner == "fast" and list(result.timings) == ["fast", "slow"]
+        assert [type(e) for e in result.failures.values()] == [ZeroDivisionError, StopIteration]
+        print(race({"fine": lambda a: a + 0, "raises": lambda a: 1 / 0}, np.ones(8)))
+        """,
+        prelude="import time, numpy as np\nfrom phasebench import race\n",
+    )
+    assert "only fine could be timed" in done.stdout and "raises failed: Zero" in done.stdout
+
+
+def test_a_slow_function_shows_progress_and_keeps_to_its_time_limit(tmp_path):
+    done = succeeds(
+        tmp_path,
+        """
+        progress.FIRST_REPORT, calls = 0.1, []
+        slow = lambda: calls.append(time.sleep(0.5)) or 1
+        timing = timeit(slow, time_limit=1.4)
+        assert len(calls) == 2 and timing.steady >= 0.5 and "time limit" in timing.notes[-1]
+        with pytest.raises(TimeoutError, match="Raise the limit"):
+            timeit(slow, time_limit=0.2)
+        """,
+        prelude="import time, pytest\nfrom phasebench.inprocess import progress, timeit\n",
+    )
+    assert "so far, now in the first call of <lambda>" in done.stderr
+
+
 @pytest.mark.parametrize(("lead", "fewest", "most"), [(1.0, 0, 1), (1.05, 190, 200)])
 def test_the_standings_hold_their_error_rates(lead, fewest, most):
     noise, winners = random.Random(0), 0
@@ -121,6 +160,7 @@ def test_the_fixture_lists_timings_and_fails_on_a_recompile(tmp_path):
     (tmp_path / "test_speed.py").write_text(
         "def test_fine(phasebench):\n"
         "    assert phasebench.timeit(sum, [1, 2]).steady > 0\n"
+        "    assert issubclass(phasebench.ProofFailed, Exception)\n"
         "def test_recompiles(phasebench):\n"
         "    import jax\n"
         "    phasebench.timeit(lambda: jax.jit(lambda: jax.numpy.ones(2))())\n"

@@ -16,7 +16,7 @@ from phasebench.engine.gathering import gather
 from phasebench.engine.paired_cell import PairedCell
 from phasebench.engine.pairs import Sides
 from phasebench.model import phases
-from phasebench.model.evidence import WHOLE_LOOP, Evidence, Line, Part
+from phasebench.model.evidence import WHOLE_LOOP, Evidence, Line, Part, Shares
 from phasebench.model.redaction import Redactor
 from phasebench.results.evidence_files import evidence_files
 
@@ -55,6 +55,9 @@ def explained(folder, change, backend, phase, **head):
     ("change", "backend", "phase", "cause", "words"),
     [
         ("sort", "jax-jit", phases.STEADY, "program", "Your code now traces a sort"),
+        ("product", "jax-jit", phases.STEADY, "program", "a matrix product of f32[300, 300]"),
+        ("cond", "jax-jit", phases.STEADY, "program", "Your code now traces a cond"),
+        ("thread", "numpy", phases.STEADY, "python", "Planted.numpy.total"),
         ("python", "jax-jit", phases.STEADY, "python", "The compiled program is unchanged"),
         ("helper", "numpy", phases.STEADY, "python", "Planted.numpy.total"),
         ("tracing", "jax-jit", phases.COMPILE, "python", "tracing accounts for"),
@@ -68,6 +71,13 @@ def test_a_planted_change_is_named_with_its_line(tmp_path, change, backend, phas
     assert found.cause == cause, found.summary
     assert words in found.summary
     assert f"({line_of(change)})" in found.summary
+    assert found.quoted[line_of(change)].endswith(f"# {change}")
+
+
+def test_a_lost_checkpoint_is_named_with_the_array_that_it_costs(tmp_path):
+    found, _ = explained(tmp_path, "checkpoint", "jax-jit", phases.PROGRAM_MEMORY)
+    assert "no longer recomputes values under jax.checkpoint" in found.summary
+    assert "an array of f32[20, 300, 300]" in found.summary
 
 
 def test_a_lost_donation_is_named(tmp_path):
@@ -99,10 +109,19 @@ def test_one_program_at_two_speeds_is_the_runtime_and_two_programs_the_compiler(
     assert found.cause == "runtime"
     assert "→ 99" in found.summary and line_of("sort") in found.summary
 
+    edited = replace(one, sources=one.sources | {"table.py": "ORDER = [1]"})
+    found = why.explain(why.Change(phases.STEADY, 1, 3, one, edited))
+    assert found.cause == "program" and "constant table (table.py:1)" in found.summary
+
     other = replace(one.programs, optimised=evidence["base"].programs.optimised)
     change = why.Change(phases.STEADY, 1, 3, one, replace(upgraded, programs=other))
     assert why.explain(change).cause == "compiler"
     assert why.explain(change, seen=1.01).cause == "unknown"
+
+    unprofiled = {"steady": [Shares(1, lacks_profile=True)]}
+    sides = (replace(side, shares=unprofiled) for side in (change.base, change.head))
+    found = why.explain(why.Change(phases.STEADY, 1, 3, *sides))
+    assert found.cause == "compiler" and "JAX gave no profile" in found.summary
 
 
 @pytest.mark.parametrize("phase", phases.JUDGED)
@@ -114,6 +133,11 @@ def test_lines_are_followed_through_an_edit_and_comments_are_none():
     edits = Edits({"m.py": "a\nb\nc\nd"}, {"m.py": "# new\na\nx\nb\nd"})
     assert [edits.on_head(Line("m.py", n)).number for n in (1, 2, 4)] == [2, 4, 5]
     assert list(map(str, edits.places)) == ["m.py:3", "m.py (base):3"]
+
+
+def test_a_new_line_does_not_inherit_the_line_that_was_in_its_place():
+    edits = Edits({"m.py": "a = sin(x)\nb = cos(x)"}, {"m.py": "assert x.all()\nb = cos(2 * x)"})
+    assert [str(edits.on_head(Line("m.py", n))) for n in (1, 2)] == ["m.py (base):1", "m.py:2"]
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,8 @@ def _place(ledger: Ledger, line: Line) -> tuple[str, str]:
 def _compile_cost(ledger: Ledger, name: str, line: Line, tally: CompileTally) -> CompileCost:
     count, seconds = tally.count, tally.seconds
     if tally.is_eager:
-        name, reason = "eager operations", "each is compiled for each new shape or function"
-        summary = f"eager operations were compiled {_times(count)}, as {reason}."
+        name, reason = "eager operations", "each is compiled for each new shape"
+        summary = f"its eager operations were compiled {_times(count)}, as {reason}."
         remedy, saving = JIT, seconds
     elif count > 1:
         reason, remedy = tally.calls.reason()

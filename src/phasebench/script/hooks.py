@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial, wraps
@@ -24,6 +25,7 @@ READERS = (
     *("item", "tolist", "block_until_ready", "__array__", "__buffer__", "__str__", "__repr__"),
     *("__format__", "__bool__", "__int__", "__index__", "__float__", "__complex__"),
 )
+Hook = Callable[..., None]
 NO_LINE = Line("outside your code", 0)
 
 
@@ -133,36 +135,62 @@ def watch_waits(ledger: Ledger, undo: ExitStack) -> None:
             replace_attribute(undo, numpy, name, waiting_for_an_array(getattr(numpy, name)))
 
 
+class KeptHook:
+    """JAX has one hook on its fast path, for finding NaNs, and clears it as it runs its own code.
+
+    This stands in for the setting, and keeps another hook in place beside whatever JAX puts there.
+    """
+
+    def __init__(self, setting: Any, hook: Hook) -> None:
+        self._setting, self._hook = setting, hook
+        self._global, self._local = setting.get_global(), setting.get_local()
+        self._thread = threading.get_ident()
+        self.set_global(self._global)
+        if self._local is None or callable(self._local):
+            self.set_local(self._local)
+
+    def _beside(self, theirs: Hook | None) -> Hook:
+        def both(*arguments: Any) -> None:
+            self._hook(*arguments)
+            if theirs:
+                theirs(*arguments)
+
+        return both if theirs else self._hook
+
+    def set_global(self, theirs: Hook | None) -> None:
+        self._global = theirs
+        self._setting.set_global(self._beside(theirs))
+
+    def set_local(self, theirs: Hook | None) -> None:
+        if threading.get_ident() == self._thread:
+            self._local = theirs
+        self._setting.set_local(self._beside(theirs))
+
+    def remove(self) -> None:
+        self._setting.set_global(self._global)
+        self._setting.set_local(self._local)
+
+
 def watch_dispatches(ledger: Ledger, undo: ExitStack) -> None:
-    """JAX has a hook on its fast path, for finding NaNs. Its slow path is in Python."""
-    hook = import_module("jax._src.api")._post_hook_state
+    api = import_module("jax._src.api")
     executor = import_module("jax._src.interpreters.pxla").ExecuteReplicated
-    earlier, execute = hook.get_global(), executor.__call__
-    stack, own_frame, dispatches_at = ledger.stack, ledger.own_frame, ledger.dispatches_at
+    execute = executor.__call__
 
-    def count(function: Any, frame: FrameType | None) -> None:
-        if (not stack.spans or not ledger.is_busy) and (frame := own_frame(frame)):
+    def count(function: Any, *unused: Any) -> None:
+        if not ledger.is_busy and (frame := ledger.own_frame(sys._getframe(1))):
             if _is_jaxs_own(function):
-                dispatches_at(frame).eager += 1
+                ledger.dispatches_at(frame).eager += 1
             else:
-                dispatches_at(frame).jitted += 1
-
-    def after_a_fast_call(function: Any, args: Any, kwargs: Any, result: Any) -> None:
-        count(function, sys._getframe(1))
-        if earlier:
-            earlier(function, args, kwargs, result)
+                ledger.dispatches_at(frame).jitted += 1
 
     def slow_call(*args: Any) -> Any:
         call = _jitted_call(sys._getframe())
-        count(call.function if call else None, sys._getframe(1))
+        count(call.function if call else None)
         return execute(*args)
 
-    def remove_hook() -> None:
-        if hook.get_global() is after_a_fast_call:
-            hook.set_global(earlier)
-
-    undo.callback(remove_hook)
-    hook.set_global(after_a_fast_call)
+    kept = KeptHook(api._post_hook_state, count)
+    undo.callback(kept.remove)
+    replace_attribute(undo, api, "_post_hook_state", kept)
     replace_attribute(undo, executor, "__call__", slow_call)
 
 

@@ -183,7 +183,9 @@ def _record(
     has_figures = any({verdict.before, verdict.after} != {None} for verdict in comparison.cells)
     # Another shard may have what this one lacks.
     if not (has_figures or comparison.unjudged or comparison.shard):
-        raise UserError("Nothing was measured: no selected cell and phase runs on either commit.")
+        reasons = [f" {cell.label}: {reason}" for cell, reason in outcome.failures.items()]
+        lead = "Nothing was measured: no selected cell and phase runs on either commit."
+        raise UserError("".join([lead, *reasons[:1]]))
 
 
 def _compare(

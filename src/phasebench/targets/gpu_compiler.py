@@ -28,5 +28,8 @@ def with_gpu_compiler(target: Target, environments: Environments) -> Target:
     try:
         return replace(target, gpu_compiler=(environments.provide("cuda", wanted, build),))
     except InstallFailed as error:
-        gap = f"the CUDA plug-in for JAX {version} does not install: {in_brief(error)}"
+        gap = (
+            f"the CUDA plug-in for JAX {version} does not install. The newest release can lack "
+            f"one for a while, so require an earlier jax. The installer said: {in_brief(error)}"
+        )
         return replace(target, gpu_compiler_gap=gap)

@@ -14,6 +14,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 from ...errors import Lacking, Unsupported
 from ...model.evidence import Buffer, GpuNeeds, Locate, Programs
@@ -47,6 +48,17 @@ def _in_brief(error: BaseException) -> str:
     return " ".join(str(error.__cause__ or error).split())[:300]
 
 
+def _register_plug_in() -> None:
+    """As JAX starts, it gives up on a plug-in that finds no GPU, or lacks CUDA's libraries."""
+    bridge = import_module("jax._src.xla_bridge")
+    # If it came later, JAX would then try to run on the GPU.
+    bridge.backends()
+    for entry in metadata.entry_points(group="jax_plugins"):
+        if "cuda" in entry.name and "cuda" not in bridge._topology_factories:
+            with patch.dict(os.environ, JAX_SKIP_CUDA_CONSTRAINTS_CHECK="1"):
+                entry.load().initialize()
+
+
 @cache
 def devices_of(gpu: Gpu, count: int) -> tuple[Any, ...]:
     version = metadata.version("jaxlib")
@@ -56,6 +68,7 @@ def devices_of(gpu: Gpu, count: int) -> tuple[Any, ...]:
     topologies = import_module("jax.experimental.topologies")
     try:
         with _without_logs():
+            _register_plug_in()
             found = topologies.get_topology_desc(
                 gpu.name, "cuda", target_config=gpu.description, topology=f"1x1x{count}"
             )
@@ -124,7 +137,7 @@ class Compiled:
             # XLA's own peak leaves out the gaps in the one block that holds the temporaries.
             peak=max(planned, buffers.arguments + buffers.allocated),
             kernels=module.kernels(),
-            collectives=module.collectives(),
+            collectives=module.collectives,
             at_peak=self._at_peak(module),
         )
         traced = stablehlo.read(self.traced.operation.get_asm(enable_debug_info=True), locate)
@@ -138,7 +151,8 @@ def _options(lowered: Any, count: int) -> Any:
         num_replicas=1,
         num_partitions=count,
         device_assignment=[list(range(count))],
-        env_options_overrides=dict(lowering._compiler_options_kvs),
+        # Older releases would otherwise ask for the results of trying kernels on a device.
+        env_options_overrides=dict(lowering._compiler_options_kvs, xla_gpu_autotune_level=0),
     )
     unspecified = import_module("jax._src.sharding_impls").UnspecifiedValue
     inputs, outputs = (
@@ -152,9 +166,11 @@ def _options(lowered: Any, count: int) -> Any:
 
 def _compile(module: Any, devices: Sequence[Any], options: Any) -> Any:
     device_list = import_module("jax._src.lib").xla_client.DeviceList(tuple(devices))
+    # With a client that can only compile, this loads nothing.
+    compile_module = import_module("jax._src.compiler").backend_compile_and_load
     try:
         with _without_logs():
-            return devices[0].client.compile(module, device_list, options)
+            return compile_module(devices[0].client, module, device_list, options, [])
     except (RuntimeError, SystemError) as error:
         if "cudnn" in str(module):
             raise Unsupported("it calls cuDNN, which compiles only on a real GPU") from None

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...model.evidence import WHOLE_LOOP, Buffer, Line, Listing, Locate, Operation, Part
@@ -177,6 +177,7 @@ class Module:
     def kernels(self) -> int:
         return sum(1 for _ in self._launches("ENTRY"))
 
+    @cached_property
     def collectives(self) -> Counter[Buffer]:
         found: Counter[Buffer] = Counter()
         for each, runs in self._launches("ENTRY"):
@@ -189,7 +190,9 @@ class Module:
         """Return the result of an instruction, or the one at this place in its tuple."""
         if (each := self._named.get(name)) is None:
             # The text does not show the inside of a collective that runs beside other work.
-            return Buffer(name.partition(".")[0], "", None, size)
+            kind = name.partition(".")[0]
+            alike = (own for own in self.collectives if (own.name, own.size) == (kind, size))
+            return next(alike, Buffer(kind, "", None, size))
         place = int(index.rpartition(",")[2] or 0)
         fitting = [shape for shape in each.shapes[place:] + each.shapes if shape.size == size]
         shape = str(fitting[0]) if fitting else ""
