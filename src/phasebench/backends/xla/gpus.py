@@ -79,7 +79,7 @@ class Gpu:
         return cls(name[1] if name else "GPU", int(memory[1]), text.removeprefix("\ufeff"))
 
 
-OLDEST_JAX = (0, 7, 2)
+OLDEST_JAX = (0, 9, 0)
 
 
 def release_of(version: str) -> tuple[int, ...]:
