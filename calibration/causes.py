@@ -27,6 +27,7 @@ class Plant:
     old: str = ""
     new: str = ""  # the line that should be named is marked
     flag: str = ""
+    word: str = ""  # the sentence has to hold it
 
 
 def _before(line: str, added: str) -> tuple[str, str]:
@@ -144,6 +145,88 @@ PLANTS = [
 ]
 
 
+ERRORS = "    return errors.mean()"
+# The explanations were not developed against these. Replace them once they have been.
+UNSEEN = [
+    Plant(
+        "unseen: a map over the batch",
+        TRAIN,
+        "program",
+        "    weights = jax.nn.softmax(scores)",
+        f"    weights = jax.lax.map(jax.nn.softmax, scores.reshape(-1, 8)){MARK}\n"
+        "    weights = weights.reshape(scores.shape)",
+        word="loop",
+    ),
+    Plant(
+        "unseen: a host callback",
+        TRAIN,
+        "program",
+        *_before(ERRORS, "jax.debug.callback(lambda e: np.sort(np.ravel(e)).tolist(), errors)"),
+        word="callback",
+    ),
+    Plant(
+        "unseen: a deep copy of the weights",
+        TRAIN,
+        "python",
+        *_before(
+            "    params, value = _train(", "[__import__('copy').deepcopy(params) for _ in 'abc']"
+        ),
+        word="train",
+    ),
+    Plant(
+        "unseen: a running maximum",
+        "Options.time_steady..jax-jit",
+        "program",
+        *_before("    return spot * jax", "years = jax.lax.cummax(years); upper = upper * years"),
+        word="reduction",
+    ),
+    Plant(
+        "unseen: a matrix inverse",
+        TRAIN,
+        "program",
+        *_before(
+            "    weights = jax.nn", "scores = jnp.linalg.inv(scores + 99 * jnp.eye(64, dtype='f'))"
+        ),
+        word="LAPACK",
+    ),
+    Plant(
+        "unseen: a convolution",
+        "Smoothing.time_steady",
+        "program",
+        *_before("    spectrum = ", "signal = jnp.convolve(signal, signal[:65], 'same')"),
+        word="convolution",
+    ),
+    Plant(
+        "unseen: dropout",
+        "Options.time_steady..jax-jit",
+        "program",
+        *_before("    spread = ", "spot += jax.random.bernoulli(jax.random.key(0), spot / 99)"),
+    ),
+    Plant(
+        "unseen: a NumPy array in long doubles",
+        "KMeans.time_steady",
+        "python",
+        *_before("    cross = points", "points = points.astype(np.longdouble)"),
+    ),
+    Plant(
+        "unseen: a fractional power",
+        "Newton.time_steady",
+        "program",
+        "        return (guess + x / guess) / 2",
+        f"        return (guess + x * guess**-1.0001) / 2{MARK}",
+        word="power",
+    ),
+    Plant(
+        "unseen: an FFT of a prime length",
+        "Smoothing.time_steady",
+        "program",
+        "    spectrum = jnp.fft.rfft(signal)",
+        f"    spectrum = jnp.fft.rfft(signal, 2**18 + 3){MARK}",
+        word="fft",
+    ),
+]
+
+
 def make_project(folder: Path) -> Git:
     git = Git(folder / "project")
     if not git.root.exists():
@@ -187,13 +270,15 @@ def compare(git: Git, plant: Plant, report: Path) -> str:
         named = "only among the edits"
     if f"({line})" in why["summary"]:
         named = "in the sentence"
+    if plant.word not in why["summary"]:
+        named += f", without the word {plant.word}"
     return f"| {plant.name} | {cells[0]['ratio']:.2f} | {cause} | {named} | {seconds:.0f} s |"
 
 
 def main(folder: Path, names: list[str]) -> None:
     git = make_project(folder)
     print("| planted | ratio | cause | its line | explaining took |\n|---|--:|---|---|--:|")
-    for index, plant in enumerate(PLANTS):
+    for index, plant in enumerate([*PLANTS, *UNSEEN]):
         if not names or any(name in plant.name for name in names):
             print(compare(git, plant, folder / f"{index}.json"), flush=True)
 

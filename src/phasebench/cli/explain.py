@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..errors import UserError
-from ..report.breakdown import print_breakdown
-from ..report.reporter import TerminalReporter
 from ..report.terminal import say
-from ..session.explain import explain
 from ..session.options import ExplainOptions
 from .options import add_cell_options, add_json, read_options
 from .reports import clear_reports, write_json
@@ -53,6 +50,11 @@ def main(arguments: Namespace) -> int:
     named = arguments.revision or ""
     if named.endswith((".py", ".ipynb")) or arguments.passed_on:
         _become_script(named, arguments)
+    # Only now, since a script would have to wait for them.
+    from ..report.breakdown import print_breakdown
+    from ..report.reporter import TerminalReporter
+    from ..session.explain import explain
+
     clear_reports(arguments.json)
     found = explain(read_options(ExplainOptions, arguments), TerminalReporter())
     say(f"{found.cell.label}, on {found.threads} thread(s)", "italic")
