@@ -147,8 +147,8 @@ def test_a_change_that_affects_only_cells_outside_the_profile_does_not_pass(chec
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        (["--threshold", "warm=2"], "Choose the phase from setup, compile"),
-        (["--threshold", "steady=-1"], "a percentage above 0"),
+        (["--threshold", "warm=2"], "Did you mean warm_up?"),
+        (["--threshold", "steady=-1"], "Give a number above 0"),
         (["--budget", "soon"], "Give seconds"),
         (["--accept", "("], "not a regular expression"),
         (["--markdown", "no/such/folder.md"], "Name a file in a folder that exists"),
@@ -169,7 +169,7 @@ def test_a_commit_that_holds_more_memory_fails_and_is_explained(checkout):
     assert (done.returncode, cell["change"]) == (1, "slower")
     assert done.stdout.startswith("regression: 1 larger")
     summary = cell["why"]["summary"]
-    assert "(recurrence.py:13)" in summary and summary in done.stdout
+    assert f"({RECURRENCE}:13)" in summary and summary in done.stdout
     assert "recurrence.py:13" in (checkout.path / "report.md").read_text()
     assert compare(checkout, *options, "--accept=peakmem")[0].returncode == 0
 

@@ -65,7 +65,10 @@ def test_the_examples_of_explain(checkout):
     report = json.loads((checkout.path / "mlp.json").read_text())
     steady = report["phases"]["steady"]
     assert 0 < steady["python_share"] < 1 and report["program"]["buffers"]["temporary"]
-    assert any(part["line"].startswith("perceptron.py:") for part in steady["operations"])
+    assert any(
+        part["line"].startswith("src/phasebench_suite/perceptron.py:")
+        for part in steady["operations"]
+    )
     assert "A warm call takes" in done.stdout and "of temporary memory" in done.stdout
     assert (checkout.path / report["files"] / "optimised.hlo").exists()
 

@@ -68,8 +68,10 @@ class History:
             name
             for name, about in self._own_machines.items()
             if cpu and about.get("cpu", "").partition(" (model")[0] == cpu
-            if python and f"-{python[0]}-" in name and about["flags"] == "none"
+            if python and f"-{python[0]}-" in name
         ]
+        # Some machines set a flag for every process, and so have no series without one.
+        alike = [name for name in alike if self._own_machines[name]["flags"] == "none"] or alike
         return alike[0] if len(alike) == 1 else None
 
     def _series_of(self, paths: list[Path]) -> dict[Path, str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..asv.internals import result_header
-from ..backends.catalogue import REFUSED
+from ..backends.catalogue import FOR_ABSENT_GPUS, REFUSED
 from ..engine.group import Engine
 from ..engine.isolation import compiler_flags, overridden
 from ..engine.measure import Cells, Measurer, with_their_groups
@@ -21,7 +21,7 @@ from ..model.cell import Cell
 from ..model.declaration import Declaration
 from ..model.phases import COMPILE, STEADY, Phase, named
 from ..model.redaction import Redactor
-from ..model.settings import SUPPORTED_PYTHONS, Settings, parse_seconds
+from ..model.settings import SUPPORTED_PYTHONS, Settings, opted_in, parse_seconds
 from ..model.source import digest_of
 from ..model.target import Target
 from ..project.config import COMMANDS, departures, pythons_of
@@ -125,7 +125,10 @@ class Session:
 
     @property
     def chosen_backends(self) -> Sequence[str]:
-        return self.options.backend or self.backends or self.home.settings.backend
+        usual = [
+            name for name in self.backends if name not in FOR_ABSENT_GPUS or name in opted_in()
+        ]
+        return self.options.backend or usual or self.home.settings.backend
 
     def within(self, upstream: Upstream, git: Git | None, tip: str) -> "Session":
         """Return the session for a framework's history."""

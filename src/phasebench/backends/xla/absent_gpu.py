@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import tempfile
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ from .inspector import buffers_of
 
 PEAK = re.compile(r"Live ranges at \d+ \(peak\):\n((?: +\S+: \d+ bytes.*\n)+)")
 LIVE_BUFFER = re.compile(r"([\w.-]+)\{([\d,]*)\}: (\d+) bytes")
+NEEDS_CUDNN = "it calls cuDNN, which compiles only on a real GPU"
 NOT_ONE_PROGRAM = "it is not one jitted function, so its calls were compiled as one program"
 
 
@@ -173,7 +175,7 @@ def _compile(module: Any, devices: Sequence[Any], options: Any) -> Any:
             return compile_module(devices[0].client, module, device_list, options, [])
     except (RuntimeError, SystemError) as error:
         if "cudnn" in str(module):
-            raise Unsupported("it calls cuDNN, which compiles only on a real GPU") from None
+            raise Unsupported(NEEDS_CUDNN) from None
         raise Unsupported(f"XLA cannot compile it without a GPU: {_in_brief(error)}") from None
 
 
@@ -192,8 +194,10 @@ def compile_for(
         else:
             traced = _as_one_program(function, (arguments, dict(keywords)))
         lowered = traced.lower(lowering_platforms=("cuda",))
-    except jax.errors.JAXTypeError as error:
-        if is_jitted:
+    except Exception as error:
+        if any("/cudnn/" in each.filename for each in traceback.extract_tb(error.__traceback__)):
+            raise Unsupported(NEEDS_CUDNN) from None
+        if is_jitted or not isinstance(error, jax.errors.JAXTypeError):
             raise
         raise Unsupported(
             f"its Python needs an array's values ({type(error).__name__}), and nothing runs here. "
