@@ -145,12 +145,12 @@ class Stage:
     def engine(self):
         return Engine(Settings.read(threads=1), self._launch, lambda: self.now)
 
-    def judge(self, cells, thresholds, error_rate, budget, targets=SIDES, shortcuts=True):
+    def judge(self, cells, thresholds, error_rate, budget, targets=SIDES, **more):
         """Return the verdicts by cell and phase."""
         named = dict(zip(SIDES, map(scripted_target, targets), strict=True))
         sides = Sides(named, self.engine, Path("/nonexistent"))
         thresholds = dict.fromkeys(cells, thresholds)
-        paired = judge(sides, cells, thresholds, error_rate, budget, lambda *_: None, shortcuts)
+        paired = judge(sides, cells, thresholds, error_rate, budget, lambda *_: None, **more)
         return {
             (each.cell, phases.BY_NAME[verdict.phase]): verdict
             for each in paired

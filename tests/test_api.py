@@ -21,8 +21,8 @@ def steady(folder, name, backend, **axes):
 
 def test_the_public_names():
     names = ["Backend", "Distance", "Inputs", "Mode", "Phases", "Program", "ProofFailed", "Trace"]
-    names += ["Unsupported", "UserError", "Workload", "benchmark", "compare", "load", "race"]
-    names += ["run", "timeit"]
+    names += ["Unsupported", "UserError", "Workload", "benchmark", "compare", "explain"]
+    names += ["footprint", "load", "race", "run", "timeit"]
     assert [getattr(phasebench, name).__name__ for name in dir(phasebench)] == names
 
 

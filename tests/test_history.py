@@ -157,4 +157,4 @@ def test_a_step_in_memory_is_confirmed_explained_and_its_evidence_is_published(c
     (archive,) = checkout.path.glob(".asv/html/evidence/*")
     assert b"fft" in zipfile.ZipFile(archive).read("traced.diff")
     page = (checkout.path / ".asv/html/changes.html").read_text()
-    assert f"evidence/{archive.name}" in page and "(recurrence.py:55)" in page
+    assert f"evidence/{archive.name}" in page and "/recurrence.py:55)" in page

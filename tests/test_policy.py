@@ -20,6 +20,7 @@ from phasebench.model.phases import (
     COMPILE,
     COMPILE_MEMORY,
     PEAK_MEMORY,
+    PLANNED,
     PROGRAM_MEMORY,
     SETUP,
     STEADY,
@@ -33,7 +34,7 @@ from phasebench.session.reporter import Reporter
 from phasebench.session.session import Uninstallable
 
 pytestmark = pytest.mark.fast
-JUDGED = [phase for phase in COMMON if phase.judged]
+JUDGED = [phase for phase in COMMON if phase.judged and phase not in PLANNED]
 USUAL = Script()
 NOISY = Script(process_noise=0.06)
 CELL = scripted_cell("a.Cell")
@@ -54,6 +55,16 @@ def compare(
 
 def changes(comparison):
     return {cell.phase: cell.change for cell in comparison.cells if cell.change is not Shift.SAME}
+
+
+def test_overtime_goes_only_to_a_verdict_that_is_in_doubt():
+    def verdict_and_seconds(script, **more):
+        stage, comparison = compare({"a": (script, script)}, [STEADY], **more)
+        return comparison.verdict, stage.now
+
+    assert verdict_and_seconds(USUAL, budget=0)[0] == "inconclusive"
+    verdict, seconds = verdict_and_seconds(USUAL, budget=0, overtime=1000)
+    assert verdict == "pass" and seconds <= verdict_and_seconds(USUAL, budget=1000)[1]
 
 
 def test_identical_sides_pass_without_spending_the_budget():

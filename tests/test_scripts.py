@@ -8,7 +8,6 @@ import sys
 import pytest
 from support import phasebench, run, workload_project
 
-pytestmark = pytest.mark.every_python
 SLOW = """\
 import sys
 import jax, jax.numpy as jnp, numpy as np
@@ -44,6 +43,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.every_python
 def test_each_compile_wait_and_eager_operation_is_counted_at_its_line(folder):
     done = phasebench("explain", "slow.py", "--json", "out.json", "--", "30", cwd=folder)
     assert done.returncode == 0, done.stderr
@@ -108,6 +108,7 @@ print([each.reason for each in account.compiles if each.function == "<lambda>"])
 """
 
 
+@pytest.mark.every_python
 def test_a_block_is_accounted_for_and_leaves_jax_as_it_was(tmp_path):
     (tmp_path / "block.py").write_text(BLOCK)
     done = run(sys.executable, "block.py", cwd=tmp_path)

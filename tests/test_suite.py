@@ -9,6 +9,7 @@ from support import ROOT, make_cell, measure, measure_all
 from phasebench.errors import CellError
 from phasebench.model import phases
 from phasebench.model.settings import PROFILES
+from phasebench.model.trees import is_shape
 from phasebench.project.listing import load_declarations
 from phasebench.project.selection import Selection
 from phasebench.worker.validation import Reference
@@ -30,6 +31,7 @@ CLASSES = {
 FINGERPRINTS = {
     ("DeepMLP", "1", ()): (-923.8567955, 39.50183295),
     ("WideMLP", "1", ()): (3184.383866, 3326.593189),
+    ("LargeMLP", "1", (1,)): (13513.91439, 0),
     ("Eigh", "1", (10, "float32", "device")): (22.25402177, -4.488342055),
     ("Eigh", "1", (30, "float64", "host")): (-6.486139977, -1.958584023),
     ("Stack", "1", (10, "device")): (1922.861669, 831.4001732),
@@ -52,6 +54,9 @@ def weighted_sum(tree):
 
 def fingerprint(name, axes):
     workload = workload_class(CLASSES[name])(**dict(zip(CLASSES[name].axes, axes, strict=True)))
+    inputs = leaves(workload.inputs())
+    if all(map(is_shape, inputs)):
+        return weighted_sum([np.array(each.shape) for each in inputs]), 0
     return weighted_sum(workload.inputs()), weighted_sum(Reference(workload).expected(1))
 
 

@@ -55,7 +55,7 @@ def explained(folder, change, backend, phase, **head):
     ("change", "backend", "phase", "cause", "words"),
     [
         ("sort", "jax-jit", phases.STEADY, "program", "Your code now traces a sort"),
-        ("product", "jax-jit", phases.STEADY, "program", "a matrix product of f32[300, 300]"),
+        ("product", "jax-jit", phases.STEADY, "program", "now traces a matrix product ("),
         ("cond", "jax-jit", phases.STEADY, "program", "Your code now traces a cond"),
         ("thread", "numpy", phases.STEADY, "python", "Planted.numpy.total"),
         ("python", "jax-jit", phases.STEADY, "python", "The compiled program is unchanged"),
@@ -77,7 +77,7 @@ def test_a_planted_change_is_named_with_its_line(tmp_path, change, backend, phas
 def test_a_lost_checkpoint_is_named_with_the_array_that_it_costs(tmp_path):
     found, _ = explained(tmp_path, "checkpoint", "jax-jit", phases.PROGRAM_MEMORY)
     assert "no longer recomputes values under jax.checkpoint" in found.summary
-    assert "an array of f32[20, 300, 300]" in found.summary
+    assert "array of f32[20, 300, 300]" in found.summary
 
 
 def test_a_lost_donation_is_named(tmp_path):

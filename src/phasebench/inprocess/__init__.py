@@ -13,7 +13,7 @@ from ..errors import ProofFailed
 from ..model.phases import STEADY
 from ..worker.requests import Take
 from .function import Function, Raised
-from .progress import OutOfTime, Progress
+from .progress import PastTheLimit, Progress
 from .results import Failures, Race, Timing
 
 __all__ = ["race", "timeit"]
@@ -61,7 +61,7 @@ def timeit(
             pace = TIMING_TURN, TIMING_SECONDS, FEWEST_SAMPLES
             samples = Samples.in_batches(STEADY, batch, *pace, keep_disturbed=False)
             _fill(contender, samples)
-        except OutOfTime:
+        except PastTheLimit:
             if contender.latest is None:
                 raise
             if not samples.taken:

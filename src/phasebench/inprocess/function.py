@@ -22,7 +22,7 @@ from ..worker.requests import Answer, Request, Sample, Take
 from ..worker.validation import irregular
 from ..worker.values import duplicate
 from ..workload import Distance, Inputs, Program, Trace, Workload
-from .progress import OutOfTime, Progress
+from .progress import PastTheLimit, Progress
 from .results import Timing
 
 SEE_EXPLAIN = "`with phasebench.explain():` says where the time of one call goes"
@@ -171,7 +171,7 @@ class Function:
     def ask(self, request: Request[Answer]) -> Answer:
         assert isinstance(request, Take)
         if self._progress.left < 0 or (self.latest and not self._has_time_for(request.number)):
-            raise OutOfTime(
+            raise PastTheLimit(
                 f"{self.name} used up its time_limit of {self._progress.limit:g} s before a warm "
                 f"call could be timed. Raise the limit. {SEE_EXPLAIN}."
             )

@@ -11,7 +11,7 @@ from ..model.units import duration
 FIRST_REPORT, BETWEEN_REPORTS = 5.0, 10.0
 
 
-class OutOfTime(TimeoutError):
+class PastTheLimit(TimeoutError):
     pass
 
 

@@ -42,7 +42,7 @@ class Query:
 
 
 @dataclass
-class Listing:
+class Inventory:
     declarations: list[Declaration] = field(default_factory=list)
     unlisted: dict[str, str] = field(default_factory=dict)  # by file, why it does not import
     warnings: list[str] = field(default_factory=list)
@@ -114,7 +114,7 @@ def _declared_classes(module: ModuleType) -> Iterator[Any]:
         yield member
 
 
-def _add_workloads(module: ModuleType, found: Listing) -> None:
+def _add_workloads(module: ModuleType, found: Inventory) -> None:
     for owner in _declared_classes(module):
         declaration = owner.declaration.as_data(describe_methods(owner))
         found.declarations.append(replace(declaration, digest=task_digest(owner, declaration)))
@@ -125,7 +125,7 @@ def _add_workloads(module: ModuleType, found: Listing) -> None:
         ]
 
 
-def _list_package(folder: Path, in_target: bool, found: Listing) -> None:
+def _list_package(folder: Path, in_target: bool, found: Inventory) -> None:
     update_sys_path(str(folder))
     plain: dict[str, Declaration] = {}
     for name, file in _module_files(folder):
@@ -148,7 +148,7 @@ def _list_package(folder: Path, in_target: bool, found: Listing) -> None:
     found.declarations += plain.values()
 
 
-def _list_tests(tests: Tests, modules: frozenset[str], found: Listing) -> None:
+def _list_tests(tests: Tests, modules: frozenset[str], found: Inventory) -> None:
     from ..worker.written.collecting import Collector, of_the_commit
 
     class Lister(Collector):
@@ -175,7 +175,7 @@ def main() -> None:
     del sys.argv[1:]
     # Or asv would not describe the phases that only these have.
     os.environ["PHASEBENCH_BACKENDS"] = ",".join([*opted_in(), *FOR_ABSENT_GPUS])
-    found = Listing()
+    found = Inventory()
     try:
         if isinstance(query.subject, Path):
             _list_package(query.subject, query.in_target, found)
@@ -184,7 +184,7 @@ def main() -> None:
         else:
             raise UserError(f"pytest is not installed for {sys.executable}. Install it there.")
     except NeedsTarget:
-        found = Listing(needs_target=True)
+        found = Inventory(needs_target=True)
     except UserError as error:
         found.error = str(error)
     file.write_bytes(pickle.dumps(found))

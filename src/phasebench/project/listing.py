@@ -15,7 +15,7 @@ from ..engine.spawning import command_in
 from ..errors import UserError
 from ..model.declaration import Declaration
 from ..model.target import Target
-from .finding import Listing, Query, Tests
+from .finding import Inventory, Query, Tests
 
 OWN_LAUNCH = "from phasebench.project.finding import main; main()"
 
@@ -24,7 +24,7 @@ class NoBenchmarks(UserError):
     pass
 
 
-def _ask(query: Query, target: Target | None) -> Listing:
+def _ask(query: Query, target: Target | None) -> Inventory:
     with tempfile.TemporaryDirectory() as scratch:
         file, variables = Path(scratch, "listing"), dict(os.environ)
         command = [sys.executable, "-P", "-c", OWN_LAUNCH, str(file)]
@@ -44,7 +44,7 @@ def _ask(query: Query, target: Target | None) -> Listing:
             errors="replace",
         )
         found = pickle.loads(file.read_bytes()) if file.exists() else None
-    if not isinstance(found, Listing):
+    if not isinstance(found, Inventory):
         cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
         raise UserError(f"Importing the benchmarks ended the process: {cause}")
     if found.error:
@@ -54,7 +54,7 @@ def _ask(query: Query, target: Target | None) -> Listing:
 
 def list_package(
     folder: Path, sources: Sequence[Path], target: Callable[[], Target] | None = None
-) -> Listing:
+) -> Inventory:
     """Workloads import nothing of the project's, so a target is made only if a file needs one.
 
     `sources` hold the project's own packages, in which a shared decorator may live.
@@ -65,7 +65,7 @@ def list_package(
     return _ask(Query(folder, True), target()) if target and found.needs_target else found
 
 
-def list_tests(tests: Tests, target: Target) -> Listing:
+def list_tests(tests: Tests, target: Target) -> Inventory:
     began = monotonic()
     return replace(_ask(Query(tests, True), target), collecting=monotonic() - began)
 

@@ -18,14 +18,14 @@ class Reason(NamedTuple):
     remedy: str
 
 
-class Call(NamedTuple):
+class JittedCall(NamedTuple):
     function: Any
     args: Sequence[Any]
     kwargs: Mapping[str, Any]
     static: set[int | str]  # positions and names
 
 
-def _arguments(call: Call) -> Iterator[tuple[str, Any, bool]]:
+def _arguments(call: JittedCall) -> Iterator[tuple[str, Any, bool]]:
     """Yield each with its name, and whether it is static."""
     try:
         parameters = inspect.signature(call.function).parameters.values()
@@ -39,7 +39,7 @@ def _arguments(call: Call) -> Iterator[tuple[str, Any, bool]]:
         yield name, value, name in call.static
 
 
-def _aspects(call: Call) -> Iterator[tuple[str, str, Any]]:
+def _aspects(call: JittedCall) -> Iterator[tuple[str, str, Any]]:
     """Yield all that JAX keeps a program by: a kind, an argument's name, and a value."""
     jax = sys.modules["jax"]
     for name, value, is_static in _arguments(call):
@@ -100,7 +100,7 @@ class Calls:
         self._latest: Any = None
         self._functions = 0
 
-    def add(self, call: Call) -> None:
+    def add(self, call: JittedCall) -> None:
         self._functions += call.function != self._latest
         self._latest = call.function
         for kind, name, value in _aspects(call):

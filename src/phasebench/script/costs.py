@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..model.evidence import LONGEST_QUOTE, Line
 from .account import PARTS, Account, CompileCost, Cost
-from .ledger import CompileTally, Ledger, Tally
+from .ledger import CompileTally, ScriptLedger, Tally
 
 Kind = TypeVar("Kind", bound=Cost)
 CACHE = "Set jax_compilation_cache_dir, so that later runs load it."
@@ -19,12 +19,12 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
 
 
-def _place(ledger: Ledger, line: Line) -> tuple[str, str]:
+def _place(ledger: ScriptLedger, line: Line) -> tuple[str, str]:
     text = linecache.getline(ledger.paths.get(line.file, ""), line.number)
     return str(line) if line.number else line.file, text.strip()[:LONGEST_QUOTE]
 
 
-def _compile_cost(ledger: Ledger, name: str, line: Line, tally: CompileTally) -> CompileCost:
+def _compile_cost(ledger: ScriptLedger, name: str, line: Line, tally: CompileTally) -> CompileCost:
     count, seconds = tally.count, tally.seconds
     if tally.is_eager:
         name, reason = "eager operations", "each is compiled for each new shape"
@@ -40,7 +40,7 @@ def _compile_cost(ledger: Ledger, name: str, line: Line, tally: CompileTally) ->
     return CompileCost(*_place(ledger, line), count, seconds, summary, remedy, saving, name, reason)
 
 
-def _waits(ledger: Ledger, on_the_host: float) -> Iterator[Cost]:
+def _waits(ledger: ScriptLedger, on_the_host: float) -> Iterator[Cost]:
     for line, tally in list(ledger.waits.items()):
         if tally.count > 1:
             summary = f"it waited for the device {_times(tally.count)}."
@@ -55,7 +55,7 @@ def _dearest_first(costs: Iterable[Kind]) -> list[Kind]:
     return sorted(costs, key=lambda each: -each.seconds)
 
 
-def fill_in(account: Account, ledger: Ledger, wall: float) -> None:
+def fill_in(account: Account, ledger: ScriptLedger, wall: float) -> None:
     parts = {name: ledger.parts[name] for name in PARTS}
     eager: dict[Line, Tally] = defaultdict(Tally)
     for site in list(ledger.sites.values()):

@@ -11,8 +11,8 @@ from types import FrameType
 from typing import Any
 
 from ..model.evidence import Line
-from .calls import Call
-from .ledger import CompileTally, Ledger
+from .calls import JittedCall
+from .ledger import CompileTally, ScriptLedger
 
 COMPILING = "/jax/core/compile/backend_compile_duration"
 EVENTS = {
@@ -44,17 +44,17 @@ def _is_jaxs_own(function: Any) -> bool:
     return (getattr(function, "__module__", None) or "").startswith("jax.")
 
 
-def _jitted_call(frame: FrameType | None) -> Call | None:
+def _jitted_call(frame: FrameType | None) -> JittedCall | None:
     """Return the call that JAX had no program for, from the innermost frame that handles one."""
     while frame:
         if frame.f_code.co_name == "cache_miss" and "jit_info" in (own := frame.f_locals):
             static = {*own["jit_info"].static_argnums, *own["jit_info"].static_argnames}
-            return Call(own["fun"], own["args"], own["kwargs"], static)
+            return JittedCall(own["fun"], own["args"], own["kwargs"], static)
         frame = frame.f_back
     return None
 
 
-def _tally_of_compile(ledger: Ledger, event: str, name: str) -> CompileTally:
+def _tally_of_compile(ledger: ScriptLedger, event: str, name: str) -> CompileTally:
     call, frame = _jitted_call(sys._getframe()), ledger.own_frame(sys._getframe())
     name = name.removeprefix("jit(").removesuffix(")")
     code = getattr(_unwrapped(call.function), "__code__", None) if call else None
@@ -75,7 +75,7 @@ def _tally_of_compile(ledger: Ledger, event: str, name: str) -> CompileTally:
     return tally
 
 
-def watch_compiles(ledger: Ledger, undo: ExitStack) -> None:
+def watch_compiles(ledger: ScriptLedger, undo: ExitStack) -> None:
     monitoring = sys.modules["jax"].monitoring
 
     def begin(event: str, value: float, fun_name: str = "", **details: Any) -> None:
@@ -95,7 +95,7 @@ def watch_compiles(ledger: Ledger, undo: ExitStack) -> None:
     monitoring.register_event_duration_secs_listener(end)
 
 
-def watch_waits(ledger: Ledger, undo: ExitStack) -> None:
+def watch_waits(ledger: ScriptLedger, undo: ExitStack) -> None:
     jax, array = sys.modules["jax"], import_module("jax._src.array").ArrayImpl
 
     def waiting(read: Callable[..., Any]) -> Callable[..., Any]:
@@ -171,7 +171,7 @@ class KeptHook:
         self._setting.set_local(self._local)
 
 
-def watch_dispatches(ledger: Ledger, undo: ExitStack) -> None:
+def watch_dispatches(ledger: ScriptLedger, undo: ExitStack) -> None:
     api = import_module("jax._src.api")
     executor = import_module("jax._src.interpreters.pxla").ExecuteReplicated
     execute = executor.__call__

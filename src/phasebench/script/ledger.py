@@ -48,7 +48,7 @@ class Stack(threading.local):
         self.spans: list[Span] = []
 
 
-class Ledger:
+class ScriptLedger:
     """Only the thread that made it counts towards the parts, since others overlap with it."""
 
     def __init__(self, files: OwnFiles) -> None:

@@ -12,7 +12,7 @@ from ..model.own_files import OwnFiles
 from .account import Account
 from .costs import fill_in
 from .hooks import HOOKS, replace_attribute
-from .ledger import Ledger
+from .ledger import ScriptLedger
 
 SAMPLE_SECONDS = 0.005
 # With Python's usual 5 ms, the sampler would only ever find a thread that is calling a library.
@@ -20,7 +20,7 @@ SWITCH_SECONDS = 0.0002
 _one_at_a_time = threading.Lock()
 
 
-def _watch_jax(ledger: Ledger, undo: ExitStack, notes: list[str]) -> None:
+def _watch_jax(ledger: ScriptLedger, undo: ExitStack, notes: list[str]) -> None:
     for what, watch in HOOKS.items():
         try:
             watch(ledger, undo)
@@ -29,7 +29,7 @@ def _watch_jax(ledger: Ledger, undo: ExitStack, notes: list[str]) -> None:
             notes.append(f"JAX {version} does not show its {what}, so they count as other Python.")
 
 
-def _watch_imports(ledger: Ledger, undo: ExitStack, notes: list[str]) -> None:
+def _watch_imports(ledger: ScriptLedger, undo: ExitStack, notes: list[str]) -> None:
     """JAX is watched once the script has imported it, since it may set variables first."""
     machinery = sys.modules["_frozen_importlib"]
     find_and_load = machinery._find_and_load
@@ -52,7 +52,7 @@ def _watch_imports(ledger: Ledger, undo: ExitStack, notes: list[str]) -> None:
         _watch_jax(ledger, undo, notes)
 
 
-def _sample(ledger: Ledger, began: float, done: threading.Event) -> None:
+def _sample(ledger: ScriptLedger, began: float, done: threading.Event) -> None:
     """Nothing marks the start of a dispatch, so its time is found by looking now and then."""
     while not done.wait(SAMPLE_SECONDS):
         if ledger.spans:
@@ -70,7 +70,7 @@ def _sample(ledger: Ledger, began: float, done: threading.Event) -> None:
 def watching(account: Account, files: OwnFiles | None = None) -> Iterator[None]:
     if not _one_at_a_time.acquire(blocking=False):
         raise UserError("This code is being explained already. Remove the inner explain().")
-    ledger, done, began = Ledger(files or OwnFiles()), threading.Event(), perf_counter()
+    ledger, done, began = ScriptLedger(files or OwnFiles()), threading.Event(), perf_counter()
     sampler = threading.Thread(target=_sample, args=(ledger, began, done), daemon=True)
     try:
         with ExitStack() as undo:

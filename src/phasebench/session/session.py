@@ -25,7 +25,7 @@ from ..model.settings import SUPPORTED_PYTHONS, Settings, opted_in, parse_second
 from ..model.source import digest_of
 from ..model.target import Target
 from ..project.config import COMMANDS, departures, pythons_of
-from ..project.finding import Listing
+from ..project.finding import Inventory
 from ..project.git import Git
 from ..project.instrument import link_instrument
 from ..project.layout import PROSE, Kind, Project
@@ -174,7 +174,7 @@ class Session:
         series, date = self.series, self.project.git.date(commit)
         return result_header(self.project.matrix, series.machine(), series.python, commit, date)
 
-    def listing_of(self, project: Project, side: Side | None) -> Listing:
+    def listing_of(self, project: Project, side: Side | None) -> Inventory:
         """Return what the project's files declare, where they import this side's code."""
         if project.kind is not Kind.PACKAGE:
             return list_package(project.benchmarks, [])
@@ -186,7 +186,7 @@ class Session:
                 return at_home.working_tree()
             return at_home.target(replace(side, commit=self.home.git.commit(side.commit)), ())
 
-        found = Listing()
+        found = Inventory()
         has_package = (project.benchmarks / "__init__.py").exists()
         if not project.tests or (has_package and not self.options.pytest):
             found = list_package(project.benchmarks, project.sources, target)
@@ -200,7 +200,7 @@ class Session:
         return found
 
     @cached_property
-    def listing(self) -> Listing:
+    def listing(self) -> Inventory:
         found = self.listing_of(self.home, self.listed_on)
         unlisted = (
             f"{file} is left out, as it does not import: {cause}"

@@ -288,11 +288,19 @@ class BoundProgram:
             self.compiling_batches.add(place)
 
     def settle(self) -> None:
-        """Call it on the rest of its batches, which may have a few other shapes."""
-        while (
-            self._calls < len(self.inputs.batches) and len(self.compiling_batches) < MOST_COMPILES
-        ):
-            self._call_and_see_compiles()
+        """Call it once on each other shape of batch, if there are only a few."""
+        batches = self.inputs.batches
+        firsts: dict[object, int] = {}
+        for place, batch in enumerate(batches):
+            form = tuple(
+                (np.shape(each), str(getattr(each, "dtype", ""))) for each in arrays(batch)
+            )
+            firsts.setdefault(form, place)
+        for place in list(firsts.values())[:MOST_COMPILES]:
+            if place >= self._calls:
+                self._calls = place
+                self._batches = islice(cycle(self.inputs.batches), place, None)
+                self._call_and_see_compiles()
 
     def runs_python(self) -> bool:
         """Whether any Python runs during a warm call."""

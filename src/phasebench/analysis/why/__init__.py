@@ -7,7 +7,7 @@ from ...model.evidence import Line
 from ..levels import level_ratio
 from ..verdict import SOURCE_LINE, Cause, Moved, Why
 from . import buffers, causes
-from .causes import Account
+from .causes import Reading
 from .change import Change
 
 __all__ = ["Change", "explain"]
@@ -32,11 +32,11 @@ CAUSES = {
 }
 
 
-def _account(change: Change, seen: float | None, failure: str) -> Account:
+def _account(change: Change, seen: float | None, failure: str) -> Reading:
     if failure:
-        return Account(Cause.UNKNOWN, f"no evidence could be gathered: {failure}")
+        return Reading(Cause.UNKNOWN, f"no evidence could be gathered: {failure}")
     if seen and math.log(seen) / math.log(level_ratio(change.before, change.after)) < SEEN_AGAIN:
-        return Account(Cause.UNKNOWN, "the change did not show in the workers that were profiled")
+        return Reading(Cause.UNKNOWN, "the change did not show in the workers that were profiled")
     return CAUSES[change.phase](change)
 
 

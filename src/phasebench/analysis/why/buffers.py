@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ...model.evidence import Buffer, GpuNeeds, Line, Part, total_size
 from ..verdict import Cause
-from .causes import Account, under
+from .causes import Reading, under
 from .change import MOST_PARTS, SMALLEST_SHARE, Change, Mover
 from .traced import difference, traces_alike
 
 
-class Group(NamedTuple):
+class LikeBuffers(NamedTuple):
     """Buffers of one kind and shape. A compiler renames and regroups those too freely."""
 
     kind: str
@@ -40,20 +40,20 @@ class Group(NamedTuple):
 
 def _groups(
     change: Change, base: Counter[Buffer], head: Counter[Buffer], kind: Callable[[Buffer], str]
-) -> list[Group]:
+) -> list[LikeBuffers]:
     """Return those that moved with the change, the largest first."""
-    groups: dict[tuple[str, str], Group] = {}
+    groups: dict[tuple[str, str], LikeBuffers] = {}
     for side, buffers in (("base", base), ("head", head)):
         for each, count in buffers.items():
             key = kind(each), each.shape or "an unknown shape"
-            group = groups.setdefault(key, Group(*key, Counter(), Counter()))
+            group = groups.setdefault(key, LikeBuffers(*key, Counter(), Counter()))
             line = change.edits.on_head(each.line) if side == "base" else each.line
             getattr(group, side)[each._replace(line=line)] += count
     moved = [each for each in groups.values() if each.growth / change.total >= SMALLEST_SHARE]
     return sorted(moved, key=lambda each: -abs(each.growth))[:MOST_PARTS]
 
 
-def _in_words(change: Change, group: Group) -> str:
+def _in_words(change: Change, group: LikeBuffers) -> str:
     """As in "a new all-gather of bf16[65536, 4096], 512 MiB, from model.py:41"."""
     count, main = abs(group.head.total() - group.base.total()), group.main(change)
     more = "fewer" if change.total < 0 else "more" if group.base else "new"
@@ -64,7 +64,7 @@ def _in_words(change: Change, group: Group) -> str:
     return f"{words}, from {main.line}" if main.line else words
 
 
-def _account(change: Change, groups: list[Group], place: str) -> Account:
+def _account(change: Change, groups: list[LikeBuffers], place: str) -> Reading:
     movers = [group.mover(change) for group in groups]
     found = f"{place} {_in_words(change, groups[0])}" if groups else ""
     if traces_alike(change):
@@ -72,7 +72,7 @@ def _account(change: Change, groups: list[Group], place: str) -> Account:
         lead = f"the same traced operations were optimised into another program{under(change)}"
     else:
         cause, lead = Cause.PROGRAM, f"your code {difference(change).phrase}"
-    return Account(cause, ", and ".join(filter(None, [lead, found])), movers)
+    return Reading(cause, ", and ".join(filter(None, [lead, found])), movers)
 
 
 def _needs(change: Change) -> tuple[GpuNeeds, GpuNeeds] | None:
@@ -80,9 +80,9 @@ def _needs(change: Change) -> tuple[GpuNeeds, GpuNeeds] | None:
     return (base, head) if base and head else None
 
 
-def of_gpu_memory(change: Change) -> Account:
+def of_gpu_memory(change: Change) -> Reading:
     if not (needs := _needs(change)):
-        return Account(Cause.UNKNOWN, "the compiled program could not be read")
+        return Reading(Cause.UNKNOWN, "the compiled program could not be read")
 
     def kind(each: Buffer) -> str:
         return "argument" if each.is_argument else "buffer"
@@ -91,16 +91,16 @@ def of_gpu_memory(change: Change) -> Account:
     return _account(change, groups, "at its peak each GPU holds")
 
 
-def of_communication(change: Change) -> Account:
+def of_communication(change: Change) -> Reading:
     if not (needs := _needs(change)):
-        return Account(Cause.UNKNOWN, "the compiled program could not be read")
+        return Reading(Cause.UNKNOWN, "the compiled program could not be read")
     groups = _groups(change, needs[0].collectives, needs[1].collectives, lambda each: each.name)
     return _account(change, groups, "a call runs")
 
 
-def of_output_memory(change: Change) -> Account:
+def of_output_memory(change: Change) -> Reading:
     if not _needs(change):
-        return Account(Cause.UNKNOWN, "the compiled program could not be read")
+        return Reading(Cause.UNKNOWN, "the compiled program could not be read")
     # What is no longer reused has to be allocated, so the sides change places.
     base, head = change.head.programs.donated, change.base.programs.donated
     groups = _groups(change, base, head, lambda each: "separate output")

@@ -1,5 +1,6 @@
 """Names the cause of one change. Each function claims only what its evidence shows."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import median
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from .traced import difference, traces_alike
 TELLING_SHARE = 0.4
 
 
-class Account(NamedTuple):
+class Reading(NamedTuple):
     cause: Cause
     sentence: str  # without its capital and its full stop
     movers: Sequence[Mover] = ()
@@ -77,19 +78,19 @@ def _new_copy(change: Change) -> str:
     return placed(f"the compiled program {verb} an array inside a loop", largest.line)
 
 
-def _of_the_same_program(change: Change, where: str, movers: Sequence[Mover]) -> Account:
+def _of_the_same_program(change: Change, where: str, movers: Sequence[Mover]) -> Reading:
     """Programs are compared without their large constants, and their inputs are no part of them."""
     if change.surroundings and not change.edits.lines:
         lead = f"the optimised program is the same, but it runs at another speed{under(change)}"
-        return Account(Cause.RUNTIME, f"{lead}: {where}", movers)
+        return Reading(Cause.RUNTIME, f"{lead}: {where}", movers)
     if change.surroundings:
         lead = f"the operations are the same, but your code has changed too{under(change)}"
-        return Account(Cause.UNKNOWN, f"{lead}: {where}", movers)
+        return Reading(Cause.UNKNOWN, f"{lead}: {where}", movers)
     lead = "the operations are the same, so their data has changed, such as a constant table"
-    return Account(Cause.PROGRAM, f"{placed(lead, change.edits.only_place)}: {where}", movers)
+    return Reading(Cause.PROGRAM, f"{placed(lead, change.edits.only_place)}: {where}", movers)
 
 
-def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Account:
+def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Reading:
     """`share` of the change lies in the compiled program."""
     where = f"the compiled program accounts for {change.portion(share)}"
     if movers and movers[0].share >= TELLING_SHARE:
@@ -97,27 +98,27 @@ def _in_the_program(change: Change, share: float, movers: Sequence[Mover]) -> Ac
     if _optimised_alike(change):
         return _of_the_same_program(change, where, movers)
     if (alike := traces_alike(change)) is None:
-        return Account(Cause.UNKNOWN, f"the traced program could not be read, but {where}", movers)
+        return Reading(Cause.UNKNOWN, f"the traced program could not be read, but {where}", movers)
     if copy := _new_copy(change):
         where = f"{copy}: {where}"
     if alike:
         lead = f"the same traced operations were optimised into another program{under(change)}"
-        return Account(Cause.COMPILER, f"{lead}, and {where}", movers)
+        return Reading(Cause.COMPILER, f"{lead}, and {where}", movers)
     found = difference(change, movers)
     if found.share >= TELLING_SHARE and not copy:
         link = "which takes" if change.total > 0 else "which took"
         link = "and the work that holds it accounts for" if found.fused else link
         sentence = f"your code {found.phrase}, {link} {change.portion(found.share)}"
-        return Account(Cause.PROGRAM, sentence, movers)
+        return Reading(Cause.PROGRAM, sentence, movers)
     if change.base.versions != change.head.versions:
         lead = (
             f"both the traced program and its libraries differ ({', '.join(change.surroundings)})"
         )
-        return Account(Cause.UNKNOWN, f"{lead}, and {where}", movers)
-    return Account(Cause.PROGRAM, f"your code {found.phrase}, and {where}", movers)
+        return Reading(Cause.UNKNOWN, f"{lead}, and {where}", movers)
+    return Reading(Cause.PROGRAM, f"your code {found.phrase}, and {where}", movers)
 
 
-def _in_python(change: Change, share: float) -> Account:
+def _in_python(change: Change, share: float) -> Reading:
     """`share` of the change lies around a compiled program."""
     movers = _own(_movers(change, lambda look: look.lines))
     # Watching slows lines, and they can take turns with the program. The profiler's share is surer.
@@ -129,34 +130,34 @@ def _in_python(change: Change, share: float) -> Account:
     if not alike and traces_alike(change) is False and not edited:
         phrase = difference(change).phrase
         sentence = f"your code {phrase}, and calling it accounts for {change.portion(share)}"
-        return Account(Cause.PROGRAM, sentence, movers)
+        return Reading(Cause.PROGRAM, sentence, movers)
     lead = "the compiled program is unchanged" if alike else "the compiled program's time held"
     sentence = f"{lead}, and Python around it accounts for {change.portion(share)}"
     named = (edited or [mover for mover in movers if mover.share >= TELLING_SHARE])[:1]
     sentence = ": ".join([sentence + under(change), *map(change.went, named)])
-    return Account(Cause.PYTHON, sentence, movers)
+    return Reading(Cause.PYTHON, sentence, movers)
 
 
-def _by_lines(change: Change, movers: Sequence[Mover]) -> Account:
+def _by_lines(change: Change, movers: Sequence[Mover]) -> Reading:
     """With no profiler of the framework's own."""
     own, alike = _own(movers), traces_alike(change) if change.phase.name == "steady" else None
     where = change.went(own[0]) if sum(mover.share for mover in own) >= TELLING_SHARE else ""
     if not change.edits.lines and change.surroundings and alike is not False:
         sentence = f"your code is the same, and the change is in what it calls{under(change)}"
-        return Account(Cause.RUNTIME, ": ".join(filter(None, [sentence, where])), movers)
+        return Reading(Cause.RUNTIME, ": ".join(filter(None, [sentence, where])), movers)
     if alike is False and change.base.versions == change.head.versions:
         sentence = f"your code {difference(change, own).phrase}"
-        return Account(Cause.PROGRAM, ", and ".join(filter(None, [sentence, where])), movers)
+        return Reading(Cause.PROGRAM, ", and ".join(filter(None, [sentence, where])), movers)
     if (share := sum(mover.share for mover in own)) < TELLING_SHARE:
-        return Account(Cause.UNKNOWN, "no line of your code accounts for the change", movers)
+        return Reading(Cause.UNKNOWN, "no line of your code accounts for the change", movers)
     if change.surroundings and not any(mover.part.line in change.edits.lines for mover in own):
         sentence = f"{where}, but both your code and its surroundings differ"
-        return Account(Cause.UNKNOWN, f"{sentence} ({', '.join(change.surroundings)})", movers)
+        return Reading(Cause.UNKNOWN, f"{sentence} ({', '.join(change.surroundings)})", movers)
     sentence = f"your Python code, with what it calls, accounts for {change.portion(share)}"
-    return Account(Cause.PYTHON, f"{sentence}: {where}", movers)
+    return Reading(Cause.PYTHON, f"{sentence}: {where}", movers)
 
 
-def _without_a_profile(change: Change, movers: Sequence[Mover]) -> Account:
+def _without_a_profile(change: Change, movers: Sequence[Mover]) -> Reading:
     """For a jitted program, where only the programs themselves can be compared."""
     missing = "JAX gave no profile, so the time of each operation is not known"
     alike, traced_alike = _optimised_alike(change), traces_alike(change)
@@ -169,10 +170,10 @@ def _without_a_profile(change: Change, movers: Sequence[Mover]) -> Account:
     lead = f"{'your code was' if change.edits.lines else 'the same code was'} compiled into"
     found = filter(None, [f"{lead} another program{under(change)}", _new_copy(change)])
     cause = Cause.UNKNOWN if change.edits.lines else Cause.COMPILER
-    return Account(cause, f"{', and '.join(found)}; {missing}", movers)
+    return Reading(cause, f"{', and '.join(found)}; {missing}", movers)
 
 
-def of_calls(change: Change) -> Account:
+def of_calls(change: Change) -> Reading:
     if not (python := _python_shares(change)):
         movers = _movers(change, lambda look: look.lines)
         if any(look.lacks_profile for pair in _looks(change) for look in pair):
@@ -191,10 +192,10 @@ def of_calls(change: Change) -> Account:
     if agree([each <= 0.5 for each in python]) or (is_edited and share <= 0.5):
         return _in_the_program(change, 1 - share, movers)
     sentence = "the profiles do not agree on whether the time moved in Python or in the program"
-    return Account(Cause.UNKNOWN, sentence, movers)
+    return Reading(Cause.UNKNOWN, sentence, movers)
 
 
-def of_compiling(change: Change) -> Account:
+def of_compiling(change: Change) -> Reading:
     python, alike = _python_shares(change), traces_alike(change)
     split, share = "", median(python) if python else 0
     if python:
@@ -206,7 +207,7 @@ def of_compiling(change: Change) -> Account:
     )
     if alike is False and (change.edits.lines or change.base.versions == change.head.versions):
         sentence = f"your code {difference(change).phrase}"
-        return Account(Cause.PROGRAM, ", and ".join(filter(None, [sentence, split])), halves)
+        return Reading(Cause.PROGRAM, ", and ".join(filter(None, [sentence, split])), halves)
     if python and share > 0.5:
 
         def tracing(look: Shares) -> dict[Part, float]:
@@ -215,11 +216,11 @@ def of_compiling(change: Change) -> Account:
         lines = _own(_movers(change, tracing))
         lead = ("the traced program is the same, and " if alike else "") + split + under(change)
         sentence = ": ".join([lead, *map(change.went, lines[:1])])
-        return Account(Cause.PYTHON, sentence, [*halves, *lines])
+        return Reading(Cause.PYTHON, sentence, [*halves, *lines])
     if alike and (python or change.surroundings):
         sentence = ", and ".join(filter(None, ["the traced program is the same", split]))
-        return Account(Cause.COMPILER, sentence + under(change), halves)
-    return Account(Cause.UNKNOWN, split or "nothing gathered accounts for the change", halves)
+        return Reading(Cause.COMPILER, sentence + under(change), halves)
+    return Reading(Cause.UNKNOWN, split or "nothing gathered accounts for the change", halves)
 
 
 def _largest_new_array(change: Change) -> str:
@@ -227,19 +228,22 @@ def _largest_new_array(change: Change) -> str:
     if not (base and head):
         return ""
     fewer, more = (base, head) if change.total > 0 else (head, base)
-    largest = max((each.elements for each in fewer.operations), default=0)
-    larger = [each for each in more.operations if each.elements > largest]
-    if not larger:
+    counts = Counter(each.shape for each in more.operations.elements())
+    before = Counter(each.shape for each in fewer.operations.elements())
+    added = [each for each in more.operations if counts[each.shape] > before[each.shape]]
+    chosen = max(added, key=lambda each: (each.elements, each.line is not None), default=None)
+    # An element has at most 16 bytes.
+    if chosen is None or 16 * chosen.elements < TELLING_SHARE * abs(change.total):
         return ""
-    chosen = max(larger, key=lambda each: (each.elements, each.line is not None))
     verb = "now" if change.total > 0 else "no longer"
-    return placed(f": it {verb} holds an array of {chosen.shape}", chosen.line)
+    array = "another array" if before[chosen.shape] else "an array"
+    return placed(f": it {verb} holds {array} of {chosen.shape}", chosen.line)
 
 
-def of_buffers(change: Change) -> Account:
+def of_buffers(change: Change) -> Reading:
     base, head = change.base.programs.buffers, change.head.programs.buffers
     if not (base and head):
-        return Account(Cause.UNKNOWN, "the compiled program could not be read")
+        return Reading(Cause.UNKNOWN, "the compiled program could not be read")
     sizes = [
         [
             {
@@ -250,15 +254,15 @@ def of_buffers(change: Change) -> Account:
         for each in (base, head)
     ]
     if not (movers := change.movers(*sizes)) or (alike := traces_alike(change)) is None:
-        return Account(Cause.UNKNOWN, "the traced program could not be read", movers)
+        return Reading(Cause.UNKNOWN, "the traced program could not be read", movers)
     if alike:
         lead = f"the same traced operations were optimised into another program{under(change)}"
-        return Account(Cause.COMPILER, f"{lead}, and {change.went(movers[0])}", movers)
+        return Reading(Cause.COMPILER, f"{lead}, and {change.went(movers[0])}", movers)
     sentence = f"your code {difference(change).phrase}, and {change.went(movers[0])}"
-    return Account(Cause.PROGRAM, sentence + _largest_new_array(change), movers)
+    return Reading(Cause.PROGRAM, sentence + _largest_new_array(change), movers)
 
 
-def of_peak_memory(change: Change) -> Account:
+def of_peak_memory(change: Change) -> Reading:
     base, head = change.base.programs.buffers, change.head.programs.buffers
     if base and head and (head.allocated - base.allocated) / change.total >= TELLING_SHARE:
         return of_buffers(change)
@@ -269,24 +273,24 @@ def of_peak_memory(change: Change) -> Account:
     return _by_lines(change, change.movers(*raised))
 
 
-def of_compile_memory(change: Change) -> Account:
+def of_compile_memory(change: Change) -> Reading:
     if traces_alike(change) is False:
-        return Account(Cause.PROGRAM, f"your code {difference(change).phrase}")
+        return Reading(Cause.PROGRAM, f"your code {difference(change).phrase}")
     sentence = f"loading and compiling peak at {change.amount(change.after)}{under(change)}"
-    return Account(Cause.UNKNOWN, sentence)
+    return Reading(Cause.UNKNOWN, sentence)
 
 
-def of_growth(change: Change) -> Account:
+def of_growth(change: Change) -> Reading:
     kept = f"{change.amount(change.total)} {'more' if change.total > 0 else 'less'}"
-    return Account(Cause.UNKNOWN, f"each call leaves {kept} in memory{under(change)}")
+    return Reading(Cause.UNKNOWN, f"each call leaves {kept} in memory{under(change)}")
 
 
-def of_warm_up(change: Change) -> Account:
+def of_warm_up(change: Change) -> Reading:
     work = "more" if change.total > 0 else "less"
     sentence = f"the first call does {work} work that later calls do not repeat{under(change)}"
-    return Account(Cause.UNKNOWN, sentence)
+    return Reading(Cause.UNKNOWN, sentence)
 
 
-def of_object_size(change: Change) -> Account:
+def of_object_size(change: Change) -> Reading:
     size = f"{change.amount(change.total)} {'larger' if change.total > 0 else 'smaller'}"
-    return Account(Cause.UNKNOWN, f"the object that it returns is {size}{under(change)}")
+    return Reading(Cause.UNKNOWN, f"the object that it returns is {size}{under(change)}")

@@ -182,7 +182,8 @@ class _Contrast:
         if any(each.name == chosen.name for each in self._less):
             article = "an extra"
         shape = f" of {chosen.shape}" if chosen.elements > 1 else ""
-        return self._naming(f"{self._now} traces {article} {name}{shape}", chosen)
+        found = self._naming(f"{self._now} traces {article} {name}", chosen)
+        return found._replace(phrase=found.phrase + shape)
 
     def of_donation(self) -> Difference | None:
         before, after = self._base.donated, self._head.donated

@@ -43,6 +43,10 @@ class Section:
     def answer(self) -> Answer | None:
         return self.family.answer(self.results)
 
+    @property
+    def gpu_needs(self) -> list[str]:
+        return [text for each in gpus.findings(self.results) for text in each.sentences]
+
     @cached_property
     def findings(self) -> list[Finding]:
         found = [*self.family.findings(self.results), *gpus.findings(self.results)]
@@ -70,8 +74,9 @@ def print_findings(results: Iterable[Result], catalogue: Catalogue) -> None:
     """Print each answer, and for a user's own workload also all else that is known of it."""
     for section in sections(results, catalogue):
         said = section.answer.sentences if section.answer else []
-        details = [f for f in section.findings if not section.family.title or f.title == gpus.TITLE]
+        details = [] if section.family.title else section.findings
         more = [text for each in details for text in each.sentences if text not in said]
+        more = more or section.gpu_needs
         if said or more:
             say(f"\n{section.family.question or section.title}", "bold")
         if section.answer:

@@ -8,7 +8,6 @@ from . import wording
 from .model import Finding, WorkloadResults
 
 MOST_IN_DETAIL = 4
-TITLE = "What it needs of a GPU"
 
 
 def findings(results: WorkloadResults) -> Iterator[Finding]:
@@ -22,4 +21,5 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
         sentences.append(f"{place}: {' '.join(said)}")
     if sentences:
         sentences.append("These figures are the compiler's, without autotuning.")
-        yield Finding(TITLE, sentences, phases=[phase.name for phase in (*PLANNED, COMPILE)])
+        phases = [phase.name for phase in (*PLANNED, COMPILE)]
+        yield Finding("What it needs of a GPU", sentences, phases=phases)
