@@ -28,7 +28,7 @@ def _compile_cost(ledger: ScriptLedger, name: str, line: Line, tally: CompileTal
     count, seconds = tally.count, tally.seconds
     if tally.is_eager:
         name, reason = "eager operations", "each is compiled for each new shape"
-        summary = f"its eager operations were compiled {_times(count)}, as {reason}."
+        summary = f"it compiled {count:,} eager operation(s), as {reason}."
         remedy, saving = JIT, seconds
     elif count > 1:
         reason, remedy = tally.calls.reason()

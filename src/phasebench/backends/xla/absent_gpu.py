@@ -187,6 +187,8 @@ def compile_for(
     with_live_ranges: bool,
 ) -> Compiled:
     jax = import_module("jax")
+    # Before tracing starts JAX, which complains at length of a plug-in without a GPU.
+    devices_of(gpu, 1)
     is_jitted = isinstance(function, jax.stages.Wrapped)
     try:
         if is_jitted:
