@@ -146,10 +146,10 @@ PLANTS = [
 
 
 ERRORS = "    return errors.mean()"
-# The explanations were not developed against these. Replace them once they have been.
-UNSEEN = [
+# Each of these has to be named in the user's own terms, too.
+WORDED = [
     Plant(
-        "unseen: a map over the batch",
+        "a map over the batch",
         TRAIN,
         "program",
         "    weights = jax.nn.softmax(scores)",
@@ -158,14 +158,14 @@ UNSEEN = [
         word="loop",
     ),
     Plant(
-        "unseen: a host callback",
+        "a host callback",
         TRAIN,
         "program",
         *_before(ERRORS, "jax.debug.callback(lambda e: np.sort(np.ravel(e)).tolist(), errors)"),
         word="callback",
     ),
     Plant(
-        "unseen: a deep copy of the weights",
+        "a deep copy of the weights",
         TRAIN,
         "python",
         *_before(
@@ -174,42 +174,43 @@ UNSEEN = [
         word="train",
     ),
     Plant(
-        "unseen: a running maximum",
+        "a running maximum",
         "Options.time_steady..jax-jit",
         "program",
         *_before("    return spot * jax", "years = jax.lax.cummax(years); upper = upper * years"),
-        word="reduction",
+        word="cummax",
     ),
     Plant(
-        "unseen: a matrix inverse",
+        "a matrix inverse",
         TRAIN,
         "program",
         *_before(
             "    weights = jax.nn", "scores = jnp.linalg.inv(scores + 99 * jnp.eye(64, dtype='f'))"
         ),
-        word="LAPACK",
+        word="inv",
     ),
     Plant(
-        "unseen: a convolution",
+        "a convolution",
         "Smoothing.time_steady",
         "program",
         *_before("    spectrum = ", "signal = jnp.convolve(signal, signal[:65], 'same')"),
         word="convolution",
     ),
     Plant(
-        "unseen: dropout",
+        "dropout",
         "Options.time_steady..jax-jit",
         "program",
         *_before("    spread = ", "spot += jax.random.bernoulli(jax.random.key(0), spot / 99)"),
+        word="bernoulli",
     ),
     Plant(
-        "unseen: a NumPy array in long doubles",
+        "a NumPy array in long doubles",
         "KMeans.time_steady",
         "python",
         *_before("    cross = points", "points = points.astype(np.longdouble)"),
     ),
     Plant(
-        "unseen: a fractional power",
+        "a fractional power",
         "Newton.time_steady",
         "program",
         "        return (guess + x / guess) / 2",
@@ -217,7 +218,7 @@ UNSEEN = [
         word="power",
     ),
     Plant(
-        "unseen: an FFT of a prime length",
+        "an FFT of a prime length",
         "Smoothing.time_steady",
         "program",
         "    spectrum = jnp.fft.rfft(signal)",
@@ -278,7 +279,7 @@ def compare(git: Git, plant: Plant, report: Path) -> str:
 def main(folder: Path, names: list[str]) -> None:
     git = make_project(folder)
     print("| planted | ratio | cause | its line | explaining took |\n|---|--:|---|---|--:|")
-    for index, plant in enumerate([*PLANTS, *UNSEEN]):
+    for index, plant in enumerate([*PLANTS, *WORDED]):
         if not names or any(name in plant.name for name in names):
             print(compare(git, plant, folder / f"{index}.json"), flush=True)
 

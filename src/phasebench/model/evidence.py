@@ -32,6 +32,7 @@ class Operation(NamedTuple):
     in_loop: bool = False
     shape: str = ""  # as in f32[20, 256]
     recomputed: bool = False  # the backward pass repeats it, as jax.checkpoint asks
+    called: str = ""  # the library's function that the line called, if it is inside one
 
 
 @dataclass(frozen=True)

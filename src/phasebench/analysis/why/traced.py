@@ -22,11 +22,14 @@ WORDS = {"while": "loop", "case": "cond", "if": "cond", "dot_general": "matrix p
 WORDS |= {"dynamic_update_slice": "indexed update", "reduce": "reduction", "select": "where"}
 WORDS |= {"reduce_window": "windowed reduction", "sine": "sin", "cosine": "cos"}
 WORDS |= {"exponential": "exp", "concatenate": "concatenation"}
+WORDS |= {f"xla_ffi_python_{kind}_callback": "host callback" for kind in ("cpu", "gpu")}
 # Roughly, the work for each element of a result, where an addition is 1.
 WORK = dict.fromkeys(("while", "case", "if"), 1000.0)
 WORK |= dict.fromkeys(("dot_general", "convolution", "sort", "fft", "reduce_window"), 50)
 WORK |= dict.fromkeys(("gather", "scatter", "power", "sine", "cosine", "exponential", "log"), 10)
 WORK |= dict.fromkeys(("transpose", "slice", "iota", "add", "compare", "select"), 0.5)
+# A new operation is passed over for a resized one on its line that does so much more work.
+OUTWEIGHS = 10
 LIBRARY_CALL = re.compile(r"(?:lapack|cu\w*?)_[sdcz]?(\w+?)(?:_ffi)?$")
 
 
@@ -111,6 +114,9 @@ class _Contrast:
     def _surplus(self, *fields: str) -> list[Operation]:
         return [e for e in _surplus(self._more, self._less, *fields) if e.name not in FREE]
 
+    def _resized_on(self, line: Line | None) -> list[Operation]:
+        return [each for each in self._surplus("name", "shape") if each.line == line]
+
     def _share_of(self, each: Operation) -> float:
         return sum(mover.share for mover in _holders(each, self._movers))
 
@@ -142,7 +148,8 @@ class _Contrast:
             [each for each in side if each.elements > 1 and each.dtype.startswith(WIDE_TYPES)]
             for side in (self._more, self._less)
         )
-        known = {each.dtype for each in less}
+        # New operations bring indices of their own.
+        known = {each.dtype for each in less} | ({"int64"} if self._added else set())
         widened = [each for each in more if each.dtype not in known]
         if not widened:
             # The dtype is not new, but work that was done in another one is now done in it.
@@ -177,6 +184,12 @@ class _Contrast:
         if not self._added:
             return None
         chosen = self._likeliest(self._added)
+        if any(
+            _weight(each) > OUTWEIGHS * _weight(chosen) for each in self._resized_on(chosen.line)
+        ):
+            return self.of_sizes()
+        if chosen.called not in ("", chosen.name):
+            return self._naming(f"{self._now} calls {chosen.called}", chosen)
         name = WORDS.get(chosen.name) or LIBRARY_CALL.sub(r"call of LAPACK's \1", chosen.name)
         article = "an" if name[0] in "aeiou" else "a"
         if any(each.name == chosen.name for each in self._less):

@@ -43,6 +43,11 @@ def _normalised(text: str) -> str:
     return re.sub(r"@[^\s(]+", lambda match: names.get(match[0], match[0]), text)
 
 
+def _plain_name(function: str) -> str:
+    name = re.sub(r"^_+|_\d+$", "", function)
+    return "" if name in ("closed_call", "None") or not name.isidentifier() else name
+
+
 def read(text: str, locate: Locate) -> Listing:
     """Calls are followed, so that a library function's operations get their caller's line."""
     mlir = import_module("jax.interpreters.mlir")
@@ -51,26 +56,28 @@ def read(text: str, locate: Locate) -> Listing:
     def own_line(location: str) -> Line | None:
         return locate((file, int(number)) for file, number in FRAME.findall(location))
 
-    def walk(parent: Any, outer: Line | None, in_loop: bool) -> Iterator[Operation]:
+    def walk(parent: Any, outer: Line | None, in_loop: bool, called: str) -> Iterator[Operation]:
         for each in _inside(parent):
             location = str(each.location)
             name, line = each.name.rpartition(".")[2], own_line(location) or outer
+            # A function that holds lines of the user's own is no library's.
+            library = called if line == outer else ""
             if name in ("call", "composite"):
                 callee = each.attributes["callee" if name == "call" else "decomposition"].value
-                yield from walk(functions[callee], line, in_loop)
+                yield from walk(functions[callee], line, in_loop, library or _plain_name(callee))
             elif name != "return":
                 if name == "custom_call":
                     name = each.attributes["call_target_name"].value
                 elements, dtype, shape = _largest_result(each)
                 recomputed = "rematted_computation" in location
-                yield Operation(name, line, dtype, elements, in_loop, shape, recomputed)
+                yield Operation(name, line, dtype, elements, in_loop, shape, recomputed, library)
                 # The regions of a sort or a reduction only say how to compare or combine.
                 if name in ("while", "case", "if", "manual_computation"):
-                    yield from walk(each, line, in_loop or name == "while")
+                    yield from walk(each, line, in_loop or name == "while", library)
 
     with mlir.make_ir_context():
         module = mlir.ir.Module.parse(text).operation
         functions = {each.attributes["sym_name"].value: each for each in _inside(module)}
         plain = module.get_asm(enable_debug_info=False, large_elements_limit=SMALL_CONSTANT)
-        operations = Counter(walk(functions["main"], None, False))
+        operations = Counter(walk(functions["main"], None, False, ""))
     return Listing(_normalised(plain), operations, len(DONATION.findall(plain)))
