@@ -39,7 +39,7 @@ def _counts_by_other_means(python: str, script: str, folder: str) -> tuple[int, 
     log = subprocess.run(command, env=variables, check=True, capture_output=True, text=True).stderr
     (trace,) = Path(folder).rglob("*.trace.json.gz")
     events = json.loads(gzip.decompress(trace.read_bytes()))["traceEvents"]
-    runs = sum(each.get("name", "").endswith("Executable::Execute") for each in events)
+    runs = sum(each.get("name", "").endswith("Executable::ExecutePrepare") for each in events)
     return log.count("Finished XLA compilation"), runs
 
 

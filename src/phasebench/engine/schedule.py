@@ -167,7 +167,7 @@ def _settle(
         report(text, 1 - left / (clock() + left - began))
 
     _spend(cells, deadline, Rank.OTHER, clock, report_left)
-    if overtime:
+    if overtime and not any(each.regressed for paired in cells for each in paired.verdicts()):
         _spend(cells, deadline + overtime, Rank.DOUBTFUL_DECISIVE, clock, report_left)
     # These come last, since a change in time can account for them, and whatever the budget.
     for paired in cells:
