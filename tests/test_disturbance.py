@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support import exported, make_cell, workload_project
 
 from calibration.load import busy_loops
@@ -82,6 +83,7 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
     assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed", "disturbed"]
 
 
+@pytest.mark.lengthy
 def test_plain_asv_is_given_no_disturbed_figure_and_keeps_the_one_that_it_has(
     checkout, monkeypatch
 ):

@@ -4,6 +4,7 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support import RECURRENCE, SLOWER, Checkout, exported, run, run_step, workload_project
 
 from phasebench.ci.history import BRANCH, NEW_RESULTS, SHARDS
@@ -93,6 +94,7 @@ def test_shards_measure_racing_runs_both_save_and_the_site_is_built(checkout, tm
     assert (done.returncode, "Installing" in done.stderr) == (0, False)
 
 
+@pytest.mark.lengthy
 def test_a_history_that_is_far_behind_ends_complete_though_a_shard_fails_and_time_runs_out(
     tmp_path,
 ):
