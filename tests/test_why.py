@@ -140,6 +140,13 @@ def test_a_new_line_does_not_inherit_the_line_that_was_in_its_place():
     assert [str(edits.on_head(Line("m.py", n))) for n in (1, 2)] == ["m.py (base):1", "m.py:2"]
 
 
+def test_work_that_moved_into_a_helper_is_followed_there():
+    base = "def work(x):\n a = sin(x)\n b = cos(x)\n return a + b"
+    head = "def parts(v):\n return sin(v), cos(v)\ndef work(x):\n a, b = parts(x)\n return a + b"
+    edits = Edits({"m.py": base}, {"m.py": head})
+    assert [edits.on_head(Line("m.py", n)).number for n in (2, 3, 4)] == [2, 2, 5]
+
+
 @pytest.mark.parametrize(
     ("change", "backend", "phase", "shift"),
     [

@@ -11,7 +11,7 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -26,7 +26,7 @@ jobs:
           python-version: |
             3.11
             ${{ matrix.python }}
-      - run: .ci/run
+      - run: .ci/run && make test ARGS="-m lengthy"
         env:
           PYTHON: python
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

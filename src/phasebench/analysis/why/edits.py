@@ -1,5 +1,6 @@
 """How the user's files differ between two sides, so that a line can be followed across."""
 
+import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 
@@ -25,6 +26,17 @@ def _rewritten(text: str, lines: list[str], places: range) -> int | None:
     return best if likeness(best) >= ALIKE else None
 
 
+def _calls_in(text: str) -> set[str]:
+    return set(re.findall(r"([\w.]+)\(", text)) if _is_code(text) else set()
+
+
+def _moved_to(text: str, lines: list[str], places: list[int]) -> int | None:
+    """Return the place of the only new line that makes all the calls that this one made."""
+    calls = _calls_in(text)
+    found = [place for place in places if calls and calls <= _calls_in(lines[place])]
+    return found[0] if len(found) == 1 else None
+
+
 class Edits:
     def __init__(self, base: Mapping[str, str], head: Mapping[str, str]) -> None:
         self._moved: dict[Line, Line] = {}
@@ -36,10 +48,16 @@ class Edits:
                 self._align(file, [text.strip() for text in old], [text.strip() for text in new])
 
     def _align(self, file: str, old: list[str], new: list[str]) -> None:
-        for kind, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        runs = SequenceMatcher(None, old, new).get_opcodes()
+        written = [
+            n for kind, *_, first, last in runs if kind != "equal" for n in range(first, last)
+        ]
+        for kind, start, end, first, last in runs:
             for index in range(start, end):
-                kept = first + index - start if kind == "equal" else None
-                if kind == "replace":
+                kept: int | None = first + index - start
+                if kind != "equal":
+                    kept = _moved_to(old[index], new, written[:LONGEST_SEARCH])
+                if kept is None and kind == "replace":
                     kept = _rewritten(old[index], new, range(first, last))
                 removed = Line(f"{file} (base)", index + 1)
                 self._moved[Line(file, index + 1)] = (

@@ -23,6 +23,7 @@ WORDS |= {"dynamic_update_slice": "indexed update", "reduce": "reduction", "sele
 WORDS |= {"reduce_window": "windowed reduction", "sine": "sin", "cosine": "cos"}
 WORDS |= {"exponential": "exp", "concatenate": "concatenation"}
 WORDS |= {f"xla_ffi_python_{kind}_callback": "host callback" for kind in ("cpu", "gpu")}
+COMPILED_NAMES = {"dot_general": "dot", "case": "conditional", "if": "conditional"}
 # Roughly, the work for each element of a result, where an addition is 1.
 WORK = dict.fromkeys(("while", "case", "if"), 1000.0)
 WORK |= dict.fromkeys(("dot_general", "convolution", "sort", "fft", "reduce_window"), 50)
@@ -60,7 +61,7 @@ def traces_alike(change: Change) -> bool | None:
 
 
 def _holders(operation: Operation, movers: Sequence[Mover]) -> list[Mover]:
-    compiled = operation.name.removesuffix("_general").replace("_", "-")
+    compiled = COMPILED_NAMES.get(operation.name) or operation.name.replace("_", "-")
     names = {(name, operation.line) for name in (operation.name, compiled)}
     own = [m for m in movers if m.share > 0 and not m.part.members.isdisjoint(names)]
     return own or [
@@ -115,15 +116,21 @@ class _Contrast:
         return [e for e in _surplus(self._more, self._less, *fields) if e.name not in FREE]
 
     def _resized_on(self, line: Line | None) -> list[Operation]:
-        return [each for each in self._surplus("name", "shape") if each.line == line]
+        resized = (each for each in self._surplus("name", "shape") if each not in self._added)
+        return [each for each in resized if each.line == line]
 
     def _share_of(self, each: Operation) -> float:
         return sum(mover.share for mover in _holders(each, self._movers))
 
     def _likeliest(self, candidates: Sequence[Operation]) -> Operation:
+        """The profile chooses the line. Within it, a cheap operation can hold another's time."""
+        shares: dict[Line | None, float] = {}
+        for each in candidates:
+            shares[each.line] = max(shares.get(each.line, 0), self._share_of(each))
+
         def claim(each: Operation) -> tuple[float, float]:
             is_edited = each.line in self._edits.lines
-            return round(self._share_of(each) + is_edited / 2, 1), _weight(each)
+            return round(shares[each.line] + is_edited / 2, 1), _weight(each)
 
         return max(candidates, key=claim)
 
