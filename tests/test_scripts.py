@@ -1,6 +1,7 @@
 """The account of a script or a block, from real runs under JAX."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -65,6 +66,17 @@ def test_each_compile_wait_and_eager_operation_is_counted_at_its_line(folder):
     assert all(account["parts"][name] > 0 for name in ("imports", "tracing", "compiling"))
     assert "step(np.float32(1), batch)" in done.stdout and "Pad batch" in done.stdout
     assert not (folder / ".asv").exists()
+
+
+def test_the_remedy_for_one_short_compile_does_put_it_on_disk(tmp_path):
+    (tmp_path / "once.py").write_text(script := "import jax\njax.jit(lambda x: x + 1)(1.0)\n")
+    phasebench("explain", "once.py", "--json", "out.json", cwd=tmp_path)
+    (cost,) = json.loads((tmp_path / "out.json").read_text())["compiles"]
+    values = {"a folder": "cache", "0": 0}
+    settings = re.findall(r"(jax_\w+) to (a folder|0)", cost["remedy"])
+    followed = "".join(f"jax.config.update({name!r}, {values[to]!r})\n" for name, to in settings)
+    run(sys.executable, "-c", f"import jax\n{followed}{script}", cwd=tmp_path)
+    assert list(tmp_path.glob("cache/*-cache"))
 
 
 def test_an_exception_and_an_interruption_still_give_the_account(folder):

@@ -10,7 +10,13 @@ from .account import PARTS, Account, CompileCost, Cost
 from .ledger import CompileTally, ScriptLedger, Tally
 
 Kind = TypeVar("Kind", bound=Cost)
-CACHE = "Set jax_compilation_cache_dir, so that later runs load it."
+# By default JAX keeps no compile that took under a second.
+CACHE = (
+    "Set jax_compilation_cache_dir to a folder and jax_persistent_cache_min_compile_time_secs "
+    "to 0, so that later runs load it."
+)
+# A jitted function of its own would have to be compiled in their place.
+NO_COMPILE = "Do this in NumPy, or move it into a function that you jit already."
 JIT = "Move this into a jitted function, or do it in NumPy."
 READ_LATER = "Keep the arrays in a list and read them after the loop, or read every hundredth."
 
@@ -29,7 +35,7 @@ def _compile_cost(ledger: ScriptLedger, name: str, line: Line, tally: CompileTal
     if tally.is_eager:
         name, reason = "eager operations", "each is compiled for each new shape"
         summary = f"it compiled {count:,} eager operation(s), as {reason}."
-        remedy, saving = JIT, seconds
+        remedy, saving = NO_COMPILE, seconds
     elif count > 1:
         reason, remedy = tally.calls.reason()
         summary = f"{name} was compiled {_times(count)}, because {reason}."
