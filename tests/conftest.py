@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from support import ROOT, Checkout
@@ -16,6 +17,8 @@ for name in [name for name in os.environ if name.startswith("PHASEBENCH_")]:
 os.environ["PATH"] += f"{os.pathsep}{ROOT}/.venv/tools/bin"
 # The tests run beside each other. The fixture `default_mode` takes this away again.
 os.environ["PHASEBENCH_KEEP_DISTURBED"] = "1"
+# A shell's background job ignores Ctrl-C, and so would every command that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 CORES = machine.usable_cores()
 LONG = ("test_own_project.py", "test_suite.py", "test_upstream.py")
 
