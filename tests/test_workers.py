@@ -198,3 +198,9 @@ def test_cells_that_do_not_fit_in_memory_together_are_measured_apart(tmp_path, m
     cells = [make_cell("sabotage:Doubling", "numpy", fault=fault) for fault in ("", "huge")]
     measured = measurer(tmp_path).measure({cell: [phases.STEADY] for cell in cells})
     assert [result.status for (result,) in measured] == [Status.OK] * 2
+
+
+def test_a_first_call_that_compiles_is_not_counted_as_timed_work_too(tmp_path):
+    compiling = measure(tmp_path, make_cell("sabotage:Doubling", "jax-eager"), phases.WARM_UP)
+    assert compiling.first_compiles > 0 and compiling.clocked == 0
+    assert measure(tmp_path, make_cell("sabotage:Doubling", "numpy"), phases.WARM_UP).clocked > 0

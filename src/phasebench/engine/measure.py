@@ -163,7 +163,11 @@ class Measurer:
                 run.end(Unsupported("this program compiles nothing"), phase)
         life.read_figures(run.wanted)
         for phase, sample in life.figures.items():
-            self._keep_one(run, phase, sample)
+            if phase is phases.WARM_UP and life.first_compile:
+                # That time is counted as the first compile's.
+                self._keep_one(run, phase, sample, clocked=0)
+            else:
+                self._keep_one(run, phase, sample)
         for phase, error in life.skipped.items():
             run.end(error, phase)
         # Whether the program is right comes before any other phase can fail.
