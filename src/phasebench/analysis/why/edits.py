@@ -30,10 +30,10 @@ def _calls_in(text: str) -> set[str]:
     return set(re.findall(r"([\w.]+)\(", text)) if _is_code(text) else set()
 
 
-def _moved_to(text: str, lines: list[str], places: list[int]) -> int | None:
+def _moved_to(text: str, written: Mapping[int, set[str]]) -> int | None:
     """Return the place of the only new line that makes all the calls that this one made."""
     calls = _calls_in(text)
-    found = [place for place in places if calls and calls <= _calls_in(lines[place])]
+    found = [place for place, theirs in written.items() if calls and calls <= theirs]
     return found[0] if len(found) == 1 else None
 
 
@@ -49,14 +49,15 @@ class Edits:
 
     def _align(self, file: str, old: list[str], new: list[str]) -> None:
         runs = SequenceMatcher(None, old, new).get_opcodes()
-        written = [
+        places = [
             n for kind, *_, first, last in runs if kind != "equal" for n in range(first, last)
         ]
+        written = {place: _calls_in(new[place]) for place in places[:LONGEST_SEARCH]}
         for kind, start, end, first, last in runs:
             for index in range(start, end):
                 kept: int | None = first + index - start
                 if kind != "equal":
-                    kept = _moved_to(old[index], new, written[:LONGEST_SEARCH])
+                    kept = _moved_to(old[index], written)
                 if kept is None and kind == "replace":
                     kept = _rewritten(old[index], new, range(first, last))
                 removed = Line(f"{file} (base)", index + 1)

@@ -116,8 +116,8 @@ class _Contrast:
         return [e for e in _surplus(self._more, self._less, *fields) if e.name not in FREE]
 
     def _resized_on(self, line: Line | None) -> list[Operation]:
-        resized = (each for each in self._surplus("name", "shape") if each not in self._added)
-        return [each for each in resized if each.line == line]
+        added, gained = set(self._added), self._surplus("name", "shape")
+        return [each for each in gained if each.line == line and each not in added]
 
     def _share_of(self, each: Operation) -> float:
         return sum(mover.share for mover in _holders(each, self._movers))
