@@ -1,16 +1,18 @@
-"""Is `compare` right on benchmarks that public libraries have already?
+"""Is `compare` right, and quick, on the real commits and benchmarks of public libraries?
 
-    .venv/bin/python -m calibration.suites FOLDER LIBRARY --repo PATH_OR_URL [--comparisons 3]
+    .venv/bin/python -m calibration.suites FOLDER LIBRARY --repo PATH_OR_URL [--beside-asv 3]
 
-It compares two commits that differ by a comment, and then one with a planted slowdown. No benchmark
-is edited. Plain `asv continuous` runs beside it on an asv suite, and asv's discovery is held
-against ours. FOLDER keeps the clone and every result, so a second run resumes.
+It compares each of the library's last ten commits to its package with its parent. It then makes
+one function 5% slower, and compares that ten times. No benchmark is edited. FOLDER keeps the clone
+and every result, so a second run resumes.
 """
 
 import argparse
+import ast
 import json
 import os
 import subprocess
+import textwrap
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,108 +21,116 @@ from time import monotonic
 from typing import Any
 
 from phasebench.project.git import Git
-from phasebench.session.options import Options
-from phasebench.session.reporter import Reporter
-from phasebench.session.session import Session
 
 from . import plain_asv
-from .projects import commit, compared
+from .projects import commit, compared, seconds_of
+
+COMMITS, PLANTED_SHARE = 10, 0.05
+# Both sides have this around the function's body, so that the share is all that differs.
+LINGERING = """\
+_clock = __import__("time").perf_counter
+_began = _clock()
+try:
+{body}finally:
+    _until = _clock()
+    _until += {share} * (_until - _began)
+    while _clock() < _until:
+        pass
+"""
 
 
 @dataclass(frozen=True)
 class Library:
     commit: str
-    selection: tuple[str, ...]
+    package: str
+    selection: tuple[str, ...]  # of at least 20 cells
     file: str
-    line: str  # the plant follows it
-    plant: str
-    config_folder: str = ""  # of an asv suite
-    python: str = ""
+    function: str  # the one that is made slower
+    config_folder: str
+    python: str
 
 
 LIBRARIES = {
-    "xarray": Library(
-        "b1c1dc549",
-        (
-            "-b",
-            r"SwapDims.*\(1000\)",
-            "-b",
-            "DatasetBinaryOp",
-            "-b",
-            r"Accessor.time_\w*year.*stand",
-        ),
-        "xarray/core/dataset.py",
-        "        result_dims = {dims_dict.get(dim, dim) for dim in self.dims}\n",
-        "        sum(range(10_000))\n",
-        "asv_bench",
-        "3.11",
-    ),
     "networkx": Library(
         "cfc6b79fc",
-        ("-b", r"GraphBenchmark.time_(add_nodes_from|remove_nodes_from|copy)\('(Di)?Graph"),
+        "networkx",
+        (
+            *("-b", r"classes.GraphBenchmark.time_(add_nodes_from|copy|subgraph)\("),
+            *("-b", "AllShortestPathsGrid", "-b", "CommonNeighbors.time_star_center_rim"),
+            *("-b", "NonNeighbors.time_path_center"),
+        ),
         "networkx/classes/graph.py",
-        "            self._node[n].update(newdict)\n",
-        "            sum(range(10))\n",
+        "add_nodes_from",
         "benchmarks",
         "3.12",
     ),
-    "optimistix": Library(
-        "HEAD",
-        (
-            *("--pytest=benchmarks", "-k", "runtime and not scipy and (problem0] or problem1])"),
-            # Its benchmarks import SciPy, which only earlier releases of JAX brought along.
-            *("--base-with=scipy", "--head-with=scipy"),
-        ),
-        "optimistix/_solver/quasi_newton.py",
-        "        inner = tree_dot(grad_diff, y_diff)\n",
-        "        inner *= jax.lax.fori_loop(0, 3000, lambda _, x: jnp.cos(x), inner) < 2\n",
+    "packaging": Library(
+        "053c8846", "src", (), "src/packaging/_parser.py", "parse_requirement", "", "3.11"
     ),
 }
+
+
+def with_lingering(source: str, name: str, share: float) -> str:
+    """Return the source, with a function that spins for this share of the time that it took."""
+    functions = (each for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FunctionDef))
+    function = next(each for each in functions if each.name == name)
+    first = function.body[1 if ast.get_docstring(function) else 0]
+    lines, start, end = source.splitlines(keepends=True), first.lineno - 1, function.end_lineno
+    body = textwrap.indent(textwrap.dedent("".join(lines[start:end])), "    ")
+    wrapped = textwrap.indent(LINGERING.format(body=body, share=share), " " * first.col_offset)
+    return "".join([*lines[:start], wrapped, *lines[end:]])
 
 
 def prepare(project: Path, library: Library, repo: str) -> None:
     Git(project.parent)("clone", "--quiet", "--", repo, project.name)
     git = Git(project)
     git("checkout", "--quiet", "-B", "main", library.commit)
-    git("tag", "untouched")
-    text = (project / library.file).read_text()
-    assert library.line in text
-    for tag, changed in (
-        ("planted", text.replace(library.line, library.line + library.plant)),
-        ("identical", f"{text}# A comment\n"),
-    ):
-        commit(project, {library.file: changed})
+    source = (project / library.file).read_text()
+    for tag, share in (("untouched", 0), ("planted", PLANTED_SHARE)):
+        commit(project, {library.file: with_lingering(source, library.function, share)})
         git("tag", tag)
+    # This builds the environment, which every comparison below then finds.
+    seconds_of(project, "list")
 
 
 def asv_continuous(project: Path, library: Library, head: str, file: Path) -> dict[str, Any]:
-    """It gets a virtual environment too, in place of the conda that these configs ask for."""
+    """It gets a virtual environment too, in place of the conda that a config may ask for."""
     if not file.exists():
         asv = plain_asv.command(project / ".git/machines.json")
-        subprocess.run([*asv, "machine", "--yes"], check=True, capture_output=True)
-        options = [f"--environment=virtualenv:{library.python}", *library.selection]
+        environment = f"--environment=virtualenv:{library.python}"
+        folder = project / library.config_folder
+        variables = os.environ | {"PATH": plain_asv.search_path()}
+
+        def run(*arguments: str) -> subprocess.CompletedProcess[str]:
+            command = [*asv, *arguments]
+            return subprocess.run(
+                command, cwd=folder, env=variables, capture_output=True, text=True
+            )
+
+        run("machine", "--yes")
+        run("setup", environment)
         started = monotonic()
-        done = subprocess.run(
-            [*asv, "continuous", "untouched", head, *options],
-            cwd=project / library.config_folder,
-            env=os.environ | {"PATH": plain_asv.search_path()},
-            capture_output=True,
-            text=True,
-        )
+        done = run("continuous", f"{head}^", head, environment, *library.selection)
         assert "CHANGED" in done.stdout, done.stdout + done.stderr
         flagged = [row for row in done.stdout.splitlines() if row.startswith(("| + ", "| - "))]
         file.write_text(json.dumps({"flagged": flagged, "seconds": monotonic() - started}))
     return dict(json.loads(file.read_text()))
 
 
-def print_discovery(project: Path, library: Library) -> None:
-    (catalogue,) = (project / library.config_folder).glob("**/results/benchmarks.json")
-    theirs = json.loads(catalogue.read_text())
-    del theirs["version"]
-    ours = Session.open(Options(project=project), Reporter()).catalogue()
-    fields = "params", "param_names", "version"
-    alike = [n for n in theirs if n in ours and all(ours[n][f] == theirs[n][f] for f in fields)]
-    print(f"asv lists {len(theirs)} benchmarks and we {len(ours)}, of which {len(alike)} alike")
+def _changes(report: dict[str, Any], change: str) -> list[dict[str, Any]]:
+    return [cell for cell in report["cells"] if cell["change"] == change]
+
+
+def print_reports(title: str, reports: list[dict[str, Any]]) -> None:
+    print(f"{title}: {dict(Counter(report['verdict'] for report in reports))}")
+    for report in reports:
+        cells = len({cell["label"] for cell in report["cells"]})
+        print(
+            f"  {report['head'][:8]} {report['verdict']}, {cells} cells, {report['seconds']:.0f} s"
+        )
+        for cell in _changes(report, "slower") + _changes(report, "faster"):
+            print(f"    {cell['label']} {cell['phase']}: {cell['ratio']:.3f}")
+    print(f"  median time: {median(report['seconds'] for report in reports):.0f} s", flush=True)
 
 
 def main() -> None:
@@ -128,30 +138,27 @@ def main() -> None:
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("library", choices=LIBRARIES)
     parser.add_argument("--repo", required=True)
-    parser.add_argument("--comparisons", type=int, default=3)
+    parser.add_argument("--commits", type=int, default=COMMITS)
+    parser.add_argument("--planted", type=int, default=10, help="how often the plant is compared")
+    parser.add_argument("--beside-asv", type=int, default=3, help="how many commits asv also gets")
     arguments = parser.parse_args()
     folder, name, library = arguments.folder, arguments.library, LIBRARIES[arguments.library]
     folder.mkdir(parents=True, exist_ok=True)
     if not (project := folder / name).exists():
         prepare(project, library, arguments.repo)
-    for head, count in (("planted", 1), ("identical", arguments.comparisons)):
-        stems = [f"{name}-{head}-{index}" for index in range(count)]
-        options = "untouched", head, *library.selection
-        reports = [compared(project, folder / f"{stem}.json", *options) for stem in stems]
-        print(f"{head}: {dict(Counter(report['verdict'] for report in reports))}")
-        print(f"  median time: {median(report['seconds'] for report in reports):.0f} s")
-        for cell in (cell for report in reports for cell in report["cells"] if cell["why"]):
-            print(
-                f"  {cell['label']} {cell['phase']} {cell['ratio']:.2f}: {cell['why']['summary']}"
-            )
-        if library.config_folder:
-            runs = [asv_continuous(project, library, head, folder / f"{s}.asv") for s in stems]
-            print(
-                f"  asv flags something in {sum(bool(run['flagged']) for run in runs)} of {count}"
-            )
-            print(f"  asv's median time: {median(run['seconds'] for run in runs):.0f} s")
-    if library.config_folder:
-        print_discovery(project, library)
+
+    def compare(head: str, stem: object) -> dict[str, Any]:
+        report = folder / f"{name}-{stem}.json"
+        return compared(project, report, f"{head}^", head, *library.selection)
+
+    listing = "rev-list", "--first-parent", f"-{arguments.commits}", library.commit
+    commits = Git(project)(*listing, "--", library.package).split()
+    print_reports("real commits", [compare(each, each[:8]) for each in commits])
+    if arguments.planted:
+        print_reports("planted", [compare("planted", n) for n in range(arguments.planted)])
+    for each in commits[: arguments.beside_asv]:
+        run = asv_continuous(project, library, each, folder / f"{name}-{each[:8]}.asv")
+        print(f"asv, {each[:8]}: flags {len(run['flagged'])}, in {run['seconds']:.0f} s")
 
 
 if __name__ == "__main__":

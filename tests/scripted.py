@@ -190,11 +190,11 @@ class Stage:
     def engine(self):
         return Engine(Settings.read(threads=1), self._launch, lambda: self.now)
 
-    def judge(self, cells, criteria, budget, targets=SIDES, shortcuts=True):
+    def judge(self, cells, criteria, budget, targets=SIDES, shortcuts=True, **more):
         """Return the verdicts by cell and phase."""
         named = dict(zip(SIDES, map(scripted_target, targets), strict=True))
         observer = Observer(Sides(named, self.engine, Path("/nonexistent")), shortcuts, len(cells))
-        settled = settle(observer, cells, criteria, budget, self.engine.clock)
+        settled = settle(observer, cells, criteria, budget, self.engine.clock, **more)
         return {
             (topic.cell, phases.named(verdict.phase)): verdict
             for topic, inquiry in settled.inquiries.items()

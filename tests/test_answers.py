@@ -7,12 +7,11 @@ import pytest
 from support import make_cell
 
 from calibration.generated import generate, make_repository
+from phasebench.errors import CellError, Lacking, Status
 from phasebench.model import phases
-from phasebench.report.findings import sections
-from phasebench.report.findings.claims import Choice, Leads, Payback
+from phasebench.report.findings import print_answers, sections
 from phasebench.report.site.tables import Tables
 from phasebench.results.result import Result
-from phasebench_suite.answers.stacking import Cliff
 
 pytestmark = pytest.mark.fast
 
@@ -37,32 +36,48 @@ def over_sizes(**sweeps):
     return results
 
 
-@pytest.mark.parametrize(
-    ("scipy", "expected"),
-    [
-        ((10, 10, 0.1), "Use scipy at n = 1,000, and numpy for n = 10 to 100."),
-        ((0.1, 0.1, 0.5), "Use scipy for n = 10 to 1,000."),
-        ((1, 1, 1), "Use numpy or scipy for n = 10 to 1,000: they tie."),
-        ((0.1, 1, 1), "Use numpy or scipy from n = 100, where they tie, and scipy at n = 10."),
-        ((0.1, -5, 0.1), "Use scipy at n = 1,000, and scipy at n = 10."),
-        ((0.1, 0.1), "Use scipy for n = 10 to 100."),
-        ((-5, -5, -5), "Nothing can be recommended yet, for want of a trusted figure for scipy."),
-    ],
-)
-def test_what_to_use_from_what_size(scipy, expected):
-    assert answer_to(over_sizes(numpy=(1, 1, 1), scipy=scipy)).sentences == [expected]
+def ended(backend, error, phase=phases.STEADY, **axes):
+    """As a worker leaves it."""
+    return replace(Result.ended(make_cell("", backend, **axes), phase, error), spent=1)
+
+
+def test_each_size_has_its_own_row_and_the_sentence_speaks_of_the_largest():
+    answer = answer_to(over_sizes(numpy=(1, 1, 1, 1), scipy=(10, 1.05, -5, 0.1)))
+    assert answer.fact.sentence == "At n = 10,000, the fastest call takes 100 ms, on scipy."
+    assert answer.ranking.headings == ["n", "fastest", "ties with it", "its time", "next"]
+    assert answer.ranking.rows == [
+        ["10", "numpy", "", "1.00 s", "scipy, 10.0× slower"],
+        ["100", "numpy", "scipy", "1.00 s", ""],
+        ["1,000", "not known [1]", "", "", ""],
+        ["10,000", "scipy", "", "100 ms", "numpy, 10.0× slower"],
+    ]
+    assert answer.ranking.notes == ["[1] Disturbed: scipy, as busy."]
 
 
 def test_the_slowest_is_not_recommended_because_the_others_were_disturbed():
     fast = measured("jax-jit", 1).as_disturbed("busy")
     answer = answer_to([measured("numpy", 50), measured("scipy", 90), fast])
-    assert "use" not in answer.sentences[0].lower() and not answer.charts[0].marks
-    assert answer.caveats == ["Disturbed: jax-jit's steady time."]
+    assert answer.fact.sentence == "What is fastest is not known."
+    assert answer.ranking.rows == [["not known [1]"]]
 
 
-def test_one_contender_is_no_recommendation():
-    (sentence,) = answer_to(over_sizes(numpy=(1, 2))).sentences
-    assert sentence.startswith("numpy takes 2.00 s a call at n = 100, and no rival")
+def test_one_contender_is_not_called_the_fastest():
+    sentence = answer_to(over_sizes(numpy=(1, 2))).fact.sentence
+    assert sentence == "At n = 100, a call takes 2.00 s on numpy."
+
+
+def test_a_crash_is_laid_on_its_own_variant():
+    crash = ended("jax-jit", CellError(Status.CRASHED, "its process died"), style="scan")
+    working = [measured("jax-jit", 1, style="vmap"), measured("numpy", 2, style="vmap")]
+    ranking = answer_to([*working, measured("numpy", 3, style="scan"), crash]).ranking
+    assert ranking.rows[0][0] == "jax-jit (vmap) [1]"
+    assert ranking.notes == ["[1] Crashed: jax-jit (scan), as its process died."]
+
+
+def test_a_skip_for_memory_is_a_gap_and_a_cell_that_does_not_exist_is_none():
+    absent = Result.ended(make_cell("", "scipy"), phases.STEADY, Lacking("it has no program"))
+    results = [measured("numpy", 2), absent, ended("jax-jit", Lacking("it needs 90 GiB"))]
+    assert answer_to(results).ranking.notes == ["[1] Skipped: jax-jit, as it needs 90 GiB."]
 
 
 def test_a_second_axis_of_numbers_is_held_and_is_no_rival():
@@ -72,13 +87,14 @@ def test_a_second_axis_of_numbers_is_held_and_is_no_rival():
         for n in (1, 2, 3)
         for batch in (8, 64)
     ]
-    assert answer_to(results).sentences == ["With batch = 64, use scipy for n = 1 to 3."]
+    sentence = answer_to(results).fact.sentence
+    assert sentence == "With batch = 64 at n = 3, the fastest call takes 64 s, on scipy."
 
 
 def test_a_figure_of_another_method_is_set_beside_none():
     old = replace(measured("scipy", 0.1), method_version=2)
     answer = answer_to([measured("numpy", 1), measured("jax-eager", 2), old])
-    assert answer.sentences[0].startswith("Nothing can be recommended")
+    assert answer.fact.kind == "unknown"
     assert [curve.name for curve in answer.charts[0].curves] == ["numpy", "jax-eager"]
 
 
@@ -91,7 +107,7 @@ def test_a_figure_from_before_the_benchmark_changed_counts_only_if_its_inputs_ar
     results += [stored("numpy", 2, "later", "b"), stored("scipy", 2, "old", "c")]
     results += [stored("numpy", 3, "old", "d"), stored("scipy", 3, "old", "d")]
     answer = answer_to(results)
-    assert answer.sentences[0].startswith("Use numpy or scipy at n = 1:")
+    assert answer.fact.sentence == "At n = 1, the fastest call takes 1.00 s, on numpy or scipy."
     assert [gap.status for gap in answer.missing] == ["outdated"] * 3
 
 
@@ -107,27 +123,67 @@ def answers(results, catalogue):
     return {each.results.workload: each.answer for each in found if each.answer}
 
 
-def test_quick_alone_answers_the_five_questions_briefly_and_each_chart_marks_its_claim(quick):
+def test_quick_alone_answers_the_five_questions_in_a_sentence_each(quick):
     found = answers(*quick)
     for workload, (words, marked) in {
-        "mlp.DeepMLP": ("pays after about 2,000 steps against numpy", (2000, "break-even")),
-        "mlp.WideMLP": (
-            "Of those measured, use jax-jit: at 500 µs a step, it is 2.0×",
-            (2000, "break-even"),
-        ),
-        "eigh.Eigh": ("jax-jit beats numpy from n = 300, and beats scipy", (300, "beats numpy")),
-        "stacking.Stack": ("jax-jit compile for over a second from 100 vectors", (100, "cliff")),
-        "loops.Mandelbrot": (
-            "Unrolled, it compiles for 25 s in place of 1.00 s",
-            (96_000, "break-even"),
-        ),
+        "mlp.DeepMLP": ("pays after about 2,000 steps against numpy.", 2000),
+        "mlp.WideMLP": ("The fastest step takes 500 µs, on jax-jit, whose compile of 1.00 s", 2000),
+        "eigh.Eigh": ("JAX beats NumPy from n = 300 and beats SciPy from n = 300; NumPy", 300),
+        "stacking.Stack": ("3,000 vectors on the device makes jax-jit compile for 22,000 s;", 3000),
+        "loops.Mandelbrot": ("2.0× faster and compiles for 25 s in place of 1.00 s, which", 96_000),
     }.items():
-        answer = found[workload]
-        assert words in " ".join(answer.sentences)
-        assert len(answer.sentences) <= 3 and all(len(s.split()) <= 26 for s in answer.sentences)
-        marks = [(mark["x"], mark["text"]) for chart in answer.charts for mark in chart.marks]
-        assert (pytest.approx(marked[0], rel=0.01), marked[1]) in marks
-    assert found["mlp.WideMLP"].caveats[0].startswith("Not measured: jax-eager, nabla-eager")
+        sentence = found[workload].fact.sentence
+        assert words in sentence and ". " not in sentence and len(sentence.split()) <= 28
+        marks = [mark["x"] for chart in found[workload].charts for mark in chart.marks]
+        assert pytest.approx(marked, rel=0.01) in marks
+    (note,) = found["mlp.WideMLP"].ranking.notes
+    assert note.startswith("[1] Not measured: jax-eager, nabla-eager")
+
+
+def test_the_terminal_shows_the_sentence_the_table_and_its_notes(quick, capsys):
+    print_answers(*quick)
+    printed = " ".join(capsys.readouterr().out.split())
+    for answer in answers(*quick).values():
+        rows = [" ".join(filter(None, row)) for row in answer.ranking.rows]
+        assert all(text in printed for text in (answer.fact.sentence, *rows, *answer.ranking.notes))
+
+
+def altered(quick, workload, change):
+    return answers([change(r) for r in quick[0] if r.subject.workload == workload], quick[1])[
+        workload
+    ]
+
+
+def with_value(result, value):
+    return replace(result, columns={"result": value, "stats_repeat": 9}) if result.ok else result
+
+
+def test_eigh_keeps_numpy_in_a_tie_that_it_leads_at_some_sizes(quick):
+    def tied(result):
+        is_ahead = result.subject.backend == "numpy" and dict(result.subject.axes)["n"] <= 100
+        return with_value(result, 0.98 if is_ahead else 1 + (result.subject.backend == "numpy"))
+
+    answer = altered(quick, "eigh.Eigh", tied)
+    assert [row[1:3] for row in answer.ranking.rows[1:4]] == [
+        *[["numpy", "scipy, jax-jit"]] * 2,
+        ["scipy", "jax-jit"],
+    ]
+    assert "JAX beats NumPy from n = 300 but never beats SciPy;" in answer.fact.sentence
+
+
+def test_stacking_names_the_worst_backend_and_marks_the_compiles_that_gave_no_figure(quick):
+    def slow(result):
+        subject = result.subject
+        if subject.phase != "compile" or not result.ok:
+            return result
+        if dict(subject.axes)["count"] > 300:
+            return result.as_disturbed("busy")
+        return with_value(result, 30 if subject.backend == "nabla-compile" else 0.2)
+
+    answer = altered(quick, "stacking.Stack", slow)
+    assert "compile for 200 ms, and nabla-compile needs 30 s for 100;" in answer.fact.sentence
+    (note,) = [note for note in answer.ranking.notes if "Disturbed in compile: jax-jit" in note]
+    assert [note[:3] in row[1] for row in answer.ranking.rows] == [False, False, True, True]
 
 
 def test_no_two_curves_of_an_answer_look_alike(quick):
@@ -142,11 +198,8 @@ def test_where_jax_never_wins_no_answer_recommends_it(tmp_path):
 
     store = generate(tmp_path / "p", make_repository(tmp_path / "p", ["Only"]), slow_jax)
     found = answers(store.read(store.files()[0]).current.values(), store.catalogue())
-    assert found["eigh.Eigh"].sentences[:2] == [
-        "In float32, use numpy or scipy for n = 10 to 1,000: they tie.",
-        "jax-jit loses to numpy for n = 10 to 1,000, and loses to scipy for n = 10 to 1,000.",
-    ]
-    assert "use numpy for count = 10 to" in found["stacking.Stack"].sentences[0]
+    assert "JAX never beats NumPy and never beats SciPy" in found["eigh.Eigh"].fact.sentence
+    assert {row.fastest for row in found["stacking.Stack"].steady.rows} == {"numpy"}
 
 
 def test_every_blank_in_a_table_has_a_reason_of_its_own_phase(quick):
@@ -163,32 +216,17 @@ def test_every_blank_in_a_table_has_a_reason_of_its_own_phase(quick):
                     assert reasons[entry.why].lower().startswith(phase.replace("_", " "))
 
 
-def assert_follows(claim, answer, results, workload):
-    """`results` are the complete run's, by their names."""
-    lacking = {gap.backend for gap in answer.missing}
-    (whole,) = sections([r for r in results if r.subject.workload == workload])
-    if isinstance(claim, Choice):
-        (full,) = [each for each in whole.answer.claims if isinstance(each, Choice)]
-        best = {size: set(each.rivals) for each in full.stretches for size in each.sizes}
-        for stretch in claim.stretches:
-            for size in best.keys() & set(stretch.sizes):
-                if best[size].isdisjoint(stretch.rivals):
-                    assert claim.is_limited and "of those measured" in claim.sentence.lower()
-                    assert {name.split()[0] for name in best[size]} <= lacking
-    elif isinstance(claim, Leads):
-        for lead in claim.leads:
-            held = {"dtype": "float32", "data": "device"}
-            own, other = (
-                whole.results.sweep("steady", n, "n", **held) for n in (lead.rival, lead.other)
-            )
-            assert {other[n].over(own[n]).side_of(1) for n in lead.sizes} == {lead.side}
-    elif isinstance(claim, Cliff):
-        sweep = whole.results.sweep("compile", claim.backend, "count", strategy="device")
-        assert all(sweep[count].value > 1 for count in claim.counts)
-        assert bool(claim.counts) is (sweep[claim.largest].value > 1)
-    elif isinstance(claim, Payback):
-        sources = [claim.own.cost.source, claim.own.steady.source, claim.other.steady.source]
-        assert all(source in results for source in sources)
+def assert_follows(answer, whole):
+    """`whole` is the answer from the complete run."""
+    rows = {row.size: row for row in whole.steady.rows}
+    for row in (each for each in answer.steady.rows if each.fastest):
+        best = {rows[row.size].fastest, *rows[row.size].ties}
+        # It names one of the best, or else marks that it lacks them all.
+        assert row.fastest in best or best <= row.gaps.keys()
+    if answer.fact.kind == "crossover":
+        for peer, sizes in answer.fact.numbers["beats_at"].items():
+            assert set(sizes) <= set(whole.fact.numbers["beats_at"][peer])
+        assert "never" not in answer.fact.sentence
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -202,9 +240,9 @@ def test_whichever_results_are_disturbed_or_missing_no_answer_contradicts_the_wh
             left.append(wrong.as_disturbed("busy"))
         elif draw > disturbed + missing:
             left.append(result)
+    complete = answers(whole, catalogue)
     for workload, answer in answers(left, catalogue).items():
         assert answer.to_json()["advice"] and all(result.ok for result in answer.figures)
-        for claim in answer.claims:
-            assert_follows(claim, answer, whole, workload)
+        assert_follows(answer, complete[workload])
     for section in sections(left, catalogue):
         assert all(text.endswith(".") for each in section.findings for text in each.sentences)

@@ -106,17 +106,18 @@ def test_the_suites_findings_recover_what_was_put_into_the_data(tmp_path):
         "Against jax-eager, compiling jax-jit pays after about 95 calls",
         "From a disk cache, it pays after about 10 calls",
         "for 500 steps. The last 100 have a mean loss of 0.002",
-        "In float64 with transfer, jax-jit beats scipy from n = 300, and loses to scipy for n = 10",
         "compiling and loading",
         "goes as count^2.0",
         "With one more vector than 10,000 on jax-jit",
         "rolled shows no trend beyond noise",
         "unrolled goes as iterations^2.0",
-        "at 20 iterations of 200x300, unroll ",
-        "at 100 iterations of 200x300, unroll only a loop that is called often: that pays after",
+        "On jax-jit at 200x300, unrolling 100 iterations makes a call 2.0× faster",
     ):
         assert expected in text
     assert max(text.splitlines(), key=lambda line: len(line.split())).count(" ") < 32
+    tables = {t.title: t for section in found for each in section.findings for t in each.rankings}
+    fastest = [row[:2] for row in tables["One warm call, float64 with transfer"].rows]
+    assert fastest[2:4] == [["100", "numpy"], ["300", "jax-jit"]]
 
 
 def test_a_skip_names_the_variants_and_phases_that_it_covers(tmp_path):

@@ -305,10 +305,11 @@ def test_a_large_suite_shortens_its_first_pairs_but_not_below_the_calls_that_cle
     assert min(process.calls for process in stage.processes) >= 250
 
 
-def test_cells_take_their_pairs_in_rounds_so_that_they_can_share_a_parent():
-    stage, _ = compare(dict.fromkeys("ab", (USUAL, USUAL)), [STEADY])
+def test_a_suspect_goes_first_and_a_failed_verdict_seeks_no_bounds():
+    sides = {"a": (USUAL, USUAL), "b": (USUAL, Script(steady=1.1e-3)), "c": (USUAL, USUAL)}
+    stage, _ = compare(sides, [STEADY], fails=lambda _, found: any(v.regressed for v in found))
     started = [process.requests[0].cell.benchmark for process in stage.processes[::2]]
-    assert [sorted(started[n : n + 2]) for n in (0, 2, 4)] == [["a", "b"]] * 3
+    assert started[:4] == ["a", "b", "c", "b"] and set(started[4:]) == {"b"}
 
 
 def test_one_lucky_compile_is_no_change():

@@ -1,5 +1,6 @@
 """`phasebench run`, `check` and `doctor`."""
 
+import html
 import math
 import signal
 import subprocess
@@ -28,9 +29,9 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     assert entry["number"] > 1
     assert entry["environment"]["versions"]["jax"] in done.stdout
     assert not list((checkout.path / ".asv/scratch").iterdir())
-    closing = done.stdout.splitlines()[-1]
-    assert closing.startswith("Use jax-jit") and "compiling, which pays" in closing
-    assert closing in (checkout.path / ".asv/html/index.html").read_text()
+    (sentence,) = [line for line in done.stdout.splitlines() if "fastest call takes" in line]
+    assert "pays" in sentence and "its time" in done.stdout
+    assert sentence in html.unescape((checkout.path / ".asv/html/index.html").read_text())
 
 
 def test_a_smaller_profile_erases_nothing(checkout):

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import pairwise
-from urllib.parse import urlencode, urljoin
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
@@ -20,7 +20,7 @@ import psutil
 import pytest
 from browser import chromium, see_every_chart, served, watched_page
 from playwright.sync_api import expect
-from support import RECURRENCE, ROOT, Checkout, exported, make_cell, phasebench, run
+from support import ROOT, Checkout, exported, make_cell, phasebench, run, workload_project
 
 from calibration.generated import SERIES, generate, make_repository
 from calibration.site_cost import front_page_bytes
@@ -38,12 +38,43 @@ pytestmark = pytest.mark.xdist_group("site")
 HTML = "<img src=x onerror=\"alert(1)\"> & 'co'"
 MACHINE, SUBJECT = f"=cmd|{HTML}", f"=1+1 </script>{HTML}"
 STEPPED = "mlp.DeepMLP.time_steady('jax-jit')"
+PLAIN_VERSION = "a1" * 32
 WHY = f"Your code now traces {HTML}."
+# The words and hashes on a page that start on one line and end on another.
+BROKEN_WORDS = """() => {
+  const texts = document.createTreeWalker(document.getElementById("drawn") ?? document.head, 4);
+  const broken = [];
+  while (texts.nextNode()) {
+    for (const { 0: word, index } of texts.currentNode.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + word.length);
+      if (range.getClientRects().length > 1) broken.push(word);
+    }
+  }
+  return broken;
+}"""
 
 
 def with_two_steps(number, cell, phase):
     stepped = cell.benchmark == "mlp.DeepMLP" and cell.backend_name in ("jax-jit", "numpy")
     return 1.5 if stepped and phase.name == "steady" and number >= 4 else 1
+
+
+def add_plain_benchmarks(store, commits):
+    """One doubles at the fifth commit, and the other always fails."""
+    about = {"params": [], "param_names": [], "unit": "seconds", "version": PLAIN_VERSION}
+    store.add_to_catalogue(dict.fromkeys(["old.time_sum", "old.time_broken"], about))
+    for commit, value in zip(commits, [1, 1, 1, 1, 2, 2.004, 2.006, 2], strict=True):
+        (path,) = store.files(SERIES.name, commit)
+        stored = store.read(path)
+        for name, *ending in (
+            ("old.time_sum", {"result": value}, Status.OK),
+            ("old.time_broken", {"result": None}, Status.FAILED, "it raised"),
+        ):
+            result = Result(Subject.stored(name, (), {}), *ending, version=PLAIN_VERSION)
+            stored.current[result.subject.name] = result
+        stored.write(path)
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +98,9 @@ def project(tmp_path_factory):
     store = generate(folder, commits, with_two_steps, profile="full")
     judgement = {"version": "1", "change": "slower", "ratio": 1.5, "low": 1.4, "high": 1.6}
     cells = {STEPPED: judgement | {"pairs": 7, "reason": "", "why": asdict(Why("program", WHY))}}
+    add_plain_benchmarks(store, commits)
+    doubled = {"version": PLAIN_VERSION, "ratio": 2, "low": 1.7, "high": 2.4, "pairs": 3}
+    cells["old.time_sum()"] = judgement | doubled | {"reason": ""}
     store.add_pairing(SERIES.name, Pairing(*commits[3:5], 1, cells, {"jax": ["1.0", "1.1"]}))
     odd = SERIES.machine() | {"machine": MACHINE, "cpu": HTML}
     generate(folder, commits[3:5], lambda _, c, __: c.backend_name == "numpy", odd, "quick")
@@ -96,12 +130,12 @@ def test_the_site_opens_on_the_answers_and_works_from_a_folder(page, project):
     assert see_every_chart(page) > 25
     assert page.locator(".picture img").evaluate("image => image.decode().then(() => true)")
     for text in (
-        "jax-jit beats scipy from n = 300",
+        "JAX beats NumPy from n = 300",
         f"crashed mlp.DeepMLP(nabla-compile) steady: its process died: {HTML}",
         "numpy has only the plain loop",
         "The count is the number of vectors",
-        "For the strategy host, use",
-        "For the rolled loop at 200x300, use",
+        "One warm stack, host",
+        "The rolled loop, 200x300",
         "Generated CPU",
         "jax 1.0.0",
     ):
@@ -110,30 +144,83 @@ def test_the_site_opens_on_the_answers_and_works_from_a_folder(page, project):
     expect(page.locator("#drawn")).to_contain_text("steady time is 1.50× slower")
     page.get_by_role("link", name="Changes").click()
     page.get_by_label("Verdict").select_option("confirmed")
-    expect(page.locator(".change:visible")).to_have_count(1)
+    expect(page.locator(".change:visible")).to_have_count(2)
 
 
-def test_every_page_opens_and_every_link_leads_somewhere(page, project, site):
+def test_every_link_of_two_series_with_plain_benchmarks_leads_to_what_it_names(page, project, site):
     html = project.path / ".asv/html"
-    ours = list(html.rglob("*.html"))
     # No page belongs to a commit.
-    assert len(ours) == 4 + 2 * 2
-    links = set()
-    for path in ours:
-        page.goto(site + str(path.relative_to(html)))
-        expect(page.get_by_text("Loading.")).to_have_count(0)
+    assert len(list(html.rglob("*.html"))) == 4 + 2 * 2
+    assert front_page_bytes(html) < 1_600_000
+    pending, seen = [site, f"{site}commits.html?filter=old"], {}
+    while pending:
+        address = urlsplit(link := pending.pop())
+        chosen = dict(parse_qsl(address.query))
+        # Of the hundreds of cells and commits, one of each kind stands for the others.
+        cell = chosen.get("cell", "").partition(".")[0] == "old"
+        kind = address.path, chosen.get("series"), *chosen, cell, chosen.get("phase") == "steady"
+        if not link.startswith(site) or kind in seen:
+            continue
+        seen[kind] = link
+        if link.endswith(".xml"):
+            assert urlopen(link).status == 200
+            continue
+        page.goto("about:blank")
+        assert page.goto(link).ok
+        if address.path.endswith(("history.html", "commits.html")):
+            page.locator("#drawn > *").first.wait_for()
+            expect(page.locator("#notice")).to_have_text("")
+            for name in chosen.keys() & {"series", "cell", "phase"}:
+                expect(page.locator(f"[name={name}]")).to_have_value(chosen[name])
         assert page.locator("img[src=x]").count() == 0
+        assert page.locator(":target").count() == bool(address.fragment)
+        if series := chosen.get("series") or "".join(re.findall(r"series/(.*)/", address.path)):
+            header = page.eval_on_selector_all("header a", "all => all.map(each => each.href)")
+            assert len(header) == 4 and all(series in each for each in header)
         found = "all => all.map(each => each.href ?? each.value)"
         listed = page.eval_on_selector_all("a, [data-navigate] option", found)
-        links |= {re.split("[#?]", urljoin(page.url, link))[0] for link in listed}
-    for link in (link for link in links if link.startswith(site)):
-        assert urlopen(link).status == 200
-    assert f"{site}feed.xml" in links
-    assert front_page_bytes(html) < 1_600_000
+        pending += [urljoin(page.url, each) for each in listed]
+    assert len({kind[1] for kind in seen} - {None}) == 2
+    assert f"{site}feed.xml" in seen.values() and any("cell=old" in each for each in seen.values())
 
 
-def test_the_feed_holds_the_confirmed_step_alone(page, site):
-    (entry,) = ElementTree.parse(urlopen(f"{site}feed.xml")).iterfind("{*}entry")
+def test_a_plain_benchmark_keeps_its_step_and_its_failure(page, project, site):
+    for name in ("index.html", "detail.html"):
+        (path,) = (project.path / ".asv/html/series").glob(f"*generated*/{name}")
+        page.goto(path.as_uri())
+        expect(page.locator("#failing")).to_contain_text("failed old.time_broken steady: it raised")
+    page.goto(f"{site}changes.html?text=old.time_sum")
+    page.locator(".change:visible").get_by_role("link", name="History").click()
+    expect(page.get_by_label("Cell")).to_have_value("old.time_sum")
+    expect(page.locator("#drawn > ul")).to_contain_text("steady time is 2.0× slower")
+
+
+def test_commits_divides_whole_figures_and_its_links_keep_the_commit(page, project, site):
+    commit = project.git("rev-parse", "HEAD~1")
+    page.goto(f"{site}commits.html?filter=old.time_sum&commit={commit}")
+    # The two are 2.004 s and 2.006 s, which their three digits would put 1% apart.
+    expect(page.locator("td")).to_have_text(["2 s", "2.01 s", "1.00×"])
+    page.locator("tbody a").click()
+    expect(page.locator(".key li").last).to_have_text(f"□ the commit {commit[:8]}")
+
+
+def test_hovering_gives_units_and_only_a_confirmed_step_has_a_ring(page, site):
+    page.goto(f"{site}history.html?cell=mlp.DeepMLP(jax-jit)")
+    for title, text in (("Time", r"[\d.]+ .?s$"), ("Memory", r"191 MiB$")):
+        chart = page.locator(".history", has_text=title)
+        chart.scroll_into_view_if_needed()
+        point = chart.locator(".point").nth(1).bounding_box()
+        page.mouse.move(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2)
+        expect(chart.locator(".hovertext .nums")).to_have_text(re.compile(text))
+    page.goto(f"{site}changes.html?text=DeepMLP")
+    see_every_chart(page)
+    shapes = "all => all.map(each => each.data.at(-1).marker.symbol[0])"
+    drawn = page.locator(".change:visible .plot").evaluate_all(shapes)
+    assert drawn == ["circle-open", "square-open"]
+
+
+def test_the_feed_holds_the_confirmed_steps_alone(page, site):
+    entry, _ = ElementTree.parse(urlopen(f"{site}feed.xml")).iterfind("{*}entry")
     assert entry.findtext("{*}title").startswith("mlp.DeepMLP(jax-jit) steady time is 1.50× slower")
     assert SUBJECT in entry.findtext("{*}summary")
     page.goto(site + entry.find("{*}link").get("href"))
@@ -152,8 +239,8 @@ def test_a_series_chosen_by_keyboard_is_shown_and_says_what_its_profile_leaves_o
     choose_by_keyboard(page, page.get_by_label("Series"))
     expect(page.locator("main")).to_contain_text(f"with the quick profile, on {HTML}")
     # That series has NumPy alone, and borrows nothing from the other.
-    expect(page.locator("main")).to_contain_text(re.compile(r"numpy takes [\d.]+ .s a step,"))
-    assert not re.search(r"use jax-jit", page.inner_text("main"), re.IGNORECASE)
+    expect(page.locator("main")).to_contain_text(re.compile(r"A step takes [\d.]+ .s on numpy"))
+    assert not re.search(r"on jax-jit", page.inner_text("main"), re.IGNORECASE)
     page.get_by_role("link", name="Detail and caveats").first.click()
     expect(page.locator('[id="eigh.Eigh"] .skips')).to_contain_text(
         re.compile("Not measured, because the quick profile .*numpy \\(n .*3000")
@@ -169,13 +256,13 @@ def test_any_two_commits_stand_side_by_side(page, project, site):
     expect(page.locator(".facts dt").first).to_contain_text("Commit 0")
     page.reload()
     expect(page.locator(".facts dt")).to_contain_text(["Commit 0", "Commit 6"])
-    expect(page.locator("td", has_text="1.5×")).to_have_count(2)
-    expect(page.locator("td a")).to_have_text(["confirmed step"])
+    expect(page.locator("td", has_text="1.50×")).to_have_count(2)
+    expect(page.locator("td a")).to_have_text(["confirmed step"] * 2)
     page.get_by_label("Phase").select_option("steady")
     expect(
         page.locator("tbody th", has_text="compile").filter(has_not=page.locator("a"))
     ).to_have_count(0)
-    expect(page.locator("td a")).to_have_text(["confirmed step"])
+    expect(page.locator("td a")).to_have_text(["confirmed step"] * 2)
     page.get_by_label("Series").select_option(label=MACHINE)
     lacking = project.git("rev-parse", "--short=8", "HEAD~1")
     expect(page.get_by_role("status")).to_contain_text(f"This series has not measured {lacking}")
@@ -202,7 +289,7 @@ def test_a_figure_opens_its_history_where_a_step_leads_to_its_explanation(page, 
 
 def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     page.goto(f"{site}changes.html")
-    assert see_every_chart(page) == 2
+    assert see_every_chart(page) == 3
     page.get_by_label("Verdict").select_option("confirmed")
     page.get_by_label("Cell or commit").fill("JAX-jit")
     page.reload()
@@ -212,14 +299,15 @@ def test_changes_are_filtered_and_link_to_their_commits(page, project, site):
     commit = f"https://github.com/own/repo/commit/{project.git('rev-parse', 'HEAD~3')}"
     expect(change.get_by_role("link").first).to_have_attribute("href", commit)
     page.get_by_label("Phase").select_option("compile")
-    expect(page.get_by_role("status")).to_have_text("Showing 0 of 2 steps.")
+    expect(page.get_by_role("status")).to_have_text("Showing 0 of 3 steps.")
     page.get_by_label("Phase").select_option("steady")
-    for text in (project.git("rev-parse", "HEAD~3"), "deepmlp jax-jit", STEPPED):
+    for text in (f"mlp {project.git('rev-parse', 'HEAD~3')}", "deepmlp jax-jit", STEPPED):
         page.get_by_label("Cell or commit").fill(text)
-        expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
+        expect(page.get_by_role("status")).to_have_text("Showing 1 of 3 steps.")
     change.get_by_role("link", name="History").click()
-    at = project.git("rev-parse", "--short=8", "HEAD~3")
-    expect(page.locator("figcaption")).to_have_text([f"Time, with a ring at {at}"])
+    expect(page.locator(".key li")).to_have_text(
+        ["◯ a confirmed step: steady time is 1.50× slower"]
+    )
     expect(page.locator(".legend li")).to_contain_text(["steady"])
 
 
@@ -233,7 +321,7 @@ def test_a_choice_made_before_the_script_arrives_counts(page, site):
         held[0].continue_()
 
     choose_early("changes.html", "Verdict", "confirmed")
-    expect(page.get_by_role("status")).to_have_text("Showing 1 of 2 steps.")
+    expect(page.get_by_role("status")).to_have_text("Showing 2 of 3 steps.")
     expect(page).to_have_url(f"{site}changes.html?verdict=confirmed")
     choose_early("index.html", "Series", MACHINE)
     expect(page.locator("main")).to_contain_text(f"on {HTML}")
@@ -251,6 +339,11 @@ def test_commits_are_chosen_by_typing_and_back_returns_to_the_previous_choice(pa
     expect(page.locator("#drawn h2")).to_have_text(["mlp.DeepMLP"])
     expect(page.locator("tbody th a")).to_have_text(["numpy"])
     page.go_back()
+    page.get_by_label("Filter").press_sequentially("deepmlp")
+    for _ in range(3):
+        page.keyboard.press("Backspace")
+    expect(page).to_have_url(re.compile("filter=deep(&|$)"))
+    page.go_back()
     expect(page.get_by_label("Filter")).to_have_value("")
     page.go_back()
     expect(page.locator(".facts dt").last).to_contain_text("Commit 7")
@@ -263,7 +356,10 @@ def test_a_blank_or_a_mark_says_why_and_the_front_page_keeps_to_its_series(page,
     expect(page.locator(".lately li")).to_contain_text(["is 1.50× slower", "looked 1.5× slower"])
     section = page.locator('[id="mlp.DeepMLP"]')
     expect(section.locator(".faults")).to_contain_text("1 result has no figure to use")
-    expect(section.locator(".missing")).to_have_text("Crashed: nabla-compile's steady time.")
+    expect(section.locator(".missing")).to_have_text(
+        f"[1] Crashed: nabla-compile, as its process died: {HTML}."
+    )
+    expect(section.locator(".ranked td").first).to_have_text("jax-jit [1]")
     section.get_by_text("The figures of this answer").click()
     for text, reason in (
         ("–", "this backend compiles nothing"),
@@ -272,12 +368,11 @@ def test_a_blank_or_a_mark_says_why_and_the_front_page_keeps_to_its_series(page,
         section.locator("td summary", has_text=text).first.click()
         expect(section.locator("td details[open] span").last).to_contain_text(reason)
     see_every_chart(page)
-    for workload, label in (
-        ("eigh.Eigh", "beats numpy"),
-        ("stacking.Stack", "cliff"),
-        ("mlp.DeepMLP", "break-even"),
-    ):
-        expect(page.locator(f'[id="{workload}"] .annotation', has_text=label)).to_have_count(1)
+    expect(section).to_contain_text("* marks a single sample")
+    expect(section.locator(".key").first).to_have_text("A bar shows the range of its figure.")
+    expect(section.locator(".key").last).to_have_text("◯ jax-jit breaks even with numpy")
+    # Nothing is written inside a plot, where it could cover a curve.
+    expect(page.locator(".annotation")).to_have_count(0)
     page.get_by_label("Series").select_option(label=MACHINE)
     expect(page.locator(".lately")).to_contain_text("No step was found")
 
@@ -293,6 +388,7 @@ def test_a_phone_in_the_dark(browser, project, site):
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             cut_off = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
             assert page.eval_on_selector_all(".scroll", cut_off) == 0
+            assert page.evaluate(BROKEN_WORDS) == [] or name != "commits.html"
             expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
         chart = page.locator(".step").first
         ticks = {
@@ -342,22 +438,28 @@ def test_a_build_that_is_stopped_leaves_no_process_and_no_traceback(tmp_path, en
     assert pool and not list(filter(is_at_work, pool))
 
 
-def test_a_real_crash_and_a_real_timeout_reach_the_pages(page, tmp_path):
-    project = Checkout.create(tmp_path / "p")
-    project.edit(RECURRENCE, "Program(_plain_loop)", "Program(lambda _: __import__('os').abort())")
-    hang = "__import__('time').sleep(99) or Program(_training"
-    project.edit("src/phasebench_suite/mlp_deep.py", "Program(_training", hang)
-    project.pin_numpy_alone()
-    options = ("-b", "(DeepMLP|Recurrence).time_steady", "--backend=numpy", "--profile=standard")
-    assert project.phasebench("run", *options, "--deadline=4").returncode == 2
+def test_a_real_crash_timeout_and_skip_reach_the_terminal_and_the_pages(page, tmp_path):
+    program = """
+        import os, time
+        endings = {"crashes": os.abort, "hangs": lambda: time.sleep(999)}
+        endings.get(self.style, float)()
+        return lambda x: x + x"""
+    memory = "    def memory(self, framework):\n        return 2**50 * (self.style == 'huge')\n"
+    styles = "style=['crashes', 'hangs', 'huge', 'works']"
+    project = workload_project(tmp_path, styles, members=memory, program=program)
+    done = project.phasebench("run", "-b", "time_steady", "--deadline=8")
+    assert done.returncode == 2
+    notes = [
+        r"\[1\] Crashed: numpy \(crashes\), as its process died of SIGABRT",
+        r"\[2\] Timeout: numpy \(hangs\), as it passed its deadline of 8 s",
+        r"\[3\] Skipped: numpy \(huge\), as it needs",
+    ]
+    assert all(re.search(note, done.stdout) for note in notes), done.stdout
     page.goto((project.path / ".asv/html/index.html").as_uri())
-    page.get_by_role("link", name="See why").first.click()
-    expect(page.locator(".faults > p")).to_contain_text(
-        [
-            re.compile(r"timeout mlp.DeepMLP\(numpy\) steady: it passed its deadline of 4 s"),
-            re.compile(r"crashed loops.Recurrence.* and 1 more: its process died of SIGABRT"),
-        ]
-    )
+    expect(page.locator(".ranked td").first).to_have_text("numpy (works) [1] [2] [3]")
+    expect(page.locator(".missing")).to_contain_text(list(map(re.compile, notes)))
+    page.get_by_role("link", name="See why").click()
+    expect(page.locator(".faults > p")).to_have_count(2)
     page.get_by_role("link", name="History", exact=True).click()
     expect(page.locator("#drawn")).to_contain_text("crashed: its process died of SIGABRT")
 
@@ -465,7 +567,7 @@ def test_a_history_breaks_at_another_method_and_has_zeros_plug_ins_and_plain_ben
     assert phasebench("site", cwd=folder).returncode == 0
     html = (folder / ".asv/html").as_uri()
     page.goto(f"{html}/index.html")
-    expect(page.locator('[id="mlp.DeepMLP"] .sentence')).to_contain_text("Use my-jit")
+    expect(page.locator('[id="mlp.DeepMLP"] .sentence')).to_contain_text("on my-jit")
 
     def drawn(cell, phase=""):
         page.goto(f"{html}/history.html?{urlencode({'cell': cell, 'phase': phase})}")

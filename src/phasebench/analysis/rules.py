@@ -77,7 +77,7 @@ def _clearness(log_ratios: Sequence[float], threshold: float) -> float:
     if not log_ratios:
         return 0
     smallest, count, mean = math.log1p(threshold), len(log_ratios), fmean(log_ratios)
-    spread = spread_of(log_ratios) if count > 1 else smallest
+    spread = spread_of(log_ratios) if count > 1 else smallest / 2
     error = spread / math.sqrt(count)
     # It has to stand out of the noise too, or a noisy cell would seem changed half of the time.
     return mean / spread if mean >= max(error, smallest - min(error, smallest / 2)) else 0

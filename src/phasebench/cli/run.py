@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from ..errors import Status, UserError
-from ..report.findings import print_findings
+from ..report.findings import print_answers
 from ..report.measurements import Measurements, print_if_idle
 from ..report.reporter import TerminalReporter
 from ..report.steps import print_steps
@@ -43,7 +43,7 @@ def _conclude(recorded: Recorded, arguments: Namespace, reporter: TerminalReport
         print_legend(recorded.latest)
     elif any(recorded.results.values()) and not arguments.no_site:
         build_and_announce(recorded.project, reporter)
-    print_findings(recorded.latest, recorded.catalogue)
+    print_answers(recorded.latest, recorded.catalogue)
 
 
 def main(arguments: Namespace) -> int:

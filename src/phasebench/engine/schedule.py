@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from ..analysis.judging import answers_to, cost_of_a_pair, result_change, verdicts_on
 from ..analysis.questions import Criteria, Observation, Question, Topic
 from ..analysis.rules import Answer
-from ..analysis.statistics import LOOKS
 from ..analysis.verdict import CellVerdict, Shift
 from ..model.cell import Cell
 from ..model.phases import METRIC, Phase, named
@@ -53,20 +52,18 @@ class Inquiry:
         return verdicts_on(self.questions, self.observations)
 
 
-def _priority(question: Question, answer: Answer, left: float, cost: float) -> Priority | None:
+def _priority(answer: Answer, left: float, cost: float, has_failed: bool) -> Priority | None:
     """Return its place in the queue, the lowest first, or None if it is to get no pair."""
-    is_open = not answer.under_limit
     if cost < left:
-        if is_open and question.phase.decisive and answer.pairs < LOOKS[0]:
-            return 0, answer.pairs
         if answer.seems is Shift.SLOWER:
-            return 1, -answer.likelihood
-        if is_open:
-            return 2, answer.pairs * cost
-        if answer.seems is Shift.FASTER:
-            return 3, -answer.likelihood
+            return 0, -answer.likelihood
+        # A verdict that has failed needs no bounds, but should name all that is slower.
+        if not (answer.under_limit or has_failed):
+            return 1, answer.pairs * cost
+        if answer.seems is Shift.FASTER and not has_failed:
+            return 2, -answer.likelihood
     # It comes last, since a change in time can account for a level's.
-    return (4, 0) if answer.is_owed_a_pair else None
+    return (3, 0) if answer.is_owed_a_pair else None
 
 
 def _is_nearly_shown(answer: Answer) -> bool:
@@ -84,9 +81,7 @@ def most_useful(
             # The second half of the budget is kept for what the verdict still depends on.
             is_optional = (answer.under_limit and not _is_nearly_shown(answer)) or has_failed
             cost = cost_of_a_pair(question.phase, inquiry.observations)
-            priority = _priority(question, answer, left - is_optional * budget / 2, cost)
-            # A verdict that has failed needs no bounds, but should name all that is slower.
-            if priority and not (has_failed and priority[0] in (2, 3)):
+            if priority := _priority(answer, left - is_optional * budget / 2, cost, has_failed):
                 queue.append((priority, inquiry, question.phase))
     if not queue:
         return None

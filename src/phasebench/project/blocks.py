@@ -17,7 +17,7 @@ from ..analysis.steps import Tracks
 from ..model.units import quantity
 from ..results.commit import DETAILS_SUFFIX
 from ..results.files import write_bytes
-from ..results.result import Result, library_versions, profile_of
+from ..results.result import Result, Subject, library_versions, profile_of
 from ..results.store import Store
 from .history import Files, History, SeriesName
 from .layout import INSTRUMENT, Project
@@ -25,9 +25,13 @@ from .layout import INSTRUMENT, Project
 BLOCK = 50  # positions
 
 
-def cell_name(cell: str, version: str) -> str:
-    """Versions of a workload are never drawn as one line."""
-    return cell if version in ("", "1") else f"{cell}, version {version}"
+def cell_name(subject: Subject, version: str) -> str:
+    """Return a cell's name on the site, where the versions of a workload are apart.
+
+    A plain benchmark's version is a hash of its code, and starts a new line in the same chart.
+    """
+    is_apart = subject.backend and version not in ("", "1")
+    return f"{subject.cell}, version {version}" if is_apart else subject.cell
 
 
 @dataclass
@@ -43,15 +47,6 @@ def _ending(result: Result) -> str:
     return f"{result.status}{figure}: {result.reason}"
 
 
-def _place_of(result: Result) -> tuple[str, str]:
-    """Return the names of its cell and its phase on the site."""
-    subject = result.subject
-    if subject.backend:
-        return cell_name(subject.cell, result.version), subject.phase
-    # Its version is a hash of its code, and starts a new line in the same chart.
-    return subject.cell, subject.phase
-
-
 def _read_block(store: Store, files: Files) -> Block:
     block, endings, facts = Block(min(files) // BLOCK), dict[str, int](), {}
     # By cell and phase: its unit, an entry for each commit, and where each of its lines starts.
@@ -65,13 +60,14 @@ def _read_block(store: Store, files: Files) -> Block:
         block.tracks.add(position, ran)
         facts[position] = {"profile": profile_of(ran), "versions": library_versions(ran)}
         for result in ran:
-            cell, phase = _place_of(result)
+            cell, phase = cell_name(result.subject, result.version), result.subject.phase
             empty = {"unit": result.subject.unit, "entries": [None] * len(files), "lines": []}
             row = cells.setdefault(cell, {}).setdefault(phase, empty)
             if not result.ok or (value := result.value) is None:
                 row["entries"][index] = str(endings.setdefault(_ending(result), len(endings)))
                 continue
-            row["entries"][index] = round(value) if value >= 1000 else float(f"{value:.3g}")
+            # More digits than a page shows, since it also divides one figure by another.
+            row["entries"][index] = float(f"{value:.6g}")
             if not row["lines"] or row["lines"][-1][1] != result.line:
                 row["lines"].append([position, result.line])
     content = {"positions": list(files), "cells": cells, "endings": list(endings), "facts": facts}

@@ -36,8 +36,11 @@ def split_by_interest(comparison: Comparison) -> tuple[list[CellVerdict], list[C
     ordered = sorted(comparison.cells, key=lambda f: (list(Shift).index(f.change), -(f.ratio or 0)))
     shown: list[CellVerdict] = []
     folded: list[CellVerdict] = []
+    # Once the verdict has failed, no pair is spent on a question that is merely open.
+    has_failed = comparison.verdict is Verdict.REGRESSION
     for verdict in ordered:
-        is_shown = verdict.is_news or verdict.doubtful or verdict.result_change or verdict.accepted
+        is_open = verdict.doubtful and (verdict.suspect or verdict.reason or not has_failed)
+        is_shown = verdict.is_news or is_open or verdict.result_change or verdict.accepted
         (shown if is_shown else folded).append(verdict)
     return shown, folded
 
@@ -134,7 +137,8 @@ def pin_in_words(pin: PinChange) -> str:
 
 
 def folded_line(folded: Sequence[CellVerdict]) -> str:
-    return f"{len(folded)} figure(s) that are within their limits"
+    rest = ", or were left open" if any(each.doubtful for each in folded) else ""
+    return f"{len(folded)} figure(s) that are within their limits{rest}"
 
 
 def print_verdicts(verdicts: Sequence[CellVerdict]) -> None:

@@ -16,7 +16,7 @@ class Measurements:
 
     results: list[Record]  # a row for each phase of each cell of each commit
     findings: dict[str, list[str]]  # by workload, the sentences about the last commit
-    answers: dict[str, dict[str, Any]]  # by workload: its `advice`, `figures` and `missing`
+    answers: dict[str, dict[str, Any]]  # by workload: its `advice`, `table` and more
 
     @classmethod
     def of(cls, recorded: Recorded, as_row: Callable[..., Record] = row) -> "Measurements":
@@ -29,9 +29,7 @@ class Measurements:
         for section in sections(recorded.latest, recorded.catalogue):
             name, answer = section.results.workload, section.answer
             sentences = [text for each in section.findings for text in each.sentences]
-            findings[name] = list(
-                dict.fromkeys([*(answer.sentences if answer else ()), *sentences])
-            )
+            findings[name] = [answer.fact.sentence, *sentences] if answer else sentences
             if answer:
                 answers[name] = answer.to_json()
         return cls(results, findings, answers)

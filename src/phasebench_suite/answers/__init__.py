@@ -33,7 +33,7 @@ FAMILIES = {
     ),
     "stacking.Stack": Family(
         "Stacking vectors",
-        "Where does stacking fall off its cliff?",
+        "What does stacking many vectors cost?",
         ("count", "strategy"),
         stacking.findings,
         stacking.answer,

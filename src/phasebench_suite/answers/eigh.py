@@ -1,22 +1,21 @@
 """From what size does JAX beat NumPy?"""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, takewhile
 
 from phasebench.model.units import quantity
 from phasebench.report.findings import general, wording
-from phasebench.report.findings.answer import Advice
-from phasebench.report.findings.claims import Choice, Leads, Payback
+from phasebench.report.findings.answer import Advice, Fact
 from phasebench.report.findings.contest import Contest, Rival
 from phasebench.report.findings.model import Axes, Chart, Curve, Finding, WorkloadResults
 
 TRANSFER = {"device": "without transfer", "host": "with transfer"}
-PEERS = ("numpy", "scipy")
+PEERS = {"numpy": "NumPy", "scipy": "SciPy"}
 ONE_TIME = "compiling and loading"
 
 
 def _contenders(results: WorkloadResults) -> list[str]:
-    """Eager and jitted eigh are the same routine, so the sentences name one of them."""
+    """Eager and jitted eigh are the same routine, so the answer names one of them."""
     traits = [results.traits[name] for name in results.contenders]
     compiled = [each.name for each in traits if each.compiles_functions]
     return compiled or [each.name for each in traits if each.compiles]
@@ -30,22 +29,6 @@ def _contests(results: WorkloadResults) -> Iterator[tuple[Contest, str]]:
         rivals = [Rival(name, name, held) for name in (*plain, *_contenders(results))]
         if (contest := Contest(results, rivals, "n")).sizes:
             yield contest, f"{dtype} {TRANSFER.get(data, data)}"
-
-
-def _crossovers(results: WorkloadResults) -> Iterator[Finding]:
-    sentences, charts = [], []
-    for contest, words in _contests(results):
-        found = general.crossovers(contest, product(_contenders(results), PEERS), f"in {words}")
-        sentences += [leads.sentence for leads in found]
-        charts.append(contest.chart(f"One warm call, {words}"))
-        charts[-1].marks = [mark for leads in found for mark in leads.marks(contest)]
-    if not any(chart.curves for chart in charts):
-        return
-    if not sentences:
-        sentences.append("No crossover can be named without JAX and NumPy at the same sizes.")
-    elif "float32" in results.values("dtype") and "numpy" in results.backends:
-        sentences.append("NumPy computes float32 eigh in double, so SciPy is the fair peer there.")
-    yield Finding("The crossover size", sentences, charts, ("steady",))
 
 
 def _parts(results: WorkloadResults, backend: str, axes: Axes) -> dict[str, float]:
@@ -104,16 +87,57 @@ def _naive_timing(results: WorkloadResults) -> Iterator[Finding]:
 
 
 def findings(results: WorkloadResults) -> Iterator[Finding]:
-    yield from _crossovers(results)
+    contests = {f"One warm call, {words}": contest for contest, words in _contests(results)}
+    yield from general.rankings("The crossover size", contests)
     yield from _naive_timing(results)
 
 
+def _wins(contest: Contest, rival: str, peer: str) -> dict[int, bool]:
+    """Return whether the rival is surely the faster, at each size where both have a figure."""
+    return {
+        size: figures[peer].over(figures[rival]).side_of(1) > 0
+        for size, figures in contest.figures.items()
+        if rival in figures and peer in figures
+    }
+
+
+def _winning_sizes(contest: Contest, wins: dict[int, bool]) -> list[int]:
+    """Return the sizes at which it wins without a break, up to the largest that was compared."""
+    downwards = [size for size in reversed(contest.sizes) if size <= max(wins)]
+    return sorted(takewhile(wins.get, downwards))
+
+
+def _clause(contest: Contest, wins: dict[int, bool], peer: str) -> str:
+    """Completes "JAX …"."""
+    sizes = _winning_sizes(contest, wins)
+    if sizes and sizes[-1] == contest.sizes[-1]:
+        return f"beats {peer} from n = {sizes[0]:,}"
+    if sizes:
+        return f"beats {peer} at n = {sizes[-1]:,}"
+    if len(wins) == len(contest.sizes) and not any(wins.values()):
+        return f"never beats {peer}"
+    return f"does not beat {peer} at n = {max(wins):,}"
+
+
 def answer(results: WorkloadResults) -> Advice | None:
-    for contest, words in _contests(results):
-        choice = Choice.of(contest, context=f"in {words.removesuffix(' without transfer')}")
-        chart = contest.chart(f"One warm call on an n × n matrix, {words}")
-        found = general.crossovers(contest, product(_contenders(results)[:1], PEERS), "")
-        leads = Leads([each.leads[0] for each in found]) if found else None
-        chart.marks = (leads and leads.marks(contest)) or choice.marks(contest)
-        return Advice.of([choice, leads, Payback.of(contest)], [contest], [chart])
-    return None
+    contest, words = next(_contests(results), (None, ""))
+    if contest is None:
+        return None
+    title, dtype = f"One warm call on an n × n matrix, {words}", words.split()[0]
+    rival = next((name for name in _contenders(results) if name.startswith("jax")), "")
+    wins = {peer: found for peer in PEERS if (found := _wins(contest, rival, peer))}
+    if not wins:
+        return general.fastest(contest, title, context=f"in {dtype}")
+    sizes = {peer: _winning_sizes(contest, own) for peer, own in wins.items()}
+    clauses = [_clause(contest, own, PEERS[peer]) for peer, own in wins.items()]
+    link = " and " if len(set(map(bool, sizes.values()))) == 1 else " but "
+    sentence = f"In {words.removesuffix(' without transfer')}, JAX {link.join(clauses)}"
+    if dtype == "float32" and "numpy" in wins:
+        sentence += "; NumPy computes in double"
+    chart = contest.chart(title)
+    chart.marks = [
+        contest.mark(rival, own[0], f"{rival} first beats {peer}, at n = {own[0]:,}")
+        for peer, own in sizes.items()
+        if own
+    ]
+    return Advice.of(Fact("crossover", f"{sentence}.", {"beats_at": sizes}), contest, [chart])

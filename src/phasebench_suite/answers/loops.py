@@ -1,53 +1,35 @@
 """`fori_loop` or unrolled?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import product
 
-from phasebench.report.findings import wording
-from phasebench.report.findings.answer import Advice
-from phasebench.report.findings.claims import Choice, Payback, Totals
+from phasebench.report.findings import general, wording
+from phasebench.report.findings.answer import Advice, Fact
 from phasebench.report.findings.contest import Contest, Rival
-from phasebench.report.findings.estimate import Estimate, Gain
+from phasebench.report.findings.estimate import Gain
 from phasebench.report.findings.model import Chart, Finding, WorkloadResults
+from phasebench.report.findings.payback import Payback, Totals
 
 from .picture import MANDELBROT
 
 STYLES = ("rolled", "unrolled", "partial")
 
 
-@dataclass(frozen=True)
-class Unrolling(Payback):
-    """Whether to unroll. Its context names the backend and the iterations."""
-
-    @property
-    def sentence(self) -> str:
-        found = self.break_even
-        if found.gain is Gain.NEVER:
-            slowdown = self.own.steady.over(self.other.steady).as_factor
-            advice = f"keep the loop rolled: unrolling makes each call {slowdown} slower"
-        elif found.gain is Gain.LEVEL:
-            advice = "keep the loop rolled: an unrolled call only ties with it"
-        elif found.most == 1:
-            advice = "unroll the loop: that pays from the first call"
-        else:
-            advice = f"unroll only a loop that is called often: that {wording.pays(found)}"
-        return wording.sentence(advice, self.context)
+def _unrolling_in_words(count: int, payback: Payback, grid: str = "") -> str:
+    unrolled, rolled, found = payback.own, payback.other, payback.break_even
+    gain, outcome = "makes a call no faster", "so it does not pay"
+    if found.gain is Gain.PAYS:
+        gain = f"makes a call {rolled.steady.over(unrolled.steady).as_factor} faster"
+        outcome = f"which {wording.pays(found)}"
+    elif found.gain is Gain.NEVER:
+        gain = f"makes a call {unrolled.steady.over(rolled.steady).as_factor} slower"
+    return (
+        f"On {unrolled.backend}{grid and f' at {grid}'}, unrolling {count:,} iterations {gain} and "
+        f"compiles for {unrolled.cost.as_time} in place of {rolled.cost.as_time}, {outcome}."
+    )
 
 
-@dataclass(frozen=True)
-class UnrollingCost:
-    unrolled: Estimate
-    rolled: Estimate
-
-    @property
-    def sentence(self) -> str:
-        return (
-            f"Unrolled, it compiles for {self.unrolled.as_time} in place of {self.rolled.as_time}."
-        )
-
-
-def _unrollings(results: WorkloadResults, grid: str) -> Iterator[tuple[int, Unrolling]]:
+def _unrollings(results: WorkloadResults, grid: str) -> Iterator[tuple[int, Payback]]:
     """Yield one for each backend and count of iterations that was measured both ways."""
     for backend, count in product(results.backends, sorted(results.values("iterations"))):
         unrolled, rolled = (
@@ -57,9 +39,7 @@ def _unrollings(results: WorkloadResults, grid: str) -> Iterator[tuple[int, Unro
             for style in ("unrolled", "rolled")
         )
         if unrolled and rolled and unrolled.cost.value and rolled.cost.value:
-            found = Payback.between(unrolled, rolled).break_even
-            context = f"on {backend} at {count:,} iterations"
-            yield count, Unrolling(unrolled, rolled, found, context=context)
+            yield count, Payback(unrolled, rolled)
 
 
 def _charts(results: WorkloadResults, phase: str) -> list[Chart]:
@@ -88,11 +68,10 @@ def _compile_growth(results: WorkloadResults) -> Iterator[Finding]:
 
 
 def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
-    grids = results.values("grid")
     sentences = [
-        replace(each, context=f"{each.context} of {grid}" if grids[1:] else each.context).sentence
-        for grid in grids
-        for _, each in _unrollings(results, grid)
+        _unrolling_in_words(count, payback, grid)
+        for grid in results.values("grid")
+        for count, payback in _unrollings(results, grid)
     ]
     charts = _charts(results, "steady")
     if any(chart.curves for chart in charts):
@@ -103,52 +82,34 @@ def _unrolling(results: WorkloadResults) -> Iterator[Finding]:
         )
 
 
-def _rolled(results: WorkloadResults, grid: str) -> Contest:
-    return Contest.of_backends(results, "iterations", grid=grid, style="rolled")
-
-
-def _fastest(results: WorkloadResults) -> Iterator[Finding]:
-    sentences = []
-    for grid in results.values("grid"):
-        if (contest := _rolled(results, grid)).sizes:
-            claims = (
-                Choice.of(contest, context=f"for the rolled loop at {grid}"),
-                Payback.of(contest),
-            )
-            sentences += [claim.sentence for claim in claims if claim]
-    if sentences:
-        yield Finding("The fastest backend", sentences, [], ("steady",))
-
-
 def answer(results: WorkloadResults) -> Advice | None:
     for grid in results.values("grid"):
-        rolled = _rolled(results, grid)
-        if not rolled.sizes:
-            continue
         rivals = [
-            Rival(f"{backend}, {style}", backend, {"grid": grid, "style": style})
+            Rival(f"{backend} ({style})", backend, {"grid": grid, "style": style})
             for backend, style in product(results.contenders, ("rolled", "unrolled"))
             if style == "rolled" or results.traits[backend].compiles_functions
         ]
         steady, cold = (Contest(results, rivals, "iterations", p) for p in ("steady", "compile"))
-        choice = Choice.of(rolled, context="for the rolled loop")
-        found = list(_unrollings(results, grid))
-        if not found:
-            chart = rolled.chart(f"One warm call of the rolled loop, {grid}")
-            chart.marks = choice.marks(rolled)
-            return Advice.of([choice], [rolled, steady, cold], [chart])
-        count, unrolling = max(found, key=lambda each: each[0])
-        cost = UnrollingCost(unrolling.own.cost, unrolling.other.cost)
-        name = f"{unrolling.own.backend}, unrolled"
-        compiling, warm = cold.chart(f"Compiling, {grid}"), steady.chart(f"One warm call, {grid}")
-        compiling.marks = [cold.mark(name, count, cost.unrolled.as_time)]
-        warm.marks = [steady.mark(name, count, "unrolled")]
-        charts = [unrolling.chart(), warm, compiling]
-        return Advice.of([unrolling, cost, choice], [rolled, steady, cold], charts)
+        if not steady.sizes:
+            continue
+        if not (found := list(_unrollings(results, grid))):
+            return general.fastest(steady, f"One warm call, {grid}")
+        count, payback = max(found, key=lambda each: each[0])
+        numbers = {"iterations": count, "break_even": payback.break_even}
+        numbers |= {"unrolled": payback.own, "rolled": payback.other}
+        fact = Fact("unrolling", _unrolling_in_words(count, payback), numbers)
+        charts = [steady.chart(f"One warm call, {grid}"), cold.chart(f"Compiling, {grid}")]
+        return Advice.of(fact, steady, [*charts, payback.chart()])
     return None
 
 
 def findings(results: WorkloadResults) -> Iterator[Finding]:
-    yield from _fastest(results)
+    rolled = {
+        f"The rolled loop, {grid}": Contest.of_backends(
+            results, "iterations", grid=grid, style="rolled"
+        )
+        for grid in results.values("grid")
+    }
+    yield from general.rankings("The fastest backend", rolled)
     yield from _compile_growth(results)
     yield from _unrolling(results)

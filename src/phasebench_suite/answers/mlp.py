@@ -6,10 +6,9 @@ from statistics import fmean
 from phasebench.model.units import quantity, rounded, supported_digits
 from phasebench.report.findings import general, wording
 from phasebench.report.findings.answer import Advice
-from phasebench.report.findings.claims import Payback
 from phasebench.report.findings.contest import Contest
 from phasebench.report.findings.estimate import Estimate
-from phasebench.report.findings.model import Chart, Curve, Finding, WorkloadResults, ranking
+from phasebench.report.findings.model import Chart, Curve, Finding, WorkloadResults, dot_chart
 
 ONE = Estimate(1, 1, 1)
 
@@ -33,7 +32,7 @@ def _speed(results: WorkloadResults) -> Iterator[Finding]:
         if (new := results.traits[old].successor) in steady:
             change = wording.against(steady[new], steady[old], f"{old}, its older API")
             sentences.append(f"{new} is {change}.")
-    chart = ranking("Higher is faster", "steps per second", ranked)
+    chart = dot_chart("Higher is faster", "steps per second", ranked)
     yield Finding("Training speed", sentences, [chart], ("steady",))
 
 
@@ -74,9 +73,5 @@ def findings(results: WorkloadResults) -> Iterator[Finding]:
 
 def answer(results: WorkloadResults) -> Advice | None:
     contest = Contest.of_backends(results)
-    if not contest.sizes:
-        return None
     title = "One warm training step; further left is faster"
-    choice, chart = general.choice_with_chart(contest, title, "step")
-    payback = Payback.of(contest, "step")
-    return Advice.of([choice, payback], [contest], [chart, payback.chart() if payback else None])
+    return general.fastest(contest, title, "step") if contest.sizes else None

@@ -1,51 +1,12 @@
 """Why does stacking many tensors take a minute?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product, takewhile
+from itertools import product
 
 from phasebench.report.findings import general, wording
-from phasebench.report.findings.answer import Advice
-from phasebench.report.findings.claims import Choice, Mark
+from phasebench.report.findings.answer import Advice, Fact
 from phasebench.report.findings.contest import Contest, Rival
-from phasebench.report.findings.estimate import Estimate
 from phasebench.report.findings.model import Chart, Finding, WorkloadResults
-
-# The cliff is where compiling one stack starts to take longer than this.
-CLIFF_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Cliff:
-    backend: str
-    counts: list[int]  # the largest ones measured, at all of which compiling is that slow
-    largest: int
-    at_largest: Estimate
-
-    @classmethod
-    def of(cls, contest: Contest) -> "Cliff | None":
-        """For the backend that was measured furthest."""
-        sweeps = {name: sweep for name in contest.rivals if (sweep := contest.sweep(name))}
-        if not sweeps:
-            return None
-        name = max(sweeps, key=lambda name: (max(sweeps[name]), len(sweeps[name])))
-        sweep, largest = sweeps[name], max(sweeps[name])
-        downwards = (count for count in reversed(contest.sizes) if count <= largest)
-        slow = takewhile(lambda n: n in sweep and sweep[n].value > CLIFF_SECONDS, downwards)
-        return cls(name, sorted(slow), largest, sweep[largest])
-
-    @property
-    def sentence(self) -> str:
-        start = f"Stacking on the device makes {self.backend} compile for"
-        largest = f"{self.at_largest.as_time} at {self.largest:,}"
-        if not self.counts:
-            return f"{start} only {largest} vectors, so no cliff was reached."
-        if len(self.counts) == 1:
-            return f"{start} {largest} vectors."
-        return f"{start} over a second from {self.counts[0]:,} vectors, and for {largest}."
-
-    def marks(self, contest: Contest) -> list[Mark]:
-        return [contest.mark(self.backend, count, "cliff") for count in self.counts[:1]]
 
 
 def _charts(results: WorkloadResults, phase: str, title: str) -> list[Chart]:
@@ -84,14 +45,17 @@ def _new_length(results: WorkloadResults) -> Iterator[Finding]:
         yield Finding("The cost of a new length", sentences, charts, ("new_length", "steady"))
 
 
-def _fastest(results: WorkloadResults) -> Iterator[Finding]:
-    sentences = []
-    for strategy in results.values("strategy"):
-        contest = Contest.of_backends(results, "count", strategy=strategy)
-        if contest.sizes:
-            sentences.append(Choice.of(contest, context=f"for the strategy {strategy}").sentence)
-    if sentences:
-        yield Finding("The fastest backend", sentences, [], ("steady",))
+def _dearest_compiles(compiling: Contest) -> list[tuple[str, int]]:
+    """Return the slowest backend at the largest count, and the worst one if that is another.
+
+    The worst is the slowest at the count which most backends were measured at.
+    """
+    counts = [count for count in reversed(compiling.sizes) if compiling.figures[count]]
+    if not counts:
+        return []
+    shared = max(counts, key=lambda count: len(compiling.figures[count]))
+    at_largest, worst = ((compiling.ranked(count)[-1], count) for count in (counts[0], shared))
+    return [at_largest] if worst[0] == at_largest[0] else [at_largest, worst]
 
 
 def answer(results: WorkloadResults) -> Advice | None:
@@ -107,16 +71,35 @@ def answer(results: WorkloadResults) -> Advice | None:
     steady = Contest(results, rivals, "count")
     if not steady.sizes:
         return None
-    choice, warm = general.choice_with_chart(steady, "One warm stack", "stack")
     on_device = [Rival(name, name, {"strategy": "device"}) for name in results.contenders]
     compiling = Contest(results, on_device, "count", "compile")
-    cliff, cold = Cliff.of(compiling), compiling.chart("Compiling one stack on the device")
-    cold.marks = cliff.marks(compiling) if cliff else []
-    return Advice.of([choice, cliff], [steady, compiling], [warm, cold])
+    if not (dearest := _dearest_compiles(compiling)):
+        return general.fastest(steady, "One warm stack", "stack")
+    costs = [
+        {"backend": name, "count": count, "compile": compiling.figures[count][name]}
+        for name, count in dearest
+    ]
+    times = [compiling.figures[count][name].as_time for name, count in dearest]
+    (name, count), *worst = dearest
+    sentence = f"Stacking {count:,} vectors on the device makes {name} compile for {times[0]}"
+    for name, count in worst:
+        sentence += f", and {name} needs {times[1]} for {count:,}"
+    sentence += "; stacking on the host avoids that."
+    cold = compiling.chart("Compiling one stack on the device")
+    cold.marks = [
+        compiling.mark(name, count, f"{name} takes {time}")
+        for (name, count), time in zip(dearest, times, strict=True)
+    ]
+    fact = Fact("compile", sentence, {"costs": costs})
+    return Advice.of(fact, steady, [cold, steady.chart("One warm stack")])
 
 
 def findings(results: WorkloadResults) -> Iterator[Finding]:
-    yield from _fastest(results)
+    contests = {
+        f"One warm stack, {strategy}": Contest.of_backends(results, "count", strategy=strategy)
+        for strategy in results.values("strategy")
+    }
+    yield from general.rankings("The fastest backend", contests)
     yield from _growth(results, "compile")
     yield from _growth(results, "steady")
     yield from _new_length(results)

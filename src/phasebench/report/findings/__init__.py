@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 
+from rich import box
+from rich.table import Table
+
 from ...results.result import Catalogue, Result
-from ..terminal import say
+from ..terminal import out, plain, say
 from . import general, gpus
 from .answer import Advice
-from .model import Finding, WorkloadResults
+from .model import Finding, Ranking, WorkloadResults
 
 
 @dataclass(frozen=True)
@@ -70,18 +73,25 @@ def sections(measured: Iterable[Result], catalogue: Catalogue | None = None) -> 
     return found
 
 
-def print_findings(results: Iterable[Result], catalogue: Catalogue) -> None:
-    """Print each answer, and for a user's own workload also all else that is known of it."""
+def _print_ranking(ranking: Ranking) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in ranking.headings:
+        table.add_column(plain(heading), overflow="fold")
+    for row in ranking.rows:
+        table.add_row(*map(plain, row))
+    out.print(table)
+    for note in ranking.notes:
+        say(note, "yellow")
+
+
+def print_answers(results: Iterable[Result], catalogue: Catalogue) -> None:
     for section in sections(results, catalogue):
-        said = section.answer.sentences if section.answer else []
-        details = [] if section.family.title else section.findings
-        more = [text for each in details for text in each.sentences if text not in said]
-        more = more or section.gpu_needs
-        if said or more:
+        if section.answer or section.gpu_needs:
             say(f"\n{section.family.question or section.title}", "bold")
         if section.answer:
-            say(" ".join(said))
-            for caveat in section.answer.caveats:
-                say(caveat, "yellow")
-        for sentence in more:
+            say(section.answer.fact.sentence)
+            _print_ranking(section.answer.ranking)
+            for remark in section.answer.remarks:
+                say(remark, "yellow")
+        for sentence in section.gpu_needs:
             say(f"- {sentence}")

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from ...errors import Status
 from .estimate import Estimate
-from .model import Axes, Chart, Curve, Gap, WorkloadResults, ranking
+from .model import NOT_MEASURED, Axes, Chart, Curve, Gap, Mark, WorkloadResults, dot_chart
 
 Size = Any  # a number, or None for a workload without sizes
 MOST_CURVES = 12
@@ -17,6 +17,19 @@ class Rival:
     name: str
     backend: str
     held: Mapping[str, Any] = field(default_factory=dict)  # all its axes but the size
+
+
+@dataclass(frozen=True)
+class Row:
+    """How the rivals stand at one size. It names none if a gap could hide the fastest."""
+
+    size: Size
+    gaps: Mapping[str, Gap]  # by rival
+    fastest: str = ""
+    time: Estimate | None = None
+    ties: list[str] = field(default_factory=list)  # those that the fastest does not surely beat
+    next: str = ""  # the fastest of the rest
+    ratio: Estimate | None = None  # of that one's time to the fastest's
 
 
 class Contest:
@@ -30,18 +43,16 @@ class Contest:
         self.results, self.axis, self.phase = results, axis, phase
         self.rivals = {rival.name: rival for rival in rivals}
         self.figures: dict[Size, dict[str, Estimate]] = {}
-        self.gaps: dict[Size, dict[str, Gap]] = {}  # a skip is none, as that rival does not exist
+        self.gaps: dict[Size, dict[str, Gap]] = {}
         for size in sorted(results.values(axis)) if axis else [None]:
             figures, gaps = {}, {}
             for rival in rivals:
                 place = phase, rival.backend, self.axes_of(rival.name, size)
                 if figure := results.estimate(*place):
                     figures[rival.name] = figure
-                elif (gap := results.gap(*place)) and gap.status != Status.SKIPPED:
+                elif (gap := results.gap(*place)) and gap.could_have_run:
                     gaps[rival.name] = gap
-            if figures or any(
-                gap.status in tuple(Status) or gap.leaves_it_open for gap in gaps.values()
-            ):
+            if figures or any(gap.status != NOT_MEASURED for gap in gaps.values()):
                 self.figures[size], self.gaps[size] = figures, gaps
         self.sizes = list(self.figures)
 
@@ -56,17 +67,28 @@ class Contest:
             **self.rivals[name].held, **({self.axis: size} if self.axis else {})
         )
 
-    def best(self, size: Size) -> list[str]:
-        """Return those that nothing surely beats, fastest first, or none if that is not known."""
-        figures = self.figures[size]
-        if len(figures) < 2 or any(gap.leaves_it_open for gap in self.gaps[size].values()):
-            return []
-        ranked = sorted(figures, key=lambda name: figures[name].value)
-        return [
-            name
-            for name in ranked
-            if all(figures[name].over(other).side_of(1) <= 0 for other in figures.values())
-        ]
+    def ranked(self, size: Size) -> list[str]:
+        """Return the rivals that have a figure, the fastest first."""
+        return sorted(self.figures[size], key=lambda name: self.figures[size][name].value)
+
+    def _row(self, size: Size) -> Row:
+        figures, gaps = self.figures[size], dict(self.gaps[size])
+        is_open = not figures or any(gap.leaves_it_open for gap in gaps.values())
+        for name in figures:
+            gap = self.results.gap("compile", self.rivals[name].backend, self.axes_of(name, size))
+            if gap and gap.could_have_run and gap.status != NOT_MEASURED:
+                gaps[name] = gap
+        if is_open:
+            return Row(size, gaps)
+        fastest, *others = self.ranked(size)
+        ratios = {name: figures[name].over(figures[fastest]) for name in others}
+        ties = [name for name in others if ratios[name].side_of(1) <= 0]
+        behind = next((name for name in others if name not in ties), "")
+        return Row(size, gaps, fastest, figures[fastest], ties, behind, ratios.get(behind))
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(map(self._row, self.sizes))
 
     @property
     def has_rivals(self) -> bool:
@@ -76,8 +98,7 @@ class Contest:
     def errors(self) -> dict[str, float]:
         """Return how far each rival is from the reference at the largest size, fastest first."""
         figures = self.figures[self.sizes[-1]]
-        ranked = sorted(figures, key=lambda name: figures[name].value)
-        sources = {name: figures[name].source for name in ranked}
+        sources = {name: figures[name].source for name in self.ranked(self.sizes[-1])}
         return {n: r.extra["error"] for n, r in sources.items() if r and "error" in r.extra}
 
     def sweep(self, name: str) -> dict[Size, Estimate]:
@@ -87,7 +108,7 @@ class Contest:
         if not self.axis:
             figures = self.figures.get(None, {})
             ranked = sorted(figures.items(), key=lambda item: item[1].value)[:MOST_CURVES]
-            chart = ranking(title, "seconds", dict(ranked))
+            chart = dot_chart(title, "seconds", dict(ranked))
             for curve in chart.curves:
                 backend = self.rivals[curve.name].backend
                 alike = [name for name, rival in self.rivals.items() if rival.backend == backend]
@@ -103,7 +124,7 @@ class Contest:
         kept = sorted(curves, key=lambda curve: (-curve.x[-1], curve.y[-1]))[:MOST_CURVES]
         return Chart(title, self.axis, "seconds", [curve for curve in curves if curve in kept])
 
-    def mark(self, name: str, size: Size, text: str) -> dict[str, Any]:
+    def mark(self, name: str, size: Size, text: str) -> Mark:
         value = self.figures[size][name].value
         x, y = (size, value) if self.axis else (value, name)
         return {"x": x, "y": y, "text": text}

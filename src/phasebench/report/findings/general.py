@@ -1,16 +1,18 @@
-"""What can be said of any workload: the fastest backend, break-even, crossover and growth."""
+"""What can be said of any workload: the fastest backend and variant, break-even and growth."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import product
 from typing import Any
 
 from ...model.units import quantity
 from . import wording
-from .answer import Advice
-from .claims import Choice, Lead, Leads, Payback, Totals, calls_up_to, span
+from .answer import Advice, Fact
 from .contest import Contest, Rival
+from .estimate import Gain
 from .model import Axes, Chart, Curve, Finding, WorkloadResults
+from .payback import Payback, Totals, calls_up_to
+from .ranking import ranking_of
 
 # Past this many, the table says the rest.
 MOST_VARIANTS = 6
@@ -46,12 +48,39 @@ def _held(results: WorkloadResults, *free: str | None) -> list[dict[str, Any]]:
     return [dict(each) for each in dict.fromkeys(held)]
 
 
-def choice_with_chart(
-    contest: Contest, title: str, unit: str = "call", context: str = ""
-) -> tuple[Choice, Chart]:
-    choice, chart = Choice.of(contest, unit, context), contest.chart(title)
-    chart.marks = choice.marks(contest)
-    return choice, chart
+def fastest(contest: Contest, title: str, unit: str = "call", context: str = "") -> Advice:
+    """Say what is fastest at the largest size where that is known, and when its compile pays."""
+    chart = contest.chart(title)
+    row = next((each for each in reversed(contest.rows) if each.time), None)
+    if row is None or row.time is None:
+        unknown = Fact("unknown", wording.sentence("what is fastest is not known", context))
+        return Advice.of(unknown, contest, [chart])
+    best = [row.fastest, *row.ties]
+    names = wording.listed(best, "or") if len(best) <= 3 else f"any of {len(best)} that tie"
+    text = f"the fastest {unit} takes {row.time.as_time}, on {names}"
+    if not (row.ties or row.next):
+        text = f"a {unit} takes {row.time.as_time} on {row.fastest}"
+    payback = next(filter(None, (Payback.of(contest, name, row.size) for name in best)), None)
+    if payback:
+        found, whose = payback.break_even, f"and {payback.own.backend}'s" if row.ties else "whose"
+        outcome = wording.pays(found, unit) if found.gain is Gain.PAYS else "does not pay"
+        cost = payback.own.cost.as_time
+        text += f", {whose} compile of {cost} {outcome} against {payback.other.name}"
+    place = f"at {contest.axis} = {wording.size(row.size)}" if contest.axis else ""
+    sentence = wording.sentence(text, " ".join(filter(None, [context, place])))
+    numbers = {"size": row.size, "fastest": row.fastest, "ties": row.ties, "time": row.time}
+    numbers["break_even"] = payback.break_even if payback else None
+    charts = [chart, payback.chart(unit) if payback else None]
+    return Advice.of(Fact("fastest", sentence, numbers), contest, charts)
+
+
+def rankings(title: str, contests: Mapping[str, Contest]) -> Iterator[Finding]:
+    """Yield a finding with a table and a chart for each contest. They come by their titles."""
+    shown = [(name, each) for name, each in contests.items() if each.sizes][:MOST_VARIANTS]
+    if shown:
+        charts = [each.chart(name) for name, each in shown]
+        tables = [ranking_of(each, name) for name, each in shown]
+        yield Finding(title, [], charts, ("steady",), rankings=tables)
 
 
 def _paybacks(results: WorkloadResults, axes: Axes) -> Iterator[Payback]:
@@ -59,7 +88,7 @@ def _paybacks(results: WorkloadResults, axes: Axes) -> Iterator[Payback]:
         for name in wording.baselines(results, backend, axes):
             own, other = (Totals.of(results, each, each, axes) for each in (backend, name))
             if own and other and own.cost.value:
-                yield Payback.between(own, other)
+                yield Payback(own, other)
 
 
 def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Finding]:
@@ -83,29 +112,6 @@ def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Findi
         charts.append(Chart(title, "calls", "seconds", curves, "totals", marks=marks))
     if sentences:
         yield Finding("When compiling pays", sentences, charts, ("compile", "cached", "steady"))
-
-
-def crossovers(contest: Contest, pairs: Iterable[tuple[str, str]], context: str) -> list[Leads]:
-    found = (Lead.all_of(contest, rival, other) for rival, other in pairs)
-    return [Leads(leads, context) for leads in found if leads]
-
-
-def _fastest(contests: list[tuple[Contest, dict[str, Any]]]) -> Iterator[Finding]:
-    sentences, charts = [], []
-    for contest, held in contests[:MOST_VARIANTS]:
-        choice, chart = choice_with_chart(
-            contest, _titled("One warm call", held), context=_context(held)
-        )
-        sentences.append(choice.sentence)
-        charts.append(chart)
-        if len(contest.sizes) > 1:
-            pairs = [(later, earlier) for earlier, later in combinations(contest.rivals, 2)]
-            leads = crossovers(contest, pairs[:MOST_VARIANTS], _context(held))
-            sentences += [each.sentence for each in leads]
-    if len(contests) > MOST_VARIANTS:
-        sentences.append(f"{len(contests) - MOST_VARIANTS} more variants are only in the table.")
-    if sentences:
-        yield Finding("The fastest backend", sentences, charts, ("steady",))
 
 
 def _named(axis: str, value: object) -> str:
@@ -136,32 +142,16 @@ def _fastest_variants(results: WorkloadResults, sized: str | None) -> Iterator[F
         values = results.values(axis)
         if len(values) < 2 or _is_number(values[0]):
             continue
-        sentences, charts = [], []
+        contests, sentences = {}, []
         for backend, held in product(results.backends, _held(results, axis, sized)):
             rivals = [Rival(_named(axis, v), backend, held | {axis: v}) for v in values]
-            contest = Contest(results, rivals, sized)
-            if not contest.has_rivals:
-                continue
-            context = ", ".join(filter(None, [f"on {backend}", _context(held)]))
-            choice, chart = choice_with_chart(
-                contest, _titled(f"On {backend}", held), context=context
-            )
-            sentences.append(choice.sentence)
-            charts.append(chart)
-            if len(errors := contest.errors()) > 1:
-                sentences.append(wording.sentence(_errors_in_words(contest, errors), context))
-            for stretch in choice.stretches[:1] if len(contest.sizes) > 1 else ():
-                first, size = stretch.rivals[0], stretch.sizes[-1]
-                figures = contest.figures[size]
-                second = min(figures.keys() - {first}, key=lambda name: figures[name].value)
-                lead = wording.against(figures[first], figures[second], second)
-                sentences.append(
-                    wording.sentence(f"{span([size], contest)}, {first} is {lead}", context)
-                )
-        if len(sentences) > 3 * MOST_VARIANTS:
-            sentences[3 * MOST_VARIANTS :] = ["The other comparisons are only in the table."]
-        if sentences:
-            yield Finding(f"The fastest {axis}", sentences, charts[:MOST_VARIANTS], ("steady",))
+            contest, title = Contest(results, rivals, sized), _titled(f"On {backend}", held)
+            if contest.has_rivals:
+                contests[title] = contest
+                if len(errors := contest.errors()) > 1:
+                    sentences.append(f"{title}, {_errors_in_words(contest, errors)}.")
+        for finding in rankings(f"The fastest {axis}", contests):
+            yield replace(finding, sentences=sentences[:MOST_VARIANTS])
 
 
 def _growth(results: WorkloadResults, axis: str, helds: list[dict[str, Any]]) -> Iterator[Finding]:
@@ -181,8 +171,12 @@ def _growth(results: WorkloadResults, axis: str, helds: list[dict[str, Any]]) ->
 def findings(results: WorkloadResults) -> Iterator[Finding]:
     axis = size_axis(results)
     helds = _held(results, axis)
-    contests = [(Contest.of_backends(results, axis, **held), held) for held in helds]
-    yield from _fastest([(contest, held) for contest, held in contests if contest.has_rivals])
+    contests = {
+        _titled("One warm call", held): contest
+        for held in helds
+        if (contest := Contest.of_backends(results, axis, **held)).has_rivals
+    }
+    yield from rankings("The fastest backend", contests)
     yield from _fastest_variants(results, axis)
     # The largest size of each variant speaks for it.
     largest = {tuple(pair for pair in axes if pair[0] != axis): axes for axes in results.variants}
@@ -207,11 +201,6 @@ def answer(results: WorkloadResults) -> Advice | None:
         contest = Contest(results, rivals, axis)
         if contest.sizes:
             shown = {name: value for name, value in held.items() if len(results.values(name)) > 1}
-            choice, chart = choice_with_chart(
-                contest, _titled("One warm call", shown), context=_context(shown)
-            )
-            payback = Payback.of(contest)
-            charts = [chart, payback.chart() if payback else None]
-            found = Advice.of([choice, payback], [contest], charts)
+            found = fastest(contest, _titled("One warm call", shown), context=_context(shown))
             return replace(found, remarks=_inexactness(contest))
     return None

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ...backends.catalogue import BACKENDS
-from ...errors import Status
+from ...errors import Blame, Status
 from ...model.phases import STEADY, named
 from ...results.result import Catalogue, Result
 from .estimate import Estimate
 
 Axes = tuple[tuple[str, Any], ...]
+# A point of a chart: its `x` and `y`, the `text` that the key gives it, and whether it is `unsure`.
+Mark = dict[str, Any]
 NOT_MEASURED, OUTDATED = "not measured", "outdated"
 
 
@@ -35,10 +37,9 @@ class Chart:
     # "sweep": points on log axes. "ranking": a dot per backend. "parts": stacked bars.
     # "decay" and "totals": lines, on one log axis and on two. "plain": lines on linear axes.
     # "step" and "history": lines over the commits that `labels` names.
-    # `marks` rings some points. Outside a history, their text stands beside them.
     kind: str = "sweep"
     labels: Sequence[str] = ()
-    marks: Sequence[dict[str, Any]] = ()
+    marks: Sequence[Mark] = ()
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,9 @@ class Gap:
     backend: str
     axes: Axes
     phase: str
-    status: str  # a result's, or one of the two below
+    status: str  # a result's, or one of the two above
     reason: str
+    could_have_run: bool = True  # false for a cell or a phase that does not exist
 
     @property
     def leaves_it_open(self) -> bool:
@@ -65,6 +67,16 @@ class Picture:
     draw: Callable[[Path], None]
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """What is fastest at each size, as the texts of a table."""
+
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    notes: list[str]  # one for each mark in it
+
+
 @dataclass
 class Finding:
     title: str
@@ -72,6 +84,7 @@ class Finding:
     charts: list[Chart] = field(default_factory=list)
     phases: Sequence[str] = ()  # those of the table behind it
     picture: Picture | None = None
+    rankings: Sequence[Ranking] = ()
 
 
 def in_usual_order(backends: Iterable[str]) -> list[str]:
@@ -95,6 +108,15 @@ def _outdated(results: Sequence[Result]) -> set[str]:
         return result.method_version != method or (result.subject.axes, result.inputs) not in inputs
 
     return {each.subject.name for each in measured if is_outdated(each)}
+
+
+def _could_have_run(result: Result) -> bool:
+    """Whether it ran, or its worker skipped it for want of something such as memory."""
+    if result.status is not Status.SKIPPED:
+        return True
+    return (
+        result.blame is Blame.ENVIRONMENT and result.has_details and result.backend.device == "cpu"
+    )
 
 
 class WorkloadResults:
@@ -121,7 +143,7 @@ class WorkloadResults:
         executed = [key for key, each in self._working.items() if each.backend.executes]
         self.backends = in_usual_order({backend for _, backend, _ in executed})
         self.variants: list[Axes] = sorted({axes for *_, axes in executed}, key=axes_order)
-        ran = [each for each in self._stored.values() if each.status is not Status.SKIPPED]
+        ran = list(filter(_could_have_run, self._stored.values()))
         self.traits = {each.subject.backend: each.backend for each in (*self.all, *ran)}
         ran = [each for each in ran if each.backend.executes]
         # These also take in what was tried, and gave no figure.
@@ -144,14 +166,17 @@ class WorkloadResults:
             return None
         stored, known = self._stored.get((phase, backend, axes)), named(phase)
         if stored is None and not known.applies(self.traits[backend]):
-            return Gap(backend, axes, phase, Status.SKIPPED, known.obstacle(self.traits[backend]))
+            reason = known.obstacle(self.traits[backend])
+            return Gap(backend, axes, phase, Status.SKIPPED, reason, could_have_run=False)
         if stored is None:
-            reason = "it is not in this profile, or the run's options left it out"
+            reason = "that is outside the profile or the selection"
             return Gap(backend, axes, phase, NOT_MEASURED, reason)
         if stored.subject.name in self.outdated:
             reason = "it was measured by an earlier method or on other inputs. Run again"
             return Gap(backend, axes, phase, OUTDATED, reason)
-        return None if stored.ok else Gap(backend, axes, phase, stored.status, stored.reason)
+        if stored.ok:
+            return None
+        return Gap(backend, axes, phase, stored.status, stored.reason, _could_have_run(stored))
 
     def get(self, phase: str, backend: str, axes: Axes = ()) -> Result | None:
         return self._working.get((phase, backend, axes))
@@ -200,6 +225,6 @@ def axes_order(axes: Axes) -> list[tuple[bool, Any]]:
     return [(isinstance(value, str), value) for _, value in axes]
 
 
-def ranking(title: str, unit: str, estimates: dict[str, Estimate]) -> Chart:
+def dot_chart(title: str, unit: str, estimates: dict[str, Estimate]) -> Chart:
     curves = [Curve(name, name, [e.value], [name], [e[1:3]]) for name, e in estimates.items()]
     return Chart(title, unit, "", curves, "ranking")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from ...backends.catalogue import BACKENDS
 from ...model.units import rounded
 from .estimate import BreakEven, Estimate, Gain, Sweep, growth, local_slopes
 from .model import Axes, WorkloadResults
@@ -57,8 +56,7 @@ def pays(found: BreakEven, unit: str = "call") -> str:
     """Completes "it …", for a cost that is earned back."""
     if found.most == 1:
         return f"pays from the first {unit}"
-    likely = f"pays after about {count(found.calls)} {unit}{'s' if found.calls > 1 else ''}"
-    return f"{likely} ({count(found.most)} at worst)" if found.is_vague else likely
+    return f"pays after about {count(found.calls)} {unit}{'s' if found.calls > 1 else ''}"
 
 
 def count(number: int) -> str:
@@ -72,8 +70,10 @@ def payback(cost: Estimate, steady: Estimate, other_cost: Estimate, other: Estim
         return "gains nothing beyond noise per call"
     if found.gain is Gain.NEVER:
         return f"never pays, as each call is {steady.over(other).as_factor} slower"
-    if found.most == 1 or found.is_vague:
+    if found.most == 1:
         return pays(found)
+    if found.is_vague:
+        return f"{pays(found)} ({count(found.most)} at worst)"
     return f"{pays(found)} ({count(found.fewest)} to {count(found.most)})"
 
 
@@ -87,8 +87,5 @@ def baselines(results: WorkloadResults, backend: str, axes: Axes) -> list[str]:
 
 
 def sentence(text: str, context: str = "") -> str:
-    """A backend's name is never capitalised, so a sentence that starts with one keeps it."""
     text = f"{context}, {text}" if context else text
-    first = text.partition(" ")[0].removesuffix(":")
-    is_name = first in BACKENDS or "-" in first
-    return (text if is_name else text[0].upper() + text[1:]) + "."
+    return f"{text[0].upper()}{text[1:]}."

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from ...analysis.steps import Standing, Step
 from ...analysis.verdict import Why
+from ...project.blocks import cell_name
 from ...project.git import Commit
 from ...project.history import History
 from ..findings.model import Chart, Curve
@@ -19,7 +20,7 @@ POINTS_EACH_SIDE = 12
 class StepCard:
     cell: str
     name: str  # asv's
-    version: str
+    name_on_site: str
     phase: str
     what: str
     anchor: str
@@ -51,15 +52,15 @@ class StepCard:
         before, after = (history.label(history.commits[position]) for position in step.span)
         values = [track.values[position] for position in shown]
         curve = Curve(subject.backend, subject.backend, list(range(len(shown))), values)
-        marks = [
-            {"x": at, "y": values[at], "text": after} for at, p in enumerate(shown) if p == end
-        ]
+        is_confirmed = step.standing is Standing.CONFIRMED
+        about = {"text": f"the step at {after}, {step.standing}", "unsure": not is_confirmed}
+        marks = [{"x": at, "y": values[at], **about} for at, p in enumerate(shown) if p == end]
         hashes = " ".join(history.commits[position].hash for position in step.span)
         identity = repr((machine, subject.name, track.version, hashes))
         return cls(
             cell=subject.cell,
             name=subject.name,
-            version=track.version,
+            name_on_site=cell_name(subject, track.version),
             phase=subject.phase,
             what=subject.phase.replace("_", " ") + (" time" if subject.unit == "seconds" else ""),
             anchor=f"step-{sha256(identity.encode()).hexdigest()[:12]}",
@@ -76,13 +77,5 @@ class StepCard:
             commit=history.commits[end],
             position=end,
             skipped=end - start - 1,
-            chart=Chart(
-                f"The separate runs, with a ring at {after}",
-                "",
-                subject.unit,
-                [curve],
-                "step",
-                labels,
-                marks,
-            ),
+            chart=Chart("The separate runs", "", subject.unit, [curve], "step", labels, marks),
         )

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ...analysis.steps import Standing
 from ...model.phases import BY_NAME, JUDGED, STEADY
 from ...model.redaction import without_credentials
-from ...project.blocks import BLOCK, Block, cell_name
+from ...project.blocks import BLOCK, Block
 from ...project.history import Files, History, SeriesName
 from ...results.commit import CommitResults
 from ...results.result import library_versions, profile_of
@@ -23,7 +23,7 @@ from ..findings.model import Chart, Picture
 from ..tables import notes_of
 from ..terminal import plain
 from .changes import StepCard
-from .tables import Tables
+from .tables import Tables, faults_among
 
 LATELY, FEED_LENGTH = 5, 100
 
@@ -127,7 +127,7 @@ class SeriesPages:
         steps = [
             {name: getattr(step, name) for name in ("phase", "what", "size", "position", "anchor")}
             | {
-                "cell": cell_name(step.cell, step.version),
+                "cell": step.name_on_site,
                 "why": step.why.summary if step.why else "",
             }
             for step in self.confirmed
@@ -167,7 +167,6 @@ class Pages:
             "all_series": all_series,
             "history_title": history_title,
             "notes_of": notes_of,
-            "cell_name": cell_name,
             "phases": list(BY_NAME),
             "judged": [phase.name for phase in JUDGED],
         }
@@ -215,6 +214,9 @@ class Pages:
             "facts": _facts(stored),
             "profile": profile_of(stored.current.values()),
             "sections": shown,
+            "plain_faults": faults_among(
+                r for r in stored.current.values() if not r.subject.backend
+            ),
             "absent": sorted(workloads - {section.results.workload for section, _, _ in shown}),
             "lately": steps[:LATELY],
             "more_lately": len(steps[LATELY:]),

@@ -1,7 +1,7 @@
 """The tables behind the findings, and the reasons for what has no figure."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -35,6 +35,15 @@ class Fault:
     status: str
     reason: str
     results: list[str]  # each is a cell and a phase
+
+
+def faults_among(results: Iterable[Result]) -> list[Fault]:
+    """Return the broken or disturbed results, grouped by their status and reason."""
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in results:
+        if not each.ok and each.status is not Status.SKIPPED:
+            found[each.status, each.reason].append(f"{each.subject.cell} {each.subject.phase}")
+    return [Fault(*ending, names) for ending, names in found.items()]
 
 
 def _text(each: Result | None) -> str:
@@ -77,7 +86,7 @@ class Tables:
             return None
         table = Table(list(dict(cells[0][0].axes)), phases)
         for subject, own in cells:
-            name = cell_name(subject.cell, next(iter(own.values())).version)
+            name = cell_name(subject, next(iter(own.values())).version)
             labels = [*(value for _, value in subject.axes), subject.backend]
             entries = [self._entry(table, subject, phase, own.get(phase)) for phase in phases]
             table.rows.append((name, labels, entries))
@@ -101,12 +110,7 @@ class Tables:
         return self.of([name for name in (*BY_NAME, *own) if name not in self._shown])
 
     def faults(self) -> list[Fault]:
-        """The broken or disturbed results that share each status and reason."""
-        found: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for each in self._results.all:
-            if not each.ok and each.status is not Status.SKIPPED:
-                found[each.status, each.reason].append(f"{each.subject.cell} {each.subject.phase}")
-        return [Fault(*ending, results) for ending, results in found.items()]
+        return faults_among(self._results.all)
 
     def unmeasured(self, catalogue: Catalogue) -> str:
         """The declared cells without any result, on the backends that could have had one."""

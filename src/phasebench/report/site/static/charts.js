@@ -52,6 +52,14 @@ function look({ backend }) {
   return backend ? [OTHERS[hash % OTHERS.length], "circle", "●"] : [colour("faint"), "circle", ""];
 }
 
+// What hovering over a point says.
+function inWords(chart, x, y) {
+  if (y === null) return "";
+  if (chart.kind === "ranking") return quantity(x, chart.x_title);
+  const place = chart.labels[x] ?? `${chart.x_title} = ${x.toLocaleString("en")}`;
+  return `${place}: ${quantity(y, chart.y_title)}`;
+}
+
 function trace(chart, curve, index) {
   const [color, symbol] = look(curve);
   const common = { name: asText(curve.name), x: curve.x.map(asText), y: curve.y.map(asText) };
@@ -69,10 +77,10 @@ function trace(chart, curve, index) {
     width: 2,
   };
   const points = ["sweep", "ranking", "step", "history"].includes(chart.kind);
-  const text = chart.labels.length ? curve.x.map((at) => asText(chart.labels[at])) : undefined;
   return {
     ...common,
-    ...(text && { text, hoverinfo: "text+y+name" }),
+    text: curve.x.map((x, at) => asText(inWords(chart, x, curve.y[at]))),
+    hoverinfo: "text+name",
     mode: points ? "lines+markers" : "lines",
     line: { color, dash: DASHES[curve.variant % DASHES.length][0], width: points || chart.kind === "totals" ? 2 : 1.3 },
     marker: { color, symbol, size: { ranking: 12 }[chart.kind] ?? (curve.x.length > 40 ? 3 : 8) },
@@ -114,25 +122,12 @@ function commitAxis(chart, width) {
   return { ...ticks, range, type: "linear", showgrid: false, zeroline: false, automargin: true, fixedrange: true };
 }
 
-// Beside each ring, on the side where the plot has room. Those at one point share a label.
-function markLabels(chart, layout) {
-  if (chart.labels.length) return [];
-  const place = (axis, value) => (axis.type === "log" ? Math.log10(value) : asText(value));
-  const xs = chart.curves.flatMap((curve) => curve.x).map((x) => place(layout.xaxis, x));
-  const middle = (Math.min(...xs) + Math.max(...xs)) / 2;
-  return [...Map.groupBy(chart.marks, ({ x, y }) => `${x} ${y}`).values()].map((marks) => {
-    const [x, y] = [place(layout.xaxis, marks[0].x), place(layout.yaxis, marks[0].y)];
-    const isLeft = x > middle;
-    const text = asText([...new Set(marks.map((mark) => mark.text))].join(", "));
-    const beside = { xanchor: isLeft ? "right" : "left", xshift: isLeft ? -11 : 11, yshift: 11 };
-    return { x, y, text, ...beside, showarrow: false, bgcolor: colour("paper"), opacity: 0.9 };
-  });
-}
-
-function rings({ marks }) {
-  const marker = { symbol: "circle-open", size: 18, color: colour("ink"), line: { width: 2 } };
-  const [x, y, text, customdata] = ["x", "y", "text", "href"].map((name) => marks.map((mark) => mark[name]));
-  return { x, y: y.map(asText), text: text.map(asText), customdata, marker, mode: "markers", hoverinfo: "text", cliponaxis: false };
+// Only what is certain gets a ring.
+function marked({ marks }) {
+  const symbol = marks.map((mark) => (mark.unsure ? "square-open" : "circle-open"));
+  const marker = { symbol, size: 18, color: colour("ink"), line: { width: 2 } };
+  const [x, y, text] = ["x", "y", "text"].map((name) => marks.map((mark) => asText(mark[name])));
+  return { x, y, text, marker, mode: "markers", hoverinfo: "text", cliponaxis: false };
 }
 
 function axis(chart, letter, title) {
@@ -177,11 +172,18 @@ function legend(chart) {
     const line = { x1: 0, x2: 32, y1: 8, y2: 8, "stroke-dasharray": DASHES[curve.variant % DASHES.length][1] };
     const stroke = { stroke: bar ? PARTS[index] : color, "stroke-width": bar ? 12 : 2 };
     const mark = { x: 16, y: 12, fill: color, "font-size": 11, "text-anchor": "middle" };
-    const key = [element("line", { ...line, ...stroke }), element("text", mark, shape)];
+    const sample = [element("line", { ...line, ...stroke }), element("text", mark, shape)];
     const item = list.appendChild(document.createElement("li"));
-    item.append(element("svg", { width: 32, height: 16, "aria-hidden": true }, ...key), curve.name);
+    item.append(element("svg", { width: 32, height: 16, "aria-hidden": true }, ...sample), curve.name);
   });
   return list;
+}
+
+// Below the plot, where no label can cover a curve.
+function key(chart) {
+  const lines = chart.marks.map((mark) => `${mark.unsure ? "□" : "◯"} ${mark.text}`);
+  if (chart.curves.some((curve) => curve.ranges.length)) lines.push("A bar shows the range of its figure.");
+  return make("ul", { className: "key" }, ...[...new Set(lines)].map((line) => make("li", {}, line)));
 }
 
 function draw(figure) {
@@ -200,11 +202,11 @@ function draw(figure) {
     xaxis: chart.labels.length ? commitAxis(chart, plot.clientWidth) : axis(chart, "x", chart.x_title),
     yaxis: axis(chart, "y", chart.y_title),
   };
-  layout.annotations = markLabels(chart, layout);
-  figure.querySelector(".legend")?.remove();
+  figure.querySelectorAll(".legend, .key").forEach((each) => each.remove());
   if (!["ranking", "step"].includes(chart.kind)) figure.append(legend(chart));
+  figure.append(key(chart));
   const traces = chart.curves.map((curve, index) => trace(chart, curve, index));
-  if (chart.marks.length) traces.push(rings(chart));
+  if (chart.marks.length) traces.push(marked(chart));
   Plotly.react(plot, traces, layout, { displayModeBar: false, responsive: true });
   plot.removeAllListeners("plotly_click");
   plot.on("plotly_click", ({ points: [{ x, y }] }) => {

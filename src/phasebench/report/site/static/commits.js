@@ -21,21 +21,26 @@ function ratio(series, sides, cell, phase) {
   if (before.line !== after.line) {
     return make("td", {}, withReason("–", "The two differ in their inputs, their version or the method."), ...link);
   }
-  const digits = { minimumSignificantDigits: 2, maximumSignificantDigits: 2 };
-  return make("td", {}, `${(after.value / before.value).toLocaleString("en", digits)}×`, ...link);
+  const factor = after.value / before.value;
+  const digits = factor > 1 && factor < 2 ? 3 : 2;
+  const written = factor.toLocaleString("en", { minimumSignificantDigits: digits, maximumSignificantDigits: digits });
+  return make("td", {}, `${written}×`, ...link);
 }
 
 function table(series, sides, cells, phases) {
   const headings = ["cell", "phase", ...sides.map((side) => side.commit.label), "unpaired ratio"];
   const head = headings.slice(0, sides.length > 1 ? 5 : 3).map((text) => make("th", { scope: "col" }, text));
+  const commit = sides.at(-1).commit.hash;
   const rows = cells.flatMap((cell) =>
     phases
       .filter((phase) => sides.some((side) => entry(side, cell, phase)))
       .map((phase, index) => {
-        const href = `history.html?${new URLSearchParams({ series: form.series.value, cell })}`;
+        const href = `history.html?${new URLSearchParams({ series: form.series.value, cell, commit })}`;
         const name = index ? "" : make("a", { href }, cell.replace(/^[^(]*\((.*)\)/, "$1"));
         const figures = sides.map((side) => figure(entry(side, cell, phase)));
         if (sides.length > 1) figures.push(ratio(series, sides, cell, phase));
+        // A phone has no room for columns, so there each figure is named beside it.
+        figures.forEach((each, column) => (each.dataset.label = headings[2 + column]));
         return make("tr", {}, make("th", {}, name), make("th", {}, spaced(phase)), ...figures);
       }),
   );

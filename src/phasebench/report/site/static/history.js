@@ -90,16 +90,16 @@ const choose = follow(async (series, chosen) => {
     const entries = new Map((only ? [only] : measured).map((phase) => [phase, entriesOf(phase)]));
     const steps = series.steps.filter((step) => step.cell === cell && entries.has(step.phase));
     const points = steps.map(({ phase, position, what, size, anchor }) => {
-      return { phase, position, text: `${what} is ${size}`, href: `changes.html#${anchor}` };
+      return { phase, position, text: `a confirmed step: ${what} is ${size}`, href: `changes.html#${anchor}` };
     });
-    if (focus && only && !points.some((point) => point.position === focus.position)) {
-      points.push({ phase: only, position: focus.position, text: focus.label });
+    for (const phase of focus ? entries.keys() : []) {
+      if (points.some((point) => point.phase === phase && point.position === focus.position)) continue;
+      points.push({ phase, position: focus.position, text: `the commit ${focus.label}`, unsure: true });
     }
     const curves = [...entries].map(([phase, own]) => curve(own, phase)).filter((each) => each.unit !== undefined);
     for (const [unit, own] of Map.groupBy(curves, (each) => each.unit)) {
       const title = Object.hasOwn(TITLES, unit) ? TITLES[unit] : own.map((each) => each.name).join(", ");
-      const ringed = focus && only ? `${title}, with a ring at ${focus.label}` : title;
-      draw(drawn.appendChild(figureOf(ringed, unit, own, commits, points)));
+      draw(drawn.appendChild(figureOf(title, unit, own, commits, points)));
     }
     if (curves.some((each) => each.breaks)) {
       const text = "A new line starts where the inputs, the version or the measuring method changed.";

@@ -51,18 +51,9 @@ function entryAt(block, position, cell, phase) {
 }
 
 function commitLink(series, commit) {
-  const label = make("code", {}, commit.label);
+  const label = make("code", { className: "hash" }, commit.label);
   return series.url ? make("a", { href: series.url + commit.hash }, label) : label;
 }
-
-function quantity(value, unit) {
-  if (unit === "error") return value.toExponential(1);
-  if (unit === "bytes" || unit === "seconds") return scaled(value, unit === "bytes" ? BYTE_UNITS : TIME_UNITS);
-  return `${value.toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit === "unit" ? "" : unit}`.trim();
-}
-
-// Changes to one field that follow this fast, as typed letters do, are one step for Back.
-const TYPING_MILLISECONDS = 1000;
 
 // `prepare` loads what it needs, and returns what shows it. Only the latest choice is ever shown,
 // and nothing stays on the page under a choice that it does not belong to.
@@ -72,7 +63,8 @@ function follow(prepare) {
   // A choice made while this script was loading wins over the address.
   if (form.series.selectedIndex > 0) chosen.series = form.series.value;
   let latest = 0;
-  let last = {};
+  // Changes that are typed into one field, one after another, are one step for Back.
+  let typing = {};
   const address = () => `?${new URLSearchParams(Object.entries(chosen).filter(([, value]) => value))}`;
   async function update() {
     const turn = ++latest;
@@ -82,6 +74,7 @@ function follow(prepare) {
     const replaced = chosen.series && !known ? "That series is not on this site, so another is shown. " : "";
     chosen.series = known ? chosen.series : form.series.options[0].value;
     if (form.series.value !== chosen.series) form.series.value = chosen.series;
+    linkHeaderTo(chosen.series);
     try {
       const show = await prepare(await load(`series/${chosen.series}/index.js`), { ...chosen });
       if (turn !== latest) return;
@@ -94,16 +87,16 @@ function follow(prepare) {
     }
   }
   function choose(name, value) {
-    const isTyping = last.name === name && Date.now() - last.time < TYPING_MILLISECONDS && last.typed;
     chosen[name] = value;
-    last = { name, time: Date.now(), typed: last.key === name };
-    history[isTyping ? "replaceState" : "pushState"](null, "", address());
+    history[typing.name === name && typing.hasStep ? "replaceState" : "pushState"](null, "", address());
+    typing = typing.name === name ? { name, hasStep: true } : {};
     update();
   }
-  form.addEventListener("keypress", ({ target }) => (last.key = target.name));
+  form.addEventListener("keydown", ({ target: { name } }) => (typing = typing.name === name ? typing : { name }));
+  form.addEventListener("pointerdown", () => (typing = {}));
   form.addEventListener("input", ({ target }) => choose(target.name, target.value));
   form.addEventListener("submit", (event) => event.preventDefault());
-  addEventListener("popstate", () => ((chosen = inAddress()), (last = {}), update()));
+  addEventListener("popstate", () => ((chosen = inAddress()), (typing = {}), update()));
   update();
   return choose;
 }

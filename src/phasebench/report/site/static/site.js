@@ -10,6 +10,21 @@ function scaled(value, units) {
   return `${(value / scale).toLocaleString("en", { maximumSignificantDigits: 3 })} ${name}`;
 }
 
+function quantity(value, unit) {
+  if (unit === "error") return value.toExponential(1);
+  if (unit === "bytes" || unit === "seconds") return scaled(value, unit === "bytes" ? BYTE_UNITS : TIME_UNITS);
+  return `${value.toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit === "unit" ? "" : unit}`.trim();
+}
+
+// For the pages at the root, where the series is one of the choices.
+function linkHeaderTo(series) {
+  for (const link of document.querySelectorAll("header nav a")) {
+    const page = link.textContent.toLowerCase();
+    if (page === "answers") link.href = series ? `series/${encodeURIComponent(series)}/index.html` : "index.html";
+    else link.href = `${page}.html${series ? `?${new URLSearchParams({ series })}` : ""}`;
+  }
+}
+
 for (const picker of document.querySelectorAll("select[data-navigate]")) {
   const current = picker.querySelector("[selected]").value;
   const go = () => picker.value !== current && location.assign(picker.value);
@@ -60,6 +75,7 @@ if (filters) {
     }
     const shown = changes.filter((change) => !change.hidden).length;
     document.getElementById("count").textContent = `Showing ${shown} of ${changes.length} steps.`;
+    linkHeaderTo(chosen.series || document.getElementById(location.hash.slice(1))?.dataset.series);
   };
   const update = () => {
     const state = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
@@ -72,4 +88,6 @@ if (filters) {
   filters.addEventListener("input", update);
   filters.addEventListener("submit", (event) => event.preventDefault());
   update();
+} else if (location.pathname.endsWith("changes.html")) {
+  linkHeaderTo(new URLSearchParams(location.search).get("series"));
 }
