@@ -47,13 +47,15 @@ def own_cores(request):
 @pytest.fixture(autouse=True)
 def fast_tier_starts_no_worker(request, monkeypatch):
     if request.node.get_closest_marker("fast"):
+        # Scripted counters show no neighbour, so here the guard is on, as it is for users.
+        monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
         monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("a worker was started"))
 
 
 @pytest.fixture
 def default_mode(monkeypatch):
     """The disturbance guard is on, as it is for users."""
-    monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED")
+    monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED", raising=False)
 
 
 @pytest.fixture(scope="session")

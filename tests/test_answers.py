@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support import make_cell
 
-from calibration.generated import generate, make_repository
+from generated import generate, make_repository
 from phasebench.errors import CellError, Lacking, Status
 from phasebench.model import phases
 from phasebench.report.findings import print_answers, sections

@@ -189,7 +189,7 @@ def test_an_opt_in_backend_appears_only_where_it_is_asked_for(monkeypatch):
 
 def test_the_plug_in_of_the_guide_measures_from_a_separate_package(tmp_path):
     pyproject, module = re.findall(
-        r"```\w+\n(.*?)```", (ROOT / "docs/plug-ins.md").read_text(), re.S
+        r"```(?:toml|python)\n(.*?)```", (ROOT / "docs/backends.md").read_text(), re.S
     )
     repository(tmp_path / "plug", {"pyproject.toml": pyproject, "phasebench_numba.py": module})
     site = tmp_path / "site"

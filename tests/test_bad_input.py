@@ -82,7 +82,7 @@ def test_pins_read_the_same_however_they_are_saved(encoding):
 
 
 def test_pins_in_utf_16_are_refused_by_name():
-    with pytest.raises(UserError, match="pins is not UTF-8 text"):
+    with pytest.raises(UserError, match=r"pins, line 1: .* save the file as UTF-8"):
         pins.parse("jax==1".encode("utf-16"), "pins")
 
 

@@ -52,7 +52,7 @@ def test_a_decorator_from_a_shared_module_is_followed(tmp_path):
     [
         (b"import phasebench\n\ndef (\n", "mine.py, line 3: SyntaxError"),
         ("import phasebench\nname = 'café'\n".encode("cp1252"), "mine.py, line 2: SyntaxError"),
-        ("import phasebench\n".encode("utf-16"), "mine.py is not UTF-8 text"),
+        ("import phasebench\n".encode("utf-16"), "mine.py, line 1: SyntaxError"),
     ],
 )
 def test_a_file_of_ours_that_cannot_be_read_is_named(tmp_path, content, cause):

@@ -67,7 +67,7 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
         done = checkout.phasebench("run", *CELL, "--no-site")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 result(s), marked !, are disturbed" in done.stderr
-    assert " !" in done.stdout and "a call" not in done.stdout
+    assert " !" in done.stdout and "is not known" in done.stdout
     row, first_try = exported(checkout)
     assert "Going back to 1 cell(s)" in done.stderr and first_try["superseded"]
     assert (row["status"], row["value"] > 0) == ("disturbed", True)

@@ -5,13 +5,15 @@ import os
 import re
 import shlex
 import sys
+from dataclasses import fields
 from itertools import takewhile
 from pathlib import Path
 
 import pytest
 from support import ROOT, repository, run
 
-from phasebench import cli
+from phasebench import UserError, cli
+from phasebench.session.options import CompareOptions, InitOptions, RunOptions
 
 
 def blocks(page, language):
@@ -23,29 +25,30 @@ def commands(page, word):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith(word)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/functions.md"])
-def test_the_python_examples_run(tmp_path, page):
-    (tmp_path / "test_example.py").write_text("\n".join(blocks(page, "python")))
+def test_the_examples_for_functions_and_blocks_run(tmp_path):
+    (tmp_path / "test_example.py").write_text("\n".join(blocks("docs/functions.md", "python")))
     done = run(sys.executable, "-m", "pytest", "-s", cwd=tmp_path)
-    # The README's example has no test in it, and runs as it is imported.
-    assert done.returncode == (5 if page == "README.md" else 0), done.stdout
+    assert done.returncode == 0, done.stdout
     assert "of compiling" in done.stdout and "against the fastest" in done.stdout
+    assert "eager operation" in done.stdout + done.stderr
 
 
 def test_variants_are_ranked_and_must_agree(tmp_path):
-    (workload,) = blocks("docs/variants.md", "python")
+    workload = blocks("docs/own-workloads.md", "python")[-1]
     project = repository(tmp_path, {"requirements.txt": "jax\n"})
     assert project.phasebench("init").returncode == 0
     (tmp_path / "benchmarks/rows.py").write_text(workload)
-    (command,) = commands("docs/variants.md", "phasebench")
+    command = commands("docs/own-workloads.md", "phasebench")[-1]
     done = project.phasebench(*command)
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads((tmp_path / "rows.json").read_text())
     assert {row["params"]["style"] for row in report["results"]} == {"scan", "vmap"}
-    ranked = [text for text in report["findings"]["rows.Rows"] if text.startswith("On jax-jit")]
-    advice, lead = ranked
-    assert advice.startswith("On jax-jit, use ") and "scan" in lead and "vmap" in lead
-    assert all(text in done.stdout for text in ranked)
+    answer = report["answers"]["rows.Rows"]
+    assert [row["size"] for row in answer["table"]] == [4, 4000]
+    for row in answer["table"]:
+        named = {row["fastest"], row["next"], *row["ties"]} - {""}
+        assert named == {"jax-jit (scan)", "jax-jit (vmap)"}
+    assert answer["advice"][0]["sentence"] in done.stdout
 
     project.edit("benchmarks/rows.py", "jax.vmap(one_row)", "lambda x: 2 * jax.vmap(one_row)(x)")
     twice = ("run", "--here", "-b", r"Rows.time_steady.*, 4, ")
@@ -80,11 +83,11 @@ def test_the_examples_of_explain(checkout):
 
 
 def test_a_family_is_added_as_the_development_page_shows(checkout):
-    workload, declared = blocks("docs/development.md", "python")
+    workload, declared = blocks("docs/architecture.md", "python")
     (checkout.path / "src/phasebench_suite/sorting.py").write_text(workload)
     (checkout.path / "benchmarks/sorting.py").write_text(declared)
     done = checkout.phasebench("run", "--here", "-b", "Sort.time_steady")
-    assert done.returncode == 0 and "\nSorting a vector\nUse " in done.stdout, (
+    assert done.returncode == 0 and "\nSorting a vector\nAt length = 10,000, the fastest" in done.stdout, (
         done.stdout + done.stderr
     )
 
@@ -103,9 +106,34 @@ def test_a_newcomer_follows_the_tutorial(tmp_path):
     assert "Your code now traces a sort (model.py:6)" in done.stdout
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
-)
-def test_every_command_in_the_docs_has_only_options_that_exist(page):
-    for words in commands(page, "phasebench "):
-        assert cli._parse(list(takewhile(lambda word: word not in (">", "..."), words))).main
+def parsed(line):
+    return cli.parse(shlex.split(line))
+
+
+@pytest.mark.fast
+def test_every_command_in_the_docs_has_only_options_that_exist():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    found = [words for page in pages for words in commands(page, "phasebench ")]
+    assert len(found) > 25
+    for words in found:
+        command = cli.parse(list(takewhile(lambda word: word not in (">", "..."), words)))
+        assert command.func.__module__ == f"phasebench.cli.{words[0]}"
+
+
+@pytest.mark.fast
+def test_the_manual_names_every_option():
+    manual = (ROOT / "docs/commands.md").read_text()
+    names = {each.name for kind in (RunOptions, CompareOptions, InitOptions) for each in fields(kind)}
+    names -= {"project", "range", "base", "head", "bench", "k", "with_packages"}
+    assert [name for name in names if f"`--{name.replace('_', '-')}" not in manual] == []
+
+
+@pytest.mark.fast
+def test_repeated_options_all_count_and_a_scripts_own_are_left_alone():
+    (options,) = parsed("compare a -b [x] b -b y --limit steady=5 --limit=compile=60").args
+    assert (options.base, options.head, options.bench) == ("a", "b", ["[x]", "y"])
+    assert options.limit == ["steady=5", "compile=60"]
+    (options,) = parsed("explain a.py -- -h --json x").args
+    assert options.passed_on == ["-h", "--json", "x"]
+    with pytest.raises(UserError, match="Unknown option: --thread"):
+        parsed("run --thread 1")

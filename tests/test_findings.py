@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import make_cell
 
-from calibration.generated import generate, make_repository
+from generated import generate, make_repository
 from phasebench.errors import Status
 from phasebench.model import phases
 from phasebench.model.units import interval, times

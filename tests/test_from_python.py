@@ -101,7 +101,7 @@ def test_one_process_uses_two_projects_in_turn_and_is_left_as_it_was(tmp_path, d
         (lambda: phasebench.run(project=ROOT, threads=0), "Cannot use 0 threads"),
         (lambda: phasebench.run(project=ROOT, budget=-1), "not a usable budget"),
         (lambda: phasebench.compare("HEAD", project=ROOT), "Give either HEAD"),
-        (lambda: phasebench.compare("a", "b", project=ROOT, threshold=5), "by phase"),
+        (lambda: phasebench.compare("a", "b", project=ROOT, threshold=5), "not a text or a list"),
         (
             lambda: phasebench.compare("a", "b", project=ROOT, threshold={"x": 5}),
             "Choose from: setup",

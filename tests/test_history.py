@@ -8,11 +8,19 @@ import time
 import zipfile
 
 import psutil
-from support import RECURRENCE, SLOWER, exported
-
-from calibration.durability import saved
+from support import RECURRENCE, SLOWER, exported, phasebench
 
 NUMPY = ("-b", "Recurrence.time_steady..numpy., 20000, .fori", "--no-site")
+
+
+def saved(root):
+    done = phasebench("export", "--format=json", cwd=root)
+    assert (done.returncode, done.stderr) == (0, "")
+    return {
+        (row["commit"], row["benchmark"], row["backend"], str(row["params"])): row["value"]
+        for row in json.loads(done.stdout)
+        if row["status"] == "ok" and not row["superseded"]
+    }
 
 
 def test_a_killed_run_keeps_its_cells_leaves_no_process_and_resumes(checkout):

@@ -49,7 +49,7 @@ def test_a_new_user_follows_the_guide(tmp_path):
     project.commit("Add benchmarks")
     done = project.phasebench("run", "-b", "Training.*32")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "against jax-eager, compiling jax-jit" in done.stdout
+    assert "on jax-jit" in done.stdout and "against jax-eager." in done.stdout
     others = [(r["backend"], r["phase"], r["status"]) for r in exported(project) if not r["value"]]
     assert others == [("jax-eager", "program_memory", "skipped")]
     assert {row["status"] for row in exported(project) if row["value"]} == {"ok"}

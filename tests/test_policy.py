@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import START_SECONDS, Script, ScriptedProcess, Stage, scripted_cell, scripted_target
 
-from calibration.simulation import false_alarms
 from phasebench.analysis.bisection import Ending
 from phasebench.analysis.questions import SIDES, Bounds, Criteria
 from phasebench.analysis.statistics import LOOKS
@@ -396,16 +395,14 @@ def test_the_one_remedy_of_an_open_verdict_is_enough(noise, flag):
     assert longer.verdict is Verdict.PASS
 
 
-def test_pairs_that_other_work_disturbed_earn_no_pass(default_mode):
+def test_pairs_that_other_work_disturbed_earn_no_pass():
     _, comparison = compare({"a": (Script(lost=0.6),) * 2}, [STEADY], budget=20)
     assert comparison.verdict is Verdict.INCONCLUSIVE
     assert remedy(comparison).startswith("Other work kept the machine busy")
 
 
 @pytest.mark.parametrize(("lost", "doubt"), [(0, ""), (0.6, "other work kept the machine busy")])
-def test_plain_asv_is_told_of_a_cell_whose_pairs_were_disturbed(
-    lost, doubt, default_mode, monkeypatch, tmp_path
-):
+def test_plain_asv_is_told_of_a_cell_whose_pairs_were_disturbed(lost, doubt, monkeypatch, tmp_path):
     (answers := tmp_path / "answers").touch()
     for name, value in {
         protocol.FACTOR: 1.1,
@@ -484,7 +481,7 @@ CHANGED = Script(result_change="off by 1")
         ([Script(lost=0.6)] * 3, Ending.UNSURE, [], []),
     ],
 )
-def test_bisection_claims_no_more_than_it_has_seen(levels, ending, suspects, skipped, default_mode):
+def test_bisection_claims_no_more_than_it_has_seen(levels, ending, suspects, skipped):
     found, _ = bisect(levels)
     assert (found.ending, found.suspects, sorted(found.skipped)) == (ending, suspects, skipped)
 

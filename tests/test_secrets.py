@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import repository, workload_project
 
-from calibration.generated import SERIES, generate, make_repository
+from generated import SERIES, generate, make_repository
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
 from phasebench.cli.site import QuietHandler
 from phasebench.model.redaction import Redactor

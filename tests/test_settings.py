@@ -14,6 +14,7 @@ from phasebench.engine.isolation import compiler_flags, worker_environment
 from phasebench.errors import Lacking, UserError
 from phasebench.model.settings import Settings
 from phasebench.project.settings import ProjectSettings
+from phasebench.session.criteria import bounds_of
 from phasebench.session.options import CompareOptions
 
 
@@ -59,10 +60,13 @@ def test_a_flag_wins_over_a_variable_and_that_over_the_file(tmp_path, monkeypatc
         f'deadline = 7\nthreshold = {{ steady = 5, "{one.label}" = {{ steady = 9 }} }}'
     )
     options = CompareOptions(project=tmp_path)
-    assert [options.bounds(settings, c).thresholds["steady"] for c in (one, other)] == [0.09, 0.05]
-    options = CompareOptions(project=tmp_path, threshold={"steady": 1})
-    assert options.bounds(settings, one).thresholds["steady"] == 0.01
-    assert options.bounds(parsed("limit = { steady = 4 }")).limits["steady"] == 0.04
+    assert [bounds_of(options, settings, c).thresholds["steady"] for c in (one, other)] == [
+        0.09,
+        0.05,
+    ]
+    options = CompareOptions(project=tmp_path, threshold=["steady=1"])
+    assert bounds_of(options, settings, one).thresholds["steady"] == 0.01
+    assert bounds_of(options, parsed("limit = { steady = 4 }")).limits["steady"] == 0.04
     assert Settings.read(of_project=vars(settings)).deadline == 7
     monkeypatch.setenv("PHASEBENCH_DEADLINE", "8")
     assert Settings.read(of_project=vars(settings)).deadline == 8

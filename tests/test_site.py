@@ -1,6 +1,7 @@
 """The site in a real browser, built by the real command from generated results."""
 
 import csv
+import gzip
 import io
 import os
 import re
@@ -22,8 +23,7 @@ from browser import chromium, see_every_chart, served, watched_page
 from playwright.sync_api import expect
 from support import ROOT, Checkout, exported, make_cell, phasebench, run, workload_project
 
-from calibration.generated import SERIES, generate, make_repository
-from calibration.site_cost import front_page_bytes
+from generated import SERIES, generate, make_repository
 from phasebench.analysis.verdict import Why
 from phasebench.errors import Status
 from phasebench.model import phases
@@ -151,7 +151,8 @@ def test_every_link_of_two_series_with_plain_benchmarks_leads_to_what_it_names(p
     html = project.path / ".asv/html"
     # No page belongs to a commit.
     assert len(list(html.rglob("*.html"))) == 4 + 2 * 2
-    assert front_page_bytes(html) < 1_600_000
+    loaded = {"index.html", *re.findall(r'"(static/[^"]+)"', (html / "index.html").read_text())}
+    assert sum(len(gzip.compress((html / name).read_bytes(), 6)) for name in loaded) < 1_600_000
     pending, seen = [site, f"{site}commits.html?filter=old"], {}
     while pending:
         address = urlsplit(link := pending.pop())
@@ -504,7 +505,7 @@ def test_no_results_give_a_page_and_serve_listens_on_loopback(page, tmp_path):
 def test_no_written_file_depends_on_the_hash_seed(tmp_path):
     script = """
 import pathlib, sys
-from calibration.generated import generate
+from generated import generate
 from phasebench.project.layout import Project
 from phasebench.report.site.build import write_pages
 from phasebench.results.result import Result, Subject
@@ -517,7 +518,7 @@ write_pages(Project.find(folder), folder / "pages", Reporter())
     for seed in "123":
         folder = shutil.copytree(tmp_path / "p", tmp_path / seed / "p")
         frozen = f"import time; time.time_ns = lambda: 10**18\n{script}"
-        done = run(sys.executable, "-c", frozen, folder, *commits, cwd=ROOT, PYTHONHASHSEED=seed)
+        done = run(sys.executable, "-c", frozen, folder, *commits, cwd=ROOT / "tests", PYTHONHASHSEED=seed)
         assert done.returncode == 0, done.stderr
         for part in ("pages", ".asv/results"):
             assert subprocess.call(["diff", "-rq", tmp_path / "1/p" / part, folder / part]) == 0

@@ -111,17 +111,6 @@ def test_the_workflows_python_is_one_that_the_project_allows(tmp_path, pyproject
     assert project_python([tmp_path], "3.12") == version
 
 
-def test_earlier_workflows_are_kept_and_told_how_to_upgrade(tmp_path):
-    old = "SOURCE: ${{ vars.PHASEBENCH_SOURCE }}"
-    names = "phasebench-benchmark.yml", COMMENT
-    project = repository(tmp_path, {f".github/workflows/{name}": old for name in names})
-    assert "Delete phasebench-benchmark.yml" in project.phasebench("init").stderr
-    assert written(project).keys() == {*names, CHECK, CACHE, f"{COMMENT}.new"}
-    assert written(project)[COMMENT] == old
-    done = run(sys.executable, "-m", "phasebench.ci", "paired", cwd=tmp_path)
-    assert (done.returncode, "phasebench init --source" in done.stderr) == (2, True)
-
-
 def test_shards_in_a_merge_queue_make_one_verdict_on_all_its_commits(tmp_path):
     program = (
         "\n        import state\n        assert state.WORKS or self.n == 1\n        return np.sum"

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .analysis.verdict import Comparison
 from .errors import UserError
@@ -15,11 +16,12 @@ from .report.reporter import TerminalReporter
 from .results.rows import row_with_samples
 from .session import compare as comparing
 from .session import run as running
-from .session.options import CompareOptions, RunOptions
+from .session.options import CompareOptions, Options, RunOptions
 from .session.reporter import Reporter
 from .session.stored import find_results, project_rows, store_rows
 
 Texts = str | Sequence[str]
+Kind = TypeVar("Kind", bound=Options)
 
 
 class WarningReporter(Reporter):
@@ -34,27 +36,15 @@ def _reporter(progress: bool) -> Reporter:
     return TerminalReporter() if progress else WarningReporter()
 
 
-def _listed(texts: Texts | None) -> list[str]:
-    if texts is None or isinstance(texts, str):
-        return [] if texts is None else [texts]
+def _listed(texts: Texts) -> list[str]:
+    if isinstance(texts, str):
+        return [texts]
     listed = list(texts) if isinstance(texts, Iterable) else [texts]
     if not all(isinstance(each, str) for each in listed):
         raise UserError(
             f"{texts!r} is not a text or a list of texts. Give it as the command would."
         )
     return listed
-
-
-def _shard(shard: str | tuple[int, int] | None) -> str | None:
-    if isinstance(shard, tuple | list):
-        return "/".join(map(str, shard))
-    return None if shard is None else str(shard)
-
-
-def _assignments(variables: Mapping[str, str] | Texts | None) -> list[str]:
-    if isinstance(variables, Mapping):
-        return [f"{name}={value}" for name, value in variables.items()]
-    return _listed(variables or ())
 
 
 def _folder(name: str | Path) -> Path:
@@ -64,28 +54,28 @@ def _folder(name: str | Path) -> Path:
     return folder
 
 
+def _as_its_flag_gives_it(name: str, given: Any, default: object) -> Any:
+    if name == "shard":
+        return "/".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+    if default == () and isinstance(given, Mapping):
+        return [f"{key}={value}" for key, value in given.items()]
+    if default == ():
+        return _listed(given)
+    return str(given) if isinstance(given, Path) else given
+
+
+def _options(kind: type[Kind], project: str | Path, keywords: Mapping[str, Any]) -> Kind:
+    defaults = {each.name: each.default for each in fields(kind)}
+    given = {
+        name: _as_its_flag_gives_it(name, value, defaults.get(name))
+        for name, value in keywords.items()
+        if value is not None
+    }
+    return kind(project=_folder(project), **given)
+
+
 def run(
-    range: str | None = None,
-    *,
-    project: str | Path = ".",
-    here: bool = False,
-    bench: Texts = (),
-    backend: Texts = (),
-    pytest: str | Path | None = None,
-    k: str | None = None,
-    config: str | Path | None = None,
-    profile: str | None = None,
-    deadline: float | None = None,
-    threads: int | None = None,
-    python: str | Path | None = None,
-    budget: float | None = None,
-    keep_disturbed: bool = False,
-    again: bool = False,
-    shard: str | tuple[int, int] | None = None,
-    pair_parents: bool = False,
-    no_confirm: bool = False,
-    no_site: bool = False,
-    progress: bool = False,
+    range: str | None = None, *, project: str | Path = ".", progress: bool = False, **keywords: Any
 ) -> Measurements:
     """Measure a commit (HEAD by default) or a range of them, as `phasebench run` does.
 
@@ -99,29 +89,10 @@ def run(
     A cell that fails is a row with its `status` and `reason`. `UserError` is raised where the
     command would stop with a message, and if a commit could not be installed.
     """
-    options = RunOptions(
-        range=range,
-        project=_folder(project),
-        here=here,
-        bench=_listed(bench),
-        backend=_listed(backend),
-        pytest=str(pytest) if pytest else None,
-        k=k,
-        config=str(config) if config else None,
-        profile=profile,
-        deadline=deadline,
-        threads=threads,
-        python=str(python) if python else None,
-        budget=budget,
-        keep_disturbed=keep_disturbed,
-        again=again,
-        shard=_shard(shard),
-        pair_parents=pair_parents,
-        no_confirm=no_confirm,
-    )
+    options = _options(RunOptions, project, {"range": range, **keywords})
     reporter = _reporter(progress)
     recorded = running.run(options, reporter)
-    if recorded.results and not (here or no_site):
+    if recorded.results and not (options.here or options.no_site):
         # Only now, because its libraries are slow to import.
         from .report.site.build import build_site
 
@@ -136,30 +107,8 @@ def compare(
     head: str | None = None,
     *,
     project: str | Path = ".",
-    here: bool = False,
-    bench: Texts = (),
-    backend: Texts = (),
-    pytest: str | Path | None = None,
-    k: str | None = None,
-    config: str | Path | None = None,
-    all: bool = False,
-    tips: bool = False,
-    budget: float | None = None,
-    threshold: Mapping[str, float] | None = None,
-    limit: Mapping[str, float] | None = None,
-    accept: Texts = (),
-    shard: str | tuple[int, int] | None = None,
-    base_env: Mapping[str, str] | Texts | None = None,
-    head_env: Mapping[str, str] | Texts | None = None,
-    base_with: Texts = (),
-    head_with: Texts = (),
-    repo: str | Path | None = None,
-    with_packages: Texts = (),
-    profile: str | None = None,
-    deadline: float | None = None,
-    threads: int | None = None,
-    python: str | Path | None = None,
     progress: bool = False,
+    **keywords: Any,
 ) -> Comparison:
     """Say whether `head` is slower than `base`, as `phasebench compare` does.
 
@@ -173,37 +122,7 @@ def compare(
     The comparison has the fields of the command's JSON, such as `verdict` and `cells`. `UserError`
     is raised where the command's verdict would be `error`.
     """
-    for name, given in {"threshold": threshold, "limit": limit}.items():
-        if given is not None and not isinstance(given, Mapping):
-            raise UserError(f'{name} must give a percentage by phase, as in {{"steady": 5}}.')
-    options = CompareOptions(
-        base=base,
-        head=head,
-        project=_folder(project),
-        here=here,
-        bench=_listed(bench),
-        backend=_listed(backend),
-        pytest=str(pytest) if pytest else None,
-        k=k,
-        config=str(config) if config else None,
-        all=all,
-        tips=tips,
-        budget=budget,
-        threshold=threshold or {},
-        limit=limit or {},
-        accept=_listed(accept),
-        shard=_shard(shard),
-        base_env=_assignments(base_env),
-        head_env=_assignments(head_env),
-        base_with=_listed(base_with),
-        head_with=_listed(head_with),
-        repo=str(repo) if repo else None,
-        with_packages=_listed(with_packages),
-        profile=profile,
-        deadline=deadline,
-        threads=threads,
-        python=str(python) if python else None,
-    )
+    options = _options(CompareOptions, project, {"base": base, "head": head, **keywords})
     return comparing.compare(options, _reporter(progress))
 
 

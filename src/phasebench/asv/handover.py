@@ -84,7 +84,7 @@ class Handover:
             return []
         self._record(replace(result, subject=Subject.of(self._cell, phase), measured_at=now()))
         if result.status.broken:
-            internals.fail(str(result.error))
+            internals.fail(f"{self._cell.label}: {result.error}")
         if result.status is Status.DISTURBED:
             protocol.give(protocol.Told(self._cell.asv_name(phase), False, result.reason))
         if not result.ok:

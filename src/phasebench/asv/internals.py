@@ -12,6 +12,7 @@ from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
 from ..errors import UserError
+from .plugin.protocol import REMARK
 
 RESULT_COLUMNS = [
     *("result", "params", "version", "started_at", "duration", "stats_ci_99_a", "stats_ci_99_b"),
@@ -48,7 +49,7 @@ def skip() -> Exception:
 
 def fail(reason: str) -> NoReturn:
     """asv would bury the reason of an exception under a traceback of its own code."""
-    print(reason, file=sys.stderr, flush=True)
+    print(f"{REMARK}{reason}", file=sys.stderr, flush=True)
     os._exit(1)
 
 

@@ -18,7 +18,6 @@ from ..model.declaration import Declaration
 from ..model.phases import Phase, Sampling
 from ..model.settings import LONGEST_DEADLINE, Settings
 from . import comparing, internals
-from .code import timed_code
 from .plugin import protocol
 
 
@@ -114,15 +113,14 @@ class StandIn:
         self.params, self.param_names = listed.params, ["backend", *declaration.axes]
         self._replays = {phase.name: Replay(declaration, phase) for phase in declaration.phases}
         settings = _settings()
-        classes = [declaration.workload, f"{definition.__module__}:{definition.__name__}"]
         for phase in declaration.phases:
             method = self._method(declaration, phase)
             vars(method)["rounds"] = _rounds(declaration, phase, settings)
-            if not internals.is_running_benchmarks():
-                vars(method)["pretty_source"] = timed_code(phase, classes)
-                if protocol.is_active():
-                    needs = [_need(declaration, cell, phase, settings) for cell in listed.cells()]
-                    vars(method)[protocol.NEEDS] = {declaration.name: needs}
+            # asv's page shows this in place of the method's own code, which is not the workload's.
+            vars(method)["pretty_source"] = inspect.getdoc(definition) or ""
+            if protocol.is_active() and not internals.is_running_benchmarks():
+                needs = [_need(declaration, cell, phase, settings) for cell in listed.cells()]
+                vars(method)[protocol.NEEDS] = {declaration.name: needs}
             setattr(self, phase.method, method)
 
     def _sample(self, phase: str) -> Any:
@@ -145,7 +143,6 @@ class StandIn:
         vars(method).update(
             # As a partial it stays out of the source that asv's site shows.
             setup=partial(setup),
-            pretty_source="",
             timer=lambda: replay.now,
             number=1,
             warmup_time=0,

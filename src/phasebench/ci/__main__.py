@@ -1,4 +1,3 @@
-import argparse
 import sys
 
 from ..cli.process import exit_code_of
@@ -20,14 +19,8 @@ STEPS = {
 
 def run_step(name: str) -> int:
     if name not in STEPS:
-        raise UserError(
-            f"This phasebench has no step {name!r}, so an earlier one wrote this workflow. Delete "
-            ".github/workflows/phasebench-*.yml, run `phasebench init --source URL`, and make "
-            "`phasebench` the required check."
-        )
+        raise UserError(f"There is no step {name!r}. Run `phasebench init` for new workflows.")
     return STEPS[name]()
 
 
-parser = argparse.ArgumentParser(prog="python -m phasebench.ci")
-parser.add_argument("step", help=", ".join(STEPS))
-sys.exit(exit_code_of(lambda: run_step(parser.parse_args().step)))
+sys.exit(exit_code_of(lambda: run_step(" ".join(sys.argv[1:]))))

@@ -1,10 +1,13 @@
-"""The commands. Each has a module with `add_arguments(parser)` and `main(arguments)`."""
+"""The commands. Each has a module, whose `main` takes its options and returns its exit code."""
 
-import argparse
 import sys
-from collections.abc import Sequence
-from importlib import import_module, metadata
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import metadata
 
+from cyclopts import App, CycloptsError, Parameter
+
+from ..errors import UserError
 from .process import exit_code_of
 
 COMMANDS = {
@@ -23,31 +26,30 @@ COMMANDS = {
 }
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="phasebench",
-        description="Time setup, compilation and steady state separately: NumPy, JAX and nabla.",
-        epilog="Exit codes: 0 fine, 1 a regression, 2 anything that kept it from answering.",
+def parse(words: Sequence[str]) -> Callable[[], int | None]:
+    """Return the command, with its options."""
+    app = App(
+        name="phasebench",
+        help="Time setup, compilation and steady state separately: NumPy, JAX and nabla.",
+        help_epilogue="Exit codes: 0 fine, 1 a regression, 2 anything that kept it from answering.",
+        help_format="plaintext",
+        version=partial(metadata.version, "phasebench"),
+        # A pattern may start with a bracket, and is no JSON.
+        default_parameter=Parameter(
+            negative=(), json_list=False, allow_repeating=True, show_default=False
+        ),
     )
-    parser.add_argument("--version", action="version", version=metadata.version("phasebench"))
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, job in COMMANDS.items():
-        # An abbreviation that works today could be ambiguous in a later release.
-        own = commands.add_parser(name, help=job, description=job, allow_abbrev=False)
         # Only the command that runs is imported.
-        if name in argv[:1]:
-            module = import_module(f".{name}", __name__)
-            module.add_arguments(own)
-            end = argv.index("--") if "--" in argv and name == "explain" else len(argv)
-            given = argparse.Namespace(main=module.main, passed_on=argv[end + 1 :])
-            # Intermixed, or a positional that may be absent is settled at the first option.
-            return own.parse_intermixed_args(argv[1:end], given)
-    return parser.parse_args(argv)
+        app.command(f"{__name__}.{name}:main", name=name, help=job)
+    if not words:
+        raise UserError(f"Name a command: {', '.join(COMMANDS)}.")
+    try:
+        command, given, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise UserError(f"{error} `--help` lists the choices.") from None
+    return partial(command, *given.args, **given.kwargs)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    def command() -> int:
-        arguments = _parse(sys.argv[1:] if argv is None else argv)
-        return int(arguments.main(arguments))
-
-    return exit_code_of(command)
+    return exit_code_of(lambda: parse(sys.argv[1:] if argv is None else argv)() or 0)

@@ -1,6 +1,5 @@
 """`phasebench check`: validate cells against their references, without timing or keeping."""
 
-from argparse import Namespace
 from collections import Counter
 
 from ..errors import Status
@@ -9,13 +8,10 @@ from ..report.tables import print_legend
 from ..report.terminal import say
 from ..session.options import Options
 from ..session.run import check
-from .options import add_cell_options, read_options
-
-add_arguments = add_cell_options
 
 
-def main(arguments: Namespace) -> int:
-    results = check(read_options(Options, arguments), TerminalReporter())
+def main(*, options: Options = Options()) -> int:
+    results = check(options, TerminalReporter())
     print_legend(results)
     counts = Counter(result.status for result in results)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]))

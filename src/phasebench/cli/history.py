@@ -1,8 +1,5 @@
 """`phasebench history`: measure the releases or the commits of a framework."""
 
-from argparse import ArgumentParser, Namespace
-
-from ..backends.catalogue import PACKAGES
 from ..errors import Status
 from ..project.layout import Project
 from ..report.measurements import print_if_idle
@@ -11,25 +8,15 @@ from ..report.steps import print_gaps, print_steps
 from ..report.terminal import say
 from ..session.history import history
 from ..session.options import HistoryOptions
-from .options import add_history_options, add_upstream_options, read_options
 from .site import build_and_announce
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("package", metavar="PACKAGE", help=", ".join(PACKAGES))
-    parser.add_argument(
-        "versions", nargs="+", metavar="VERSION", help="releases or A..B; with --repo, a RANGE"
-    )
-    add_upstream_options(parser)
-    add_history_options(parser)
-
-
-def main(arguments: Namespace) -> int:
-    options, reporter = read_options(HistoryOptions, arguments), TerminalReporter()
+def main(options: HistoryOptions) -> int:
+    reporter = TerminalReporter()
     recorded = history(options, reporter)
     assert recorded.history and recorded.steps
     print_if_idle(recorded)
-    if recorded.results and not arguments.no_site:
+    if recorded.results and not options.no_site:
         build_and_announce(Project.find(options.project, config=options.config), reporter)
     say(f"This history is an asv project, in {recorded.project.state}")
     print_gaps(recorded.results, recorded.history)

@@ -1,42 +1,47 @@
 """`phasebench merge`: add results folders to one, or make one verdict of shards' reports."""
 
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import UserError
 from ..project.layout import Project
 from ..report.reporter import TerminalReporter
 from ..report.terminal import say
+from ..session.options import Config
 from ..session.stored import merge_folders, merge_reports
-from .options import add_config, add_reports
-from .reports import clear_reports, give_verdict
+from .reports import Json, Markdown, clear_reports, give_verdict
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="+", metavar="FOLDER", help="or each shard's JSON report")
-    parser.add_argument("--into", metavar="FOLDER", help="add them to this folder instead")
-    add_config(parser)
-    add_reports(parser)
-
-
-def _merge_reports(sources: list[Path], arguments: Namespace) -> int:
-    outputs = [Path(name).resolve() for name in (arguments.markdown, arguments.json) if name]
-    if arguments.into or any(source.resolve() in outputs for source in sources):
+def _merge_reports(sources: list[Path], into: str | None, markdown: Markdown, json: Json) -> int:
+    outputs = [Path(name).resolve() for name in (markdown, json) if name]
+    if into or any(source.resolve() in outputs for source in sources):
         raise UserError("Reports are merged into a new file, which --json or --markdown names.")
-    clear_reports(arguments.markdown, arguments.json)
+    clear_reports(markdown, json)
     reporter = TerminalReporter()
     comparison = merge_reports(sources, reporter)
     if comparison.error:
         reporter.error(comparison.error)
-    return give_verdict(comparison, arguments.markdown, arguments.json)
+    return give_verdict(comparison, markdown, json)
 
 
-def main(arguments: Namespace) -> int:
-    sources = list(map(Path, arguments.sources))
+def main(
+    sources: list[Path],
+    /,
+    *,
+    into: str | None = None,
+    config: Config = None,
+    markdown: Markdown = None,
+    json: Json = None,
+) -> int:
+    """Merge results or reports.
+
+    Args:
+        sources: Folders of results, or each shard's JSON report.
+        into: Add the results to this folder instead.
+    """
     are_reports = any(path.is_file() or path.suffix == ".json" for path in sources)
-    if are_reports or arguments.json or arguments.markdown:
-        return _merge_reports(sources, arguments)
-    into = Path(arguments.into or Project.find(Path.cwd(), config=arguments.config).results)
-    count = merge_folders(sources, into, TerminalReporter())
-    say(f"Merged {count} result file(s) into {into}.")
+    if are_reports or json or markdown:
+        return _merge_reports(sources, into, markdown, json)
+    target = Path(into or Project.find(Path.cwd(), config=config).results)
+    count = merge_folders(sources, target, TerminalReporter())
+    say(f"Merged {count} result file(s) into {target}.")
     return 0

@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from ..analysis.verdict import Comparison
 from ..errors import UserError
 from ..report.comparison import print_comparison
 from ..report.markdown import markdown
+
+Json = Annotated[str | None, Parameter(help="Also write the report for programs to this file.")]
+Markdown = Annotated[str | None, Parameter(help="Also write the report for GitHub to this file.")]
 
 
 def clear_reports(*names: str | None) -> None:

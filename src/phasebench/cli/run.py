@@ -1,6 +1,5 @@
 """`phasebench run`: measure commits, print the tables, build the site."""
 
-from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from ..errors import Status, UserError
@@ -12,22 +11,8 @@ from ..report.tables import print_legend
 from ..session.options import RunOptions
 from ..session.recording import Recorded
 from ..session.run import Interrupted, run
-from .options import add_history_options, add_json, read_options
-from .reports import clear_reports, write_json
+from .reports import Json, clear_reports, write_json
 from .site import build_and_announce
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "range", nargs="?", metavar="RANGE", help="a commit (default HEAD), A..B, NEW or ALL"
-    )
-    parser.add_argument(
-        "--here",
-        action="store_true",
-        help="the working tree, in the current environment; nothing is built or kept",
-    )
-    add_history_options(parser)
-    add_json(parser)
 
 
 def _exit_code(recorded: Recorded) -> int:
@@ -38,27 +23,27 @@ def _exit_code(recorded: Recorded) -> int:
     return 2 if any(status.broken for status in recorded.statuses) else 0
 
 
-def _conclude(recorded: Recorded, arguments: Namespace, reporter: TerminalReporter) -> None:
-    if arguments.here:
+def _conclude(recorded: Recorded, options: RunOptions, reporter: TerminalReporter) -> None:
+    if options.here:
         print_legend(recorded.latest)
-    elif any(recorded.results.values()) and not arguments.no_site:
+    elif any(recorded.results.values()) and not options.no_site:
         build_and_announce(recorded.project, reporter)
     print_answers(recorded.latest, recorded.catalogue)
 
 
-def main(arguments: Namespace) -> int:
-    clear_reports(arguments.json)
+def main(options: RunOptions = RunOptions(), *, json: Json = None) -> int:
+    clear_reports(json)
     reporter = TerminalReporter()
     try:
-        recorded = run(read_options(RunOptions, arguments), reporter)
+        recorded = run(options, reporter)
     except Interrupted as interruption:
         reporter.warn("Stopping, with what is measured so far. Interrupt again to stop at once.")
-        _conclude(interruption.recorded, arguments, reporter)
+        _conclude(interruption.recorded, options, reporter)
         raise
     print_if_idle(recorded)
-    _conclude(recorded, arguments, reporter)
+    _conclude(recorded, options, reporter)
     if recorded.history and recorded.steps and (recorded.steps.steps or recorded.steps.undecided):
         print_steps(recorded.steps, recorded.history)
-    if arguments.json:
-        write_json(arguments.json, {"format": 1, **asdict(Measurements.of(recorded))})
+    if json:
+        write_json(json, {"format": 1, **asdict(Measurements.of(recorded))})
     return _exit_code(recorded)

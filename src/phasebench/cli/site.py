@@ -1,6 +1,5 @@
 """`phasebench site`: build the site, and serve it on request."""
 
-from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -11,15 +10,9 @@ from ..errors import UserError
 from ..project.layout import Project
 from ..report.reporter import TerminalReporter
 from ..report.terminal import say
-from .options import add_config
+from ..session.options import Config
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_config(parser)
-    parser.add_argument("--serve", action="store_true", help="then serve it, on loopback only")
-    parser.add_argument("--port", type=int, metavar="N", help="for --serve (default 8000, if free)")
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -48,12 +41,18 @@ def _listen(folder: Path, port: int | None) -> ThreadingHTTPServer:
     raise UserError(f"Cannot listen on port {port}. Give --port a free one, from 1024 to 65535.")
 
 
-def main(arguments: Namespace) -> int:
-    if arguments.port is not None and not arguments.serve:
+def main(*, serve: bool = False, port: int | None = None, config: Config = None) -> int:
+    """Build the site.
+
+    Args:
+        serve: Then serve it, on loopback only.
+        port: The port for --serve. The default is 8000, if that is free.
+    """
+    if port is not None and not serve:
         raise UserError("--port needs --serve.")
-    project = Project.find(Path.cwd(), config=arguments.config)
+    project = Project.find(Path.cwd(), config=config)
     # Before building, so that a port in use costs no time.
-    server = _listen(project.html, arguments.port) if arguments.serve else None
+    server = _listen(project.html, port) if serve else None
     build_and_announce(project, TerminalReporter())
     if server:
         say(f"Serving http://{LOOPBACK}:{server.server_port}/ until Ctrl-C.")

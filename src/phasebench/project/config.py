@@ -145,6 +145,24 @@ def departures(config: dict[str, Any], python: str) -> list[str]:
     return found
 
 
+def values_of_asv(
+    config: dict[str, Any], folder: Path, environment: Path, commit: str
+) -> dict[str, str]:
+    """Return what asv fills into a command, for the config in this folder."""
+    return {
+        "project": str(config.get("project", "project")),
+        "conf_dir": str(folder),
+        "env_name": environment.name,
+        "env_dir": str(environment),
+        "env_type": "virtualenv",
+        "commit": commit,
+    }
+
+
+def as_variables(values: dict[str, str]) -> dict[str, str]:
+    return {"ASV": "true"} | {f"ASV_{name.upper()}": each for name, each in values.items() if each}
+
+
 def quoted(path: Path) -> str:
     """Return the path as a word of a command that asv splits like a shell and then formats."""
     return shlex.quote(str(path)).replace("{", "{{").replace("}", "}}")

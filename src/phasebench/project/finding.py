@@ -62,16 +62,14 @@ def _cause(error: BaseException, file: Path, folder: Path) -> str:
     where = f"{own[-1].filename}, line {own[-1].lineno}" if own else file
     if isinstance(error, UserError):
         return f"{where}: {error}"
-    if b"\0" in file.read_bytes():
-        return f"{file} is not UTF-8 text. Save it as UTF-8"
     cause = str(error)
     if isinstance(error, SyntaxError):
-        where, cause = f"{error.filename}, line {error.lineno or 1}", error.msg
+        where, cause = f"{error.filename or file}, line {error.lineno or 1}", error.msg
     return f"{where}: {type(error).__name__}: {cause}"
 
 
 def _mentions_phasebench(file: Path) -> bool:
-    return b"phasebench" in file.read_bytes().replace(b"\0", b"")
+    return b"phasebench" in file.read_bytes()
 
 
 def _module_files(folder: Path) -> Iterator[tuple[str, Path]]:

@@ -51,8 +51,6 @@ def lines_of(content: bytes) -> list[str]:
 
 
 def parse(content: bytes, source: str) -> list[Requirement]:
-    if b"\0" in content:
-        raise UserError(f"{source} is not UTF-8 text. Save it as UTF-8.")
     requirements = []
     for number, text in enumerate(lines_of(content), 1):
         if not text:
@@ -65,7 +63,7 @@ def parse(content: bytes, source: str) -> list[Requirement]:
         if not exact or "*" in str(requirement.specifier):
             raise UserError(
                 f"{source}, line {number}: {text!r} is not an exact pin. Write NAME==VERSION, "
-                "with an optional marker after a semicolon."
+                "with an optional marker after a semicolon, and save the file as UTF-8."
             )
         requirements.append(requirement)
     return requirements

@@ -24,6 +24,7 @@ from ..results.evidence_files import EvidenceFolder
 from ..results.store import Store
 from ..targets.side import Side
 from ..targets.upstream import Upstream
+from .criteria import bounds_of, criteria_of
 from .options import BisectOptions
 from .pairing import Terms, pair_commits
 from .reporter import Reporter
@@ -173,7 +174,7 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
     if not (options.bench or options.k):
         raise UserError("Name the benchmark that got slower, with -b REGEX.")
     session = Session.open(options, reporter)
-    bounds = options.bounds(session.home.settings)
+    bounds = bounds_of(options, session.home.settings)
     with session.project.claim() as scratch:
         session.warn_of_uncommitted_changes()
         if "==" in options.good + options.bad:
@@ -193,7 +194,7 @@ def bisect(options: BisectOptions, reporter: Reporter) -> tuple[Bisected, Projec
         # the results, where a probe's lax terms would confirm or dismiss steps.
         store = Store(state / "bisect" / digest_of(identity), reporter.warn, session.redactor)
         keep = EvidenceFolder(state, options.project).keep
-        terms = Terms(options.criteria(session.home.settings, cells), session.budget, keep)
+        terms = Terms(criteria_of(options, session.home.settings, cells), session.budget, keep)
         found = search(_resuming_judge(session, scratch, store), commits, cells, terms, reporter)
         shutil.rmtree(store.root, ignore_errors=True)
     return found, session.project

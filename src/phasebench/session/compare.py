@@ -29,6 +29,7 @@ from ..targets.side import Side
 from ..targets.upstream import Upstream, open_repository
 from ..worker.disturbance import can_watch
 from .accepting import accepted_by_change, fails_unaccepted, require_matches, with_acceptance
+from .criteria import bounds_of, criteria_of
 from .declared import Declarations
 from .options import CompareOptions
 from .pairing import Outcome, Terms, pair
@@ -71,8 +72,8 @@ def _command(options: CompareOptions, base: str, head: str, python: str = "") ->
         "bench": options.bench,
         "backend": options.backend,
         "accept": options.accept,
-        "threshold": [f"{phase}={_typed(size)}" for phase, size in options.threshold.items()],
-        "limit": [f"{phase}={_typed(size)}" for phase, size in options.limit.items()],
+        "threshold": options.threshold,
+        "limit": options.limit,
         "with": options.with_packages,
     }
     words += [f"--{flag}={value}" for flag, values in repeated.items() for value in values]
@@ -268,7 +269,7 @@ def _compare(
 ) -> None:
     project, python = session.project, session.interpreter.version
     settings = project.settings
-    bounds = options.bounds(settings)
+    bounds = bounds_of(options, settings)
     comparison.settings_file, comparison.has_acceptances = settings.file, bool(settings.accept)
     comparison.fail_inconclusive = settings.fail_inconclusive
     with project.claim() as scratch:
@@ -318,7 +319,9 @@ def _compare(
         ]
         if not cells:
             return
-        criteria = replace(options.criteria(settings, cells), error_rate=ERROR_RATE / shard.count)
+        criteria = replace(
+            criteria_of(options, settings, cells), error_rate=ERROR_RATE / shard.count
+        )
         base_versions = declared.base_versions(list(cells))
         terms = Terms(criteria, session.budget, evidence.keep, base_versions, not options.all)
         terms = replace(terms, fails=partial(fails_unaccepted, options.accept))

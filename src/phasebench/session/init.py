@@ -121,17 +121,11 @@ def _write_workflows(
         if completed != old:
             write_bytes(path, completed)
             tell("edited", path)
-        is_outdated = b"PHASEBENCH_SOURCE" in old
-        if (is_outdated or options.source or options.shards > 1) and completed != text.encode():
+        if (options.source or options.shards > 1) and completed != text.encode():
             write_bytes(offered := path.with_suffix(".yml.new"), text.encode())
             reporter.warn(
                 f"{offered.name} is today's workflow. To take it, rename it to {path.name}."
             )
-    if (folder / "phasebench-benchmark.yml").exists():
-        reporter.warn(
-            f"Delete phasebench-benchmark.yml. {CHECK} replaces it, and its required check is "
-            "`phasebench`, in place of `paired`."
-        )
     if WITHOUT_SOURCE.encode() in (folder / CHECK).read_bytes():
         reporter.warn(
             "The workflows cannot install phasebench yet, since it is not on PyPI. Say where pip "

@@ -1,32 +1,65 @@
-"""What each use of phasebench can be asked for. The fields have the names of the flags."""
+"""What each use of phasebench can be asked for.
 
-from collections.abc import Iterable, Mapping, Sequence
+Each option is declared here alone. The command line and the Python functions are made from these
+classes, and the text below a field is its help. A command's positional arguments are in a class of
+their own, which it derives from last so that they come first.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
-from ..analysis.questions import Bounds, Criteria
-from ..errors import UserError
-from ..model.cell import Cell
-from ..model.phases import default_limits, default_thresholds
+from cyclopts import Parameter, Token
+
 from ..model.redaction import Redactor
-from ..project.selection import names_cell
-from ..project.settings import ByPhase, ProjectSettings, as_shares
+from ..model.settings import parse_seconds, parse_threads
 
 
+def _threads(_: type, tokens: Sequence[Token]) -> int:
+    return parse_threads(tokens[0].value)
+
+
+def _seconds(_: type, tokens: Sequence[Token]) -> float:
+    return parse_seconds(tokens[0].value, str(tokens[0].keyword).lstrip("-"))
+
+
+Seconds = Annotated[float | None, Parameter(converter=_seconds)]
+Budget = Annotated[Seconds, Parameter(help="A pairing's seconds after each cell's first pair.")]
+Config = Annotated[str | None, Parameter(help="The asv config, if it has another name.")]
+Share = Annotated[str | None, Parameter(help="Only this share of the work, such as 2/4.")]
+Repo = Annotated[str | None, Parameter(help="Commits of nabla or JAX, with today's workloads.")]
+Packages = Annotated[
+    Sequence[str], Parameter(name="--with", help="Also install this, such as jaxlib==0.11.2.")
+]
+NO_FLAG = Parameter(parse=False)
+
+
+@Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    project: Path  # a folder in it, from which paths are also shown
-    python: str | None = None
-    threads: int | None = None
-    bench: Sequence[str] = ()
+    # A folder in it, from which paths are also shown.
+    project: Annotated[Path, NO_FLAG] = field(default_factory=Path.cwd)
+    bench: Annotated[Sequence[str], Parameter(alias="-b")] = ()
+    """Only the cells whose names match, as in asv."""
     backend: Sequence[str] = ()
+    """Only the cells of this backend."""
+    pytest: str | None = None
+    """The tests at this path that use `benchmark`."""
+    k: Annotated[str | None, Parameter(name="-k")] = None
+    """Only these of them, as in pytest."""
+    config: Config = None
     profile: str | None = None
-    deadline: float | None = None
-    budget: float | None = None
-    keep_disturbed: bool = False
-    pytest: str | None = None  # a path, from `project`
-    k: str | None = None
-    config: str | None = None  # a path, from `project`
+    """quick, standard or full. The default is quick."""
+    deadline: Seconds = None
+    """The seconds that each cell may take."""
+    threads: Annotated[int | None, Parameter(converter=_threads)] = None
+    """The number of cores to use. The default is all."""
+    python: str | None = None
+    """The interpreter to measure under."""
+    # Only the commands that declare these two again have flags for them.
+    budget: Annotated[float | None, NO_FLAG] = None
+    keep_disturbed: Annotated[bool, NO_FLAG] = False
 
     @property
     def names_commits(self) -> bool:
@@ -48,95 +81,130 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class RecordOptions(Options):
+    budget: Budget = None
+    keep_disturbed: bool = False
+    """Keep the figures that other work disturbed."""
     again: bool = False
-    shard: str | None = None
+    """Also measure the cells that are stored."""
+    shard: Share = None
     pair_parents: bool = False
+    """Also pair each commit with its parent."""
     no_confirm: bool = False
+    """Leave proposed steps unpaired."""
+    no_site: bool = False
+    """Do not build the site."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunOptions(RecordOptions):
+@dataclass(frozen=True)
+class _Range:
     range: str | None = None
-    here: bool = False
+    """A commit, A..B, NEW or ALL. The default is HEAD."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class HistoryOptions(RecordOptions):
+class RunOptions(RecordOptions, _Range):
+    here: bool = False
+    """The working tree, in the current environment. Nothing is built or kept."""
+
+
+@dataclass(frozen=True)
+class _Releases:
     package: str
+    """jax, numpy, nabla-ml or max."""
     versions: Sequence[str]
-    repo: str | None = None
-    with_packages: Sequence[str] = ()
+    """Releases or A..B. With --repo, a range of commits."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(RecordOptions, _Releases):
+    repo: Repo = None
+    with_packages: Packages = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeOptions(Options):
-    # Both are in percent, by phase.
-    threshold: Mapping[str, float] = field(default_factory=dict)
-    limit: Mapping[str, float] = field(default_factory=dict)
-
-    def bounds(self, settings: ProjectSettings, cell: Cell | None = None) -> Bounds:
-        """Return every judged phase's threshold and limit: in general, or for this cell."""
-        thresholds = default_thresholds() | _shares(settings.threshold, cell)
-        thresholds |= as_shares(self.threshold, "--threshold")
-        limits = _shares(settings.limit, cell) | as_shares(self.limit, "--limit")
-        # A threshold that is set for one cell is not the general limit's business.
-        for phase, limit in limits.items() if cell is None else ():
-            if limit < thresholds[phase]:
-                raise UserError(
-                    f"The limit of {phase}, {100 * limit:g}%, is under its threshold of "
-                    f"{100 * thresholds[phase]:g}%. Add --threshold {phase}={100 * limit:g}."
-                )
-        return Bounds(thresholds, default_limits() | limits)
-
-    def criteria(self, settings: ProjectSettings, cells: Iterable[Cell]) -> Criteria:
-        own = {cell: self.bounds(settings, cell) for cell in cells}
-        return Criteria(self.bounds(settings), own, settings.metrics)
+    budget: Budget = None
+    threshold: Sequence[str] = ()
+    """PHASE=PERCENT, the smallest change worth reporting. By default steady=2."""
+    limit: Sequence[str] = ()
+    """PHASE=PERCENT, the slowdown that a pass rules out. By default steady=10."""
 
 
-def _shares(shares: ByPhase, cell: Cell | None) -> dict[str, float]:
-    found = dict(shares.general)
-    for pattern, own in shares.own.items():
-        if cell and names_cell([pattern], cell):
-            found |= own
-    return found
-
-
-@dataclass(frozen=True, kw_only=True)
-class CompareOptions(JudgeOptions):
+@dataclass(frozen=True)
+class _TwoSides:
     base: str | None = None
+    """The commit that you had."""
     head: str | None = None
+    """The commit to judge."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(JudgeOptions, _TwoSides):
     here: bool = False
-    base_env: Sequence[str] = ()  # each is NAME=VALUE
+    """The working tree in place of HEAD."""
+    base_env: Sequence[str] = ()
+    """NAME=VALUE, a variable for the base."""
     head_env: Sequence[str] = ()
+    """NAME=VALUE, a variable for the head."""
     base_with: Sequence[str] = ()
+    """A package for the base, such as jax==0.11.0."""
     head_with: Sequence[str] = ()
-    repo: str | None = None
-    with_packages: Sequence[str] = ()
+    """A package for the head."""
+    repo: Repo = None
+    with_packages: Packages = ()
     all: bool = False
+    """Also time what is known not to have changed."""
     tips: bool = False
+    """BASE itself, and not where HEAD forked from it."""
     accept: Sequence[str] = ()
-    shard: str | None = None
+    """List a matching slowdown, changed result or lost cell without failing."""
+    shard: Share = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class BisectOptions(JudgeOptions):
+@dataclass(frozen=True)
+class _Ends:
     good: str
+    """A commit, or a release such as jax==0.11.0."""
     bad: str
+    """A later one."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExplainOptions(Options):
+class BisectOptions(JudgeOptions, _Ends):
+    pass
+
+
+@dataclass(frozen=True)
+class _Explained:
     revision: str | None = None
-    here: bool = False
+    """A script, or the commit of a cell. The default is HEAD."""
+    passed_on: Sequence[str] = ()
+    """The script's own arguments, after --."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class InitOptions(Options):
+class ExplainOptions(Options, _Explained):
+    here: bool = False
+    """The working tree, in the current environment."""
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class InitOptions:
+    project: Annotated[Path, NO_FLAG] = field(default_factory=Path.cwd)
     benchmarks: str | None = None
+    """The folder in which the workloads are to go."""
     package: str | None = None
+    """The folder of your package."""
     extra: Sequence[str] = ()
+    """Also install this extra."""
     group: Sequence[str] = ()
+    """Also install this dependency group."""
     source: str | None = None
+    """The address from which the workflows install phasebench."""
     no_ci: bool = False
+    """Write no workflow."""
     history: bool = False
+    """Also write a workflow for the history."""
     shards: int = 1
+    """The number of machines for the check."""

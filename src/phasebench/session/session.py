@@ -26,7 +26,15 @@ from ..model.redaction import Redactor
 from ..model.settings import Settings, opted_in, parse_seconds
 from ..model.source import digest_of
 from ..model.target import Target
-from ..project.config import COMMANDS, CONFIG, departures, other_configs, pythons_of
+from ..project.config import (
+    COMMANDS,
+    CONFIG,
+    as_variables,
+    departures,
+    other_configs,
+    pythons_of,
+    values_of_asv,
+)
 from ..project.finding import Inventory
 from ..project.git import Git
 from ..project.instrument import link_instrument
@@ -330,22 +338,15 @@ class Session:
             )
 
     def _complete(self, target: Target, project: Project, commit: str = "") -> Target:
-        environment = target.python.parents[1]
-        of_asv = {
-            "project": project.config.get("project"),
-            "conf_dir": project.state.parent,
-            "env_name": environment.name,
-            "env_dir": environment,
-            "env_type": "virtualenv",
-            "commit": commit,
-            "build_dir": target.source,
-        }
-        whereabouts = {f"ASV_{name.upper()}": str(each) for name, each in of_asv.items() if each}
+        values = values_of_asv(
+            project.config, project.state.parent, target.python.parents[1], commit
+        )
+        whereabouts = as_variables(values | {"build_dir": str(target.source or "")})
         return replace(
             target,
             path=(link_instrument(project.instrument), *target.path),
             variables=project.matrix(self.interpreter.version).variables,
-            whereabouts={**whereabouts, "ASV": "true", "PATH": target.search_path},
+            whereabouts=whereabouts | {"PATH": target.search_path},
             tracebacks=project.tracebacks,
         )
 

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from ..asv.internals import DEFAULT_COMMANDS, Matrix, read_command
 from ..model.target import Target, modules_in
 from ..project import pins
-from ..project.config import CONFIG
+from ..project.config import CONFIG, as_variables, values_of_asv
 from ..project.git import Git
 from ..project.packaging import Packaging
 from ..project.pyproject import (
@@ -161,19 +161,12 @@ class PackageBuilder:
 
     def _run_commands(self, folder: Path, commit: str) -> None:
         """Run the config's build and install commands, with what asv would give them."""
-        values = {
-            "project": str(self.config.get("project", "project")),
-            "conf_dir": str(self.config_folder),
-            "env_name": folder.name,
-            "env_dir": str(folder),
-            "env_type": "virtualenv",
-            "commit": commit,
+        values = values_of_asv(self.config, self.config_folder, folder, commit) | {
             "build_dir": str(folder / "project" / self._subfolder),
             "build_cache_dir": str(folder / "wheels"),
         }
-        variables = {f"ASV_{name.upper()}": value for name, value in values.items()}
-        variables["PATH"] = os.pathsep.join([f"{folder}/bin", *os.get_exec_path()])
-        variables |= {"ASV": "true", **self.matrix.env}
+        path = os.pathsep.join([f"{folder}/bin", *os.get_exec_path()])
+        variables = {**as_variables(values), "PATH": path, **self.matrix.env}
         timeout = self.config.get("install_timeout", LONGEST_INSTALL)
         for key, default in DEFAULT_COMMANDS.items():
             commands = self.config.get(key, default)

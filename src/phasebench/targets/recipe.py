@@ -96,6 +96,5 @@ def pinned_by(steps: Steps, source: Path | None) -> frozenset[str]:
     texts = [word for step in steps for word in step]
     patterns = ("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt")
     for path in [path for each in patterns for path in source.glob(each)] if source else ():
-        # Without its zero bytes, ASCII that was saved as UTF-16 reads as any other.
-        texts.append(path.read_bytes().replace(b"\0", b"").decode(errors="replace"))
+        texts.append(path.read_text("utf-8", "replace"))
     return frozenset(canonicalize_name(name) for text in texts for name in EXACT.findall(text))

@@ -1,5 +1,6 @@
 """Has `asv continuous` go by the answers of phasebench's pairs, and pass nothing that is open."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from asv.commands import compare, continuous
 from asv.console import log
 
 from . import protocol
+from .selection import Narrowing
 
 # Two processes with the same code never gave single samples that were further apart.
 SINGLE_SAMPLE_FACTOR = 2.0
@@ -21,12 +23,16 @@ class JudgedFigure(float):
     has_changed = False
 
 
-def _go_by_answers() -> None:
+def _go_by_answers(narrowing: Narrowing) -> None:
     unroll, is_result_better = compare.unroll_result, compare._is_result_better
 
     def unroll_judged(name: str, *columns: Any) -> Iterator[tuple[Any, ...]]:
         answers = protocol.answers()
-        for cell, value, *rest in unroll(name, *columns):
+        for place, (cell, value, *rest) in enumerate(unroll(name, *columns)):
+            if place not in narrowing.chosen.get(name, [place]):
+                # asv would also judge the figures that other commands left.
+                yield cell, math.nan, None, None
+                continue
             own = [each.has_changed for each in answers if each.name == cell]
             if own and value is not None:
                 value = JudgedFigure(value)
@@ -45,7 +51,7 @@ def _go_by_answers() -> None:
     compare.unroll_result, compare._is_result_better = unroll_judged, is_better
 
 
-def install() -> None:
+def install(narrowing: Narrowing) -> None:
     run = continuous.Continuous.run
 
     def run_in_pairs(conf: Any, **options: Any) -> Any:
@@ -76,4 +82,4 @@ def install() -> None:
     continuous.Continuous.run = staticmethod(run_in_pairs)
     continuous.Run = SimpleNamespace(run=measure)
     continuous.Compare = SimpleNamespace(print_table=print_table)
-    _go_by_answers()
+    _go_by_answers(narrowing)

@@ -1,9 +1,10 @@
-"""Keeps a skip from overwriting what asv has measured, in an earlier command or round."""
+"""Keeps a skip from overwriting what asv has measured, and says why a cell has no figure."""
 
 import math
 from itertools import product
 from typing import Any
 
+from asv.console import log
 from asv.results import Results
 
 from . import protocol
@@ -20,6 +21,10 @@ def install() -> None:
         if not protocol.has_backends(benchmark):
             add_result(results, benchmark, new, **options)
             return
+        # asv shows what a benchmark printed only on request.
+        for line in (new.stderr or "").splitlines():
+            if line.startswith(protocol.REMARK):
+                log.warning(line)
         chosen = options.pop("selected_idx", None) or range(len(new.result))
         skipped = [place for place in chosen if is_skip(new.result[place])]
         measured = [place for place in chosen if place not in skipped]
