@@ -134,7 +134,7 @@ class ScriptedProcess:
             case Validate():
                 if self._script.error:
                     raise self._script.error
-                return Validated([], is_own_witness=False, changed=self._script.result_change)
+                return Validated([], is_first_to_run=False, changed=self._script.result_change)
             case Identify():
                 return "the inputs"
             case Examine():

@@ -4,9 +4,9 @@ import random
 from dataclasses import replace
 
 import pytest
+from generated import generate, make_repository
 from support import make_cell
 
-from generated import generate, make_repository
 from phasebench.errors import CellError, Lacking, Status
 from phasebench.model import phases
 from phasebench.report.findings import print_answers, sections

@@ -87,9 +87,10 @@ def test_a_family_is_added_as_the_development_page_shows(checkout):
     (checkout.path / "src/phasebench_suite/sorting.py").write_text(workload)
     (checkout.path / "benchmarks/sorting.py").write_text(declared)
     done = checkout.phasebench("run", "--here", "-b", "Sort.time_steady")
-    assert done.returncode == 0 and "\nSorting a vector\nAt length = 10,000, the fastest" in done.stdout, (
-        done.stdout + done.stderr
-    )
+    assert (
+        done.returncode == 0
+        and "\nSorting a vector\nAt length = 10,000, the fastest" in done.stdout
+    ), done.stdout + done.stderr
 
 
 def test_a_newcomer_follows_the_tutorial(tmp_path):
@@ -123,7 +124,9 @@ def test_every_command_in_the_docs_has_only_options_that_exist():
 @pytest.mark.fast
 def test_the_manual_names_every_option():
     manual = (ROOT / "docs/commands.md").read_text()
-    names = {each.name for kind in (RunOptions, CompareOptions, InitOptions) for each in fields(kind)}
+    names = {
+        each.name for kind in (RunOptions, CompareOptions, InitOptions) for each in fields(kind)
+    }
     names -= {"project", "range", "base", "head", "bench", "k", "with_packages"}
     assert [name for name in names if f"`--{name.replace('_', '-')}" not in manual] == []
 

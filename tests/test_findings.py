@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
+from generated import generate, make_repository
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import make_cell
 
-from generated import generate, make_repository
 from phasebench.errors import Status
 from phasebench.model import phases
 from phasebench.model.units import interval, times

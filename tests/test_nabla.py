@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(not max_has_a_build(), reason="MAX has no build 
 def worker_with(cache, cell):
     with Group(engine()) as group:
         (worker := group.add(HERE, cell, cache)).start()
-        worker.ask(Load(machine.available_memory(), str(cache / "witness"), "nabla"))
+        worker.ask(Load(machine.available_memory(), str(cache / "peer"), "nabla"))
         yield worker
 
 

@@ -12,7 +12,7 @@ from support import ROOT, Checkout, exported, phasebench, repository, run
 from phasebench.project import starter
 from phasebench.project.config import read_config
 
-LIBRARY, WORKLOAD, EQUINOX, FLAX = re.findall(
+LIBRARY, WORKLOAD, EQUINOX, FLAX, _ = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs/own-workloads.md").read_text(), re.DOTALL
 )
 PYPROJECT = """

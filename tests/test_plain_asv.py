@@ -60,9 +60,7 @@ def test_a_smaller_profile_erases_nothing_and_both_commands_make_one_history(che
     checkout.commit("Second")
     assert checkout.asv("run", *chosen).returncode == 0
     table = checkout.asv("compare", "HEAD~1", "HEAD").stdout
-    assert (
-        len([row for row in table.splitlines() if method in row and "n/a  " not in row[:25]]) >= 2
-    )
+    assert len([row for row in table.splitlines() if method in row and "±" in row]) == 2
     assert checkout.asv("publish").returncode == 0
     checkout.commit("Third")
     assert checkout.phasebench("run", *chosen).returncode == 0

@@ -28,6 +28,7 @@ from phasebench.errors import (
     WrongResult,
 )
 from phasebench.model.phases import (
+    BY_TURNS,
     COMMON,
     COMPILE,
     COMPILE_MEMORY,
@@ -382,7 +383,13 @@ def test_more_cells_widen_each_interval():
 
 
 def test_false_alarms_stay_within_the_error_rate_of_the_whole_comparison():
-    assert 0 < false_alarms(30, error_rate=0.3) <= 0.3 * 30
+    # Slow calls make few turns, and so a quick simulation.
+    varying = Script(steady=0.1, setup=0.02, compile=0.3, process_noise=0.04, turn_noise=0.03)
+    scripts = {(side, name): varying for side in SIDES for name in "ab"}
+    cells, criteria = {scripted_cell(name): BY_TURNS for name in "ab"}, Criteria(error_rate=0.3)
+    comparisons = [Stage(scripts, seed).judge(cells, criteria, 200) for seed in range(30)]
+    alarms = sum(any(each.shifted for each in found.values()) for found in comparisons)
+    assert 0 < alarms <= 0.3 * 30
 
 
 @pytest.mark.parametrize(("noise", "flag"), [(0.04, "--budget"), (0.1, "--limit")])

@@ -11,9 +11,9 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from generated import SERIES, generate, make_repository
 from support import repository, workload_project
 
-from generated import SERIES, generate, make_repository
 from phasebench.analysis.verdict import CellVerdict, Comparison, Shift
 from phasebench.cli.site import QuietHandler
 from phasebench.model.redaction import Redactor

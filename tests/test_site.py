@@ -20,10 +20,10 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 from browser import chromium, see_every_chart, served, watched_page
+from generated import SERIES, generate, make_repository
 from playwright.sync_api import expect
 from support import ROOT, Checkout, exported, make_cell, phasebench, run, workload_project
 
-from generated import SERIES, generate, make_repository
 from phasebench.analysis.verdict import Why
 from phasebench.errors import Status
 from phasebench.model import phases
@@ -518,7 +518,9 @@ write_pages(Project.find(folder), folder / "pages", Reporter())
     for seed in "123":
         folder = shutil.copytree(tmp_path / "p", tmp_path / seed / "p")
         frozen = f"import time; time.time_ns = lambda: 10**18\n{script}"
-        done = run(sys.executable, "-c", frozen, folder, *commits, cwd=ROOT / "tests", PYTHONHASHSEED=seed)
+        done = run(
+            sys.executable, "-c", frozen, folder, *commits, cwd=ROOT / "tests", PYTHONHASHSEED=seed
+        )
         assert done.returncode == 0, done.stderr
         for part in ("pages", ".asv/results"):
             assert subprocess.call(["diff", "-rq", tmp_path / "1/p" / part, folder / part]) == 0

@@ -182,7 +182,7 @@ def test_a_waiting_workers_children_do_not_run_either(tmp_path):
     with Group(engine()) as group:
         life = group.add(target, make_cell("forking:Forking", "numpy"), tmp_path)
         life.start()
-        life.load(tmp_path / "witness", "")
+        life.load(tmp_path / "peer", "")
         child = psutil.Process(int((tmp_path / "child").read_text()))
         assert eventually(lambda: child.status() == psutil.STATUS_STOPPED)
     assert eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)

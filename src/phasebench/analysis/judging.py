@@ -136,7 +136,7 @@ def _verdict(question: Question, answer: Answer, observations: Observations) -> 
 def _after_failure(topic: Topic, observations: Observations) -> CellVerdict | None:
     """Return what the failure says, or None if the cell works on neither side."""
     cell, last = topic.cell, observations[-1]
-    phase = topic.method or (STEADY if cell.is_written else cell.main_phase)
+    phase = topic.method or (STEADY if cell.is_existing else cell.main_phase)
     verdict = replace(
         CellVerdict.of(cell, phase, Shift.UNSURE),
         before=last.alone.get(BASE),

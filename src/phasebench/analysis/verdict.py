@@ -132,7 +132,7 @@ class CellVerdict:
     @classmethod
     def of(cls, cell: Cell, phase: Phase, change: Shift) -> "CellVerdict":
         unit = phase.unit if phase.is_metric else ""
-        if cell.is_written:
+        if cell.is_existing:
             label = cell.label
             return cls(cell.benchmark, cell.params, phase.name, change, label=label, own_unit=unit)
         return cls(cell.method(phase), cell.params, phase.name, change, own_unit=unit)

@@ -17,7 +17,6 @@ from ..engine.group import Engine
 from ..engine.isolation import compiler_flags
 from ..engine.measure import Measurer
 from ..engine.pairs import Sides
-from ..engine.sampling import COSTLY_SECONDS
 from ..errors import Status
 from ..model.cell import Cell
 from ..model.phases import Phase
@@ -139,13 +138,6 @@ class Handover:
         ledger.waiting |= in_pairs(sides, self._cell, phases)
 
     def _take(self, phase: Phase, ledger: Ledger) -> Result:
-        """A disturbed result is taken again, by a new process, unless that costs too much."""
-        result = self._take_once(phase, ledger)
-        if result.status is Status.DISTURBED and (result.figure or 0) <= COSTLY_SECONDS:
-            return self._take_once(phase, ledger)
-        return result
-
-    def _take_once(self, phase: Phase, ledger: Ledger) -> Result:
         """Return a result that asv has not had.
 
         One that is wrong, crashed or timed out stands for every later phase too. A failure can be

@@ -32,13 +32,13 @@ class CellRun:
         return [self.life, *self.later_lives][-1]
 
     @property
-    def is_own_witness(self) -> bool:
-        return self.life.validated is not None and self.life.validated.is_own_witness
+    def is_first_to_run(self) -> bool:
+        return self.life.validated is not None and self.life.validated.is_first_to_run
 
     @property
     def checked_against_another(self) -> bool:
         has_run = self.life.validated is not None and self.cell.backend.executes
-        return has_run and not (self.error or self.is_own_witness)
+        return has_run and not (self.error or self.is_first_to_run)
 
     @property
     def is_alive(self) -> bool:

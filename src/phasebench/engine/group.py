@@ -15,7 +15,7 @@ from ..model.settings import Settings
 from ..model.target import Target
 from .contender import Clock, Launch, Launcher, Process
 from .life import Life
-from .sharing import Loan, SharedWorkers
+from .sharing import SharedProcess, SharedWorkers
 from .spawning import Parents
 from .worker import Worker
 
@@ -39,7 +39,11 @@ class Engine:
         with Parents() as parents, SharedWorkers() as shared:
 
             def launcher(launch: Launch) -> Process:
-                return Loan(shared, launch) if launch.cell.is_test else Worker(launch, parents)
+                return (
+                    SharedProcess(shared, launch)
+                    if launch.cell.is_test
+                    else Worker(launch, parents)
+                )
 
             yield replace(self, launcher=launcher)
 

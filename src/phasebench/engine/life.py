@@ -73,9 +73,9 @@ class Life:
                 error.blame = Blame.ENVIRONMENT
             raise
 
-    def load(self, witness: Path, name: str, binds: bool = True) -> None:
-        """Programs without a reference check each other through the files at `witness`."""
-        self.ask(Load(machine.available_memory(), str(witness), name, binds))
+    def load(self, peer: Path, name: str, binds: bool = True) -> None:
+        """Programs without a reference check each other through the files at `peer`."""
+        self.ask(Load(machine.available_memory(), str(peer), name, binds))
 
     def compile_first(self, cold: bool) -> None:
         self.first_compile = self.ask(Compile(cold))

@@ -64,7 +64,7 @@ def with_their_groups(due: Cells, among: Cells) -> dict[Cell, list[Phase]]:
 def _note_unchecked(runs: Sequence[CellRun]) -> None:
     checked = {run.cell.task_key for run in runs if run.checked_against_another}
     for run in runs:
-        if run.is_own_witness and run.cell.task_key not in checked:
+        if run.is_first_to_run and run.cell.task_key not in checked:
             run.notes.append(UNCHECKED)
 
 

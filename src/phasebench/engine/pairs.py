@@ -170,7 +170,7 @@ class WorkerPair:
     def _takes_single_calls(self, phase: Phase) -> bool:
         """Whether one call is a sample of it, which can be paused. A device would work on."""
         cell, validated = self.lives[HEAD].cell, self.lives[HEAD].validated
-        may_use_gpu = machine.may_have_gpu() if cell.is_written else cell.backend.device != "cpu"
+        may_use_gpu = machine.may_have_gpu() if cell.is_existing else cell.backend.device != "cpu"
         calls = max(cell.attributes_of(phase.name).number or 1, validated.cycle if validated else 1)
         return calls == 1 and not may_use_gpu
 

@@ -24,7 +24,7 @@ class Shared:
     served: set[str] = field(default_factory=set)
 
 
-class Loan:
+class SharedProcess:
     """A shared worker, for as long as it holds one test."""
 
     def __init__(self, workers: "SharedWorkers", launch: Launch) -> None:

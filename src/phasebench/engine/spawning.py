@@ -149,7 +149,7 @@ class Parents:
             return None
         # The first folder leads to phasebench. A worker adds the others once it is forked.
         target = replace(launch.target, path=launch.target.path[:1])
-        imports = backend.framework, cell.is_written
+        imports = backend.framework, cell.is_existing
         kind = target.python, target.path, imports, {**variables, "HOME": ""}
         usable = (each for each in self._waiting if each.kind == kind and each.can_serve(launch))
         parent = next(usable, None) or self._start(kind, replace(launch, target=target), variables)

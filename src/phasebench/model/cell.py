@@ -42,7 +42,7 @@ class Cell:
     # Of what the benchmark files and the config say its task is. Another one is measured again.
     digest: str = field(default="", compare=False)
 
-    is_written: ClassVar[bool] = False  # it is the user's own benchmark, and no workload
+    is_existing: ClassVar[bool] = False  # it is the user's own benchmark, and no workload
 
     @property
     def is_test(self) -> bool:

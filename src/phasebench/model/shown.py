@@ -1,8 +1,11 @@
 """How a result shows in a terminal and in a notebook."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
+# It is part of the text of many objects, and differs from process to process.
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 Rows = Sequence[Sequence[str]]
 
 

@@ -192,7 +192,7 @@ class Diff:
             self._known[key] = self._moves_a_pin(cell, python) or self._changes_a_file(cell)
         # There is no telling which frameworks the user's own benchmark loads.
         is_reached = (
-            self.frameworks if cell.is_written else cell.backend.framework in self.frameworks
+            self.frameworks if cell.is_existing else cell.backend.framework in self.frameworks
         )
         return self._known[key] or bool(is_reached)
 

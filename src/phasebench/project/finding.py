@@ -21,10 +21,10 @@ from ..asv.internals import describe_methods
 from ..backends.catalogue import FOR_ABSENT_GPUS, FRAMEWORKS
 from ..errors import UserError
 from ..model.declaration import Declaration
+from ..model.existing import public_ids
 from ..model.settings import opted_in
 from ..model.task import task_digest
-from ..model.written import public_ids
-from .written import declared_for_asv, declared_test
+from .existing import declared_for_asv, declared_test
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def _list_package(folder: Path, query: Query, found: Inventory) -> None:
 
 
 def _list_tests(tests: Tests, modules: frozenset[str], found: Inventory) -> None:
-    from ..worker.written.collecting import Collector
+    from ..worker.existing.collecting import Collector
 
     class Lister(Collector):
         def use(self, collected: Sequence[Any]) -> None:

@@ -8,9 +8,9 @@ from ..backends.catalogue import BACKENDS, FRAMEWORKS
 from ..errors import Lacking, UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
+from ..model.existing import is_test
 from ..model.phases import JUDGED, METRIC, OWN_KINDS, Phase, named
 from ..model.settings import PROFILES, Profile
-from ..model.written import is_test
 from ..results.result import Result
 
 # Such a pattern may be taken as it is, and need not be a regular expression.
@@ -135,7 +135,7 @@ class Selection:
                 p for p in declaration.phases if p in (self.phases or declaration.phases)
             ]:
                 cell = next(declaration.cells())
-                lines.append(f"  {cell.label if cell.is_written else cell.asv_name(usable[0])}")
+                lines.append(f"  {cell.label if cell.is_existing else cell.asv_name(usable[0])}")
                 if declaration.backends:
                     lines.append(f"    backends: {', '.join(declaration.backends)}")
         return "\n".join(lines)

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..analysis.questions import MetricRule
 from ..errors import UserError
+from ..model.existing import metric_name
 from ..model.phases import default_thresholds
 from ..model.settings import PROFILES, parse_seconds
-from ..model.written import metric_name
 from .pyproject import PYPROJECT, parse_toml
 
 LARGEST_THRESHOLD = 1000

@@ -12,9 +12,9 @@ from ..backends import Backend
 from ..backends.catalogue import BACKENDS
 from ..errors import Blame, CellError, Status
 from ..model.cell import Cell, with_params
+from ..model.existing import label_of, literal, split_method, table_of
 from ..model.phases import BY_METHOD, METHOD_VERSION, Phase, named
 from ..model.settings import PROFILES
-from ..model.written import label_of, literal, split_method, table_of
 from .files import Columns, LaterFormat, Params
 from .migration import migrated_entry
 
@@ -42,7 +42,7 @@ class Subject:
 
     @classmethod
     def of(cls, cell: Cell, phase: Phase) -> "Subject":
-        names, is_ours = tuple(cell.params), not cell.is_written
+        names, is_ours = tuple(cell.params), not cell.is_existing
         return _subject(cell.method(phase), cell.asv_params, names, phase.unit, is_ours)
 
     @classmethod

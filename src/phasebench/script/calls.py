@@ -1,7 +1,6 @@
 """Says why a function was compiled again, from the calls that compiled it."""
 
 import inspect
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +8,12 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from ..model.redaction import without_secrets
+from ..model.shown import ADDRESS
 from ..model.trees import is_array, named_leaves
 
 # So many are kept, of a function's leaves and of the values that each has had.
 MOST_LEAVES, MOST_VALUES = 2000, 1000
-LONGEST_VALUE, ADDRESS = 60, re.compile(r" at 0x[0-9a-f]+")
+LONGEST_VALUE = 60
 
 
 class Reason(NamedTuple):

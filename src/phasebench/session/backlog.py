@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..model.cell import Cell
+from ..model.existing import ExistingCell
 from ..model.settings import PROFILES
-from ..model.written import WrittenCell
 from ..project.selection import Plan, Selection, cells_of
 from ..results.store import Store
 from .options import RecordOptions
@@ -36,7 +36,7 @@ def _existed(session: Session, commit: str, cell: Cell) -> bool:
     """A new benchmark file starts at its own commit, and not at the start of the history."""
     project = session.project
     module = project.benchmarks.joinpath(*cell.benchmark.split(".")[:-1])
-    if isinstance(cell, WrittenCell):
+    if isinstance(cell, ExistingCell):
         module = Path(cell.pytest_root or project.benchmarks.parent, *cell.workload.split("."))
     files = [module.with_suffix(".py"), module / "__init__.py"]
     if not module.is_relative_to(project.git.root):

@@ -160,7 +160,7 @@ def _select_cells(
 
 def _untouched(cell: Cell) -> CellVerdict:
     verdict = CellVerdict.of(
-        cell, phases.STEADY if cell.is_written else cell.main_phase, Shift.SAME
+        cell, phases.STEADY if cell.is_existing else cell.main_phase, Shift.SAME
     )
     return replace(verdict, reason=UNTOUCHED, at_most=1, under_limit=True)
 

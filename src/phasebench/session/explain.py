@@ -38,7 +38,7 @@ class Explained:
 
 def _pattern(cell: Cell) -> str:
     """Return its name, with a dot for whatever a shell or a regular expression would act on."""
-    if cell.is_written:
+    if cell.is_existing:
         return shlex.quote(f"^{re.escape(cell.label)}$")
     params = re.sub(r"[^\w, -]", ".", ", ".join(cell.asv_params))
     return shlex.quote(rf"{cell.benchmark}\..*\({params}\)")
@@ -70,7 +70,7 @@ def explain(options: ExplainOptions, reporter: Reporter) -> Explained:
             session.warn_of_uncommitted_changes()
             target = session.target(Side(commit), [cell])
         wanted = [phase for phase in JUDGED if phase.applies(cell.backend)]
-        if cell.is_written:
+        if cell.is_existing:
             wanted = [cell.main_phase]
         with reporter.waiting("Gathering evidence"):
             sides = Sides({HEAD: target}, session.engine, scratch)

@@ -28,7 +28,7 @@ from ..project.paths import from_the_root
 from ..results.evidence_files import evidence_files
 from ..results.pairing import Pairing
 from ..results.result import now
-from ..targets.environments import discard, moment_of
+from ..targets.environments import command_that_built, discard
 from ..targets.recipe import installed_packages
 from ..targets.side import Side
 from .session import Session
@@ -136,7 +136,7 @@ def _described(change: PinChange) -> str:
     return f"{change.package} {change.before or 'absent'} → {change.after or 'absent'}"
 
 
-def _targets_of_one_moment(
+def _targets_built_together(
     session: Session, named: Mapping[str, Side], cells: Cells
 ) -> dict[str, Target]:
     """Return the targets, which differ in no package just because one was built earlier."""
@@ -146,10 +146,10 @@ def _targets_of_one_moment(
         change.before and change.after and change.package not in base.pinned & head.pinned
         for change in pin_changes(*(installed_packages(each) for each in (base, head)))
     )
-    if not has_drifted or moment_of(base.python) == moment_of(head.python):
+    if not has_drifted or command_that_built(base.python) == command_that_built(head.python):
         return targets
     for target in targets.values():
-        if moment_of(target.python) != session.moment:
+        if command_that_built(target.python) != session.command_id:
             discard(target.python)
     return {name: session.target(side, cells) for name, side in named.items()}
 
@@ -168,7 +168,7 @@ def pair(
     session: Session, scratch: Path, both: tuple[Side, Side], cells: Cells, terms: Terms
 ) -> Outcome:
     named = _with_own_configs(session, both)
-    targets = _targets_of_one_moment(session, named, cells)
+    targets = _targets_built_together(session, named, cells)
     with (
         tempfile.TemporaryDirectory(dir=scratch) as folder,
         session.reporter.waiting() as show,

@@ -39,16 +39,6 @@ class Recorded:
         return {result.status for results in self.results.values() for result in results}
 
 
-def add_results(results: list[Result], new: Sequence[Result]) -> None:
-    """One that was measured again takes the place of the first, unless it was disturbed."""
-    by_name = {result.subject.name: result for result in results}
-    for result in new:
-        earlier = by_name.get(result.subject.name)
-        if not (earlier and earlier.ok and result.status is Status.DISTURBED):
-            by_name[result.subject.name] = result
-    results[:] = by_name.values()
-
-
 class Recorder:
     def __init__(self, session: Session, options: RecordOptions, scratch: Path) -> None:
         self._session, self._options, self._scratch = session, options, scratch
@@ -129,7 +119,7 @@ class Recorder:
         def keep(new: list[Result]) -> None:
             session.store.save(series, header, new)
             taken.extend(new)
-            add_results(results, new)
+            results.extend(new)
 
         session.measure(target, plans, self._scratch, keep, known)
         effort = Effort(taken, installing + monotonic() - started, installing)

@@ -1,7 +1,5 @@
 """Measures commits or the working tree, or only validates their cells."""
 
-from functools import partial
-
 from ..errors import UserError
 from ..model.phases import ERROR
 from ..project.pending import commits_in
@@ -9,7 +7,7 @@ from ..project.selection import cells_of
 from ..results.result import Result
 from ..targets.side import Side
 from .options import Options, RunOptions
-from .recording import WORKING_TREE, Recorded, Recorder, add_results
+from .recording import WORKING_TREE, Recorded, Recorder
 from .reporter import Reporter
 from .session import Session
 
@@ -32,7 +30,7 @@ def _run_here(session: Session, options: RunOptions) -> Recorded:
     recorded.catalogue, recorded.unlisted = session.catalogue(), session.listing.unlisted
     with session.project.claim() as scratch:
         try:
-            session.measure(session.working_tree(), plans, scratch, partial(add_results, results))
+            session.measure(session.working_tree(), plans, scratch, results.extend)
         except KeyboardInterrupt:
             raise Interrupted(recorded) from None
     return recorded

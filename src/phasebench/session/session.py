@@ -5,8 +5,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,11 +16,11 @@ from ..asv.internals import Matrix, result_header
 from ..backends.catalogue import FOR_ABSENT_GPUS, REFUSED
 from ..engine.group import Engine
 from ..engine.isolation import compiler_flags, overridden
-from ..engine.measure import Cells, Measurer, with_their_groups
-from ..errors import Status, UserError
+from ..engine.measure import Measurer
+from ..errors import UserError
 from ..model.cell import Cell
 from ..model.declaration import Declaration
-from ..model.phases import COMPILE, STEADY, Phase, named
+from ..model.phases import Phase
 from ..model.redaction import Redactor
 from ..model.settings import Settings, opted_in, parse_seconds
 from ..model.source import digest_of
@@ -59,8 +58,6 @@ from .reporter import Reporter
 
 # With less than this free, a failure is the disk's and not the program's.
 FULL_DISK = 2**24
-# After so many cells in a row that are disturbed again, the machine is taken to stay busy.
-MOST_IN_VAIN = 5
 # Of asv's description of a benchmark, what the user may write freely.
 FREE_TEXTS = ("code", "pretty_name", "pretty_source")
 
@@ -116,7 +113,7 @@ class Session:
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
     builder: Callable[[Project, Interpreter, str], Builder] = builder_for
     # It marks the environments that this command builds.
-    moment: str = field(default_factory=lambda: secrets.token_hex(8))
+    command_id: str = field(default_factory=lambda: secrets.token_hex(8))
     installs: list[float] = field(default_factory=list)  # the seconds of those yet to be reported
 
     @classmethod
@@ -365,7 +362,7 @@ class Session:
             k: v for k, v in (self.project.config | dict(side.config)).items() if v is not None
         }
         project, began = replace(self.project, config=config), monotonic()
-        builder = self.builder(project, self.interpreter, self.moment)
+        builder = self.builder(project, self.interpreter, self.command_id)
         frameworks = {cell.backend.framework for cell in cells}
         try:
             with self.reporter.waiting("Packages that are new to this machine are downloaded."):
@@ -394,57 +391,24 @@ class Session:
         keep: Callable[[list[Result]], object],
         known: Sequence[Result] = (),
     ) -> None:
-        """Give `keep` each cell's results as it ends, so that an interruption loses no more.
-
-        Those that an answer needs may come a second time, if other work disturbed them.
-        """
-        with tempfile.TemporaryDirectory(dir=scratch) as folder, self.engine.forking() as engine:
-            measurer = Measurer(target, engine, Path(folder))
-            disturbed: dict[Cell, list[Phase]] = {}
-            cells = {cell.label: cell for cell in cells_of(plans)}
-            with closing(self._results(measurer, plans, known)) as first:
-                for found in first:
-                    keep(found)
-                    for result in found:
-                        phase = named(result.subject.phase)
-                        if result.status is Status.DISTURBED and phase in (STEADY, COMPILE):
-                            disturbed.setdefault(cells[result.subject.cell], []).append(phase)
-            if disturbed:
-                self._go_back(measurer, with_their_groups(disturbed, cells_of(plans)), keep)
-        if self.project.tracebacks.exists():
-            self.reporter.note(f"The tracebacks are in {os.path.relpath(self.project.tracebacks)}.")
-
-    def _go_back(
-        self, measurer: Measurer, cells: Cells, keep: Callable[[list[Result]], object]
-    ) -> None:
-        self.reporter.note(
-            f"Going back to {len(cells)} cell(s), which were disturbed or beside one."
-        )
-        plans: dict[str, Plan] = {}
-        for cell, phases in cells.items():
-            plans.setdefault(cell.benchmark, Plan(cell.benchmark)).cells[cell] = list(phases)
-        in_vain = 0
-        with closing(self._results(measurer, list(plans.values()))) as again:
-            for found in again:
-                keep(found)
-                in_vain = in_vain + 1 if any(r.status is Status.DISTURBED for r in found) else 0
-                if in_vain == MOST_IN_VAIN:
-                    return
-
-    def _results(
-        self, measurer: Measurer, plans: Sequence[Plan], known: Sequence[Result] = ()
-    ) -> Generator[list[Result], None, None]:
+        """Give `keep` each cell's results as it ends, so that an interruption loses no more."""
         skips = [skip for plan in plans for skip in plan.skips]
         costs = self.store.latest_costs(self.series.name)
-        with self.reporter.measuring(plans, costs, known) as report:
-            for found in measurer.measure(cells_of(plans)):
+        with (
+            tempfile.TemporaryDirectory(dir=scratch) as folder,
+            self.engine.forking() as engine,
+            self.reporter.measuring(plans, costs, known) as report,
+        ):
+            for found in Measurer(target, engine, Path(folder)).measure(cells_of(plans)):
                 is_broken = any(result.status.broken for result in found)
-                if is_broken and shutil.disk_usage(measurer.folder).free < FULL_DISK:
+                if is_broken and shutil.disk_usage(folder).free < FULL_DISK:
                     raise UserError(
                         "The disk is full. Free some space, and the same command resumes."
                     )
                 # The known skips go with the first.
                 found = [redacted_result(result, self.redactor) for result in found] + skips
-                yield found
+                keep(found)
                 report(found)
                 skips = []
+        if self.project.tracebacks.exists():
+            self.reporter.note(f"The tracebacks are in {os.path.relpath(self.project.tracebacks)}.")

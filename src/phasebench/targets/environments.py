@@ -21,18 +21,19 @@ from packaging.utils import canonicalize_name
 from ..backends.catalogue import PACKAGES
 from ..project.pyproject import PYPROJECT, uv_settings
 from .installer import (
+    PROJECT_LINK,
     InstallFailed,
     install,
-    install_by_poetry,
     install_by_uv,
     install_locked,
     run_install_step,
+    run_poetry,
     uninstall,
 )
 
 MANIFEST = "phasebench-manifest.json"
 # It says which command built the folder, and so as of when its packages are the newest.
-MOMENT = "phasebench-moment"
+BUILT_BY = "phasebench-built-by"
 # Of each kind, only the most recently used stay. A comparison needs two.
 KEPT = 4
 UNINSTALL, LOCKED, BY_POETRY, MATCH_PLUG_IN = (
@@ -104,8 +105,8 @@ def _use_python_on_path(script: Path) -> None:
         script.write_bytes(b"#!/usr/bin/env python\n" + rest)
 
 
-def moment_of(python: Path) -> str:
-    file = python.parents[1] / MOMENT
+def command_that_built(python: Path) -> str:
+    file = python.parents[1] / BUILT_BY
     return file.read_text() if file.exists() else str(python)
 
 
@@ -119,7 +120,7 @@ class Environments:
     root: Path
     interpreter: Path
     version: str  # of the interpreter, such as "3.12"
-    moment: str = ""
+    command_id: str = ""
 
     def provide(self, kind: str, recipe: Any, build: Callable[[Path], object]) -> Path:
         digest = sha256(repr((str(self.interpreter.resolve()), recipe)).encode()).hexdigest()
@@ -133,7 +134,7 @@ class Environments:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
             if (folder / "pyvenv.cfg").exists():
-                (folder / MOMENT).write_text(self.moment)
+                (folder / BUILT_BY).write_text(self.command_id)
             _write_manifest(folder)
         folder.touch()
         for old in sorted(self.root.glob(f"{kind}-*"), key=os.path.getmtime)[:-KEPT]:
@@ -153,7 +154,7 @@ class Environments:
             elif step[0] == LOCKED:
                 install_locked(python, step[1:], source or folder)
             elif step[0] == BY_POETRY:
-                install_by_poetry(python, step[1:], source or folder)
+                run_poetry(step[1:], folder, ((source or folder) / PROJECT_LINK).resolve())
             elif step[0] == MATCH_PLUG_IN:
                 _match_plug_in(python, step[1], is_asked="asked" in step)
             else:

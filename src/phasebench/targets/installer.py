@@ -132,10 +132,11 @@ def install_locked(python: Path, selection: Sequence[str], folder: Path) -> None
     install_by_uv(python, arguments, (folder / PROJECT_LINK).resolve(), ignored=["constraint"])
 
 
-def install_by_poetry(python: Path, command: Sequence[str], folder: Path) -> None:
+def run_poetry(command: Sequence[str], environment: Path, source: Path) -> str:
     """Only Poetry knows its own settings, and the passwords of its sources."""
-    variables = {"VIRTUAL_ENV": str(python.parents[1]), "POETRY_VIRTUALENVS_CREATE": "false"}
-    run_install_step(command, (folder / PROJECT_LINK).resolve(), variables)
+    # It would otherwise make an environment of its own for the checkout.
+    variables = {"VIRTUAL_ENV": str(environment), "POETRY_VIRTUALENVS_CREATE": "false"}
+    return run_install_step([*command, "--no-interaction", "--no-ansi"], source, variables)
 
 
 def uninstall(python: Path, packages: Sequence[str]) -> None:

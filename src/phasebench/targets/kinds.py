@@ -9,12 +9,12 @@ from .recipe import Builder
 from .suite import SuiteBuilder
 
 
-def environments_of(project: Project, python: Interpreter, moment: str = "") -> Environments:
-    return Environments(project.shared_state / "targets", python.path, python.version, moment)
+def environments_of(project: Project, python: Interpreter, command_id: str = "") -> Environments:
+    return Environments(project.shared_state / "targets", python.path, python.version, command_id)
 
 
-def builder_for(project: Project, python: Interpreter, moment: str = "") -> Builder:
-    environments = environments_of(project, python, moment)
+def builder_for(project: Project, python: Interpreter, command_id: str = "") -> Builder:
+    environments = environments_of(project, python, command_id)
     match project.kind:
         case Kind.SUITE:
             return SuiteBuilder(environments)

@@ -20,7 +20,7 @@ from ..project.packaging import Packaging, among
 from ..project.pins import markers_of
 from ..project.pyproject import PYLOCK, PYPROJECT, parse_toml, read_pyproject, read_toml, tool_table
 from .environments import BY_POETRY, LOCKED, Environments
-from .installer import PROJECT_LINK, run_install_step, run_uv
+from .installer import PROJECT_LINK, run_install_step, run_poetry, run_uv
 
 MEMBERS = "members.json"
 # The first that can export pylock.toml. PDM does not start with its dependencies' newest releases.
@@ -63,9 +63,6 @@ def _resolve_with_uv(environments: Environments, source: Path, packaging: Packag
 
 def _export_poetry(environments: Environments, source: Path, packaging: Packaging) -> str:
     tool = _tool(environments, "poetry", POETRY)
-    poetry: list[str | Path] = [tool, "--no-interaction", "--no-ansi"]
-    # Poetry would otherwise make an environment of its own for the checkout.
-    variables = {"VIRTUAL_ENV": str(tool.parents[1]), "POETRY_VIRTUALENVS_CREATE": "false"}
     lock = source / pyproject.POETRY_LOCK
     original = source / "phasebench-original.lock"
     if lock.exists():
@@ -73,10 +70,10 @@ def _export_poetry(environments: Environments, source: Path, packaging: Packagin
     try:
         # This keeps the locked versions, and brings an older file into the form that exports.
         if read_toml(lock).get("metadata", {}).get("lock-version", "") < "2.1":
-            run_install_step([*poetry, "lock"], source, variables)
+            run_poetry([str(tool), "lock"], tool.parents[1], source)
         chosen = [*_flags("extras", packaging.extras), *_flags("with", packaging.groups)]
-        command = [*poetry, "export", "--format=pylock.toml", *chosen]
-        return run_install_step(command, source, variables)
+        command = [str(tool), "export", "--format=pylock.toml", *chosen]
+        return run_poetry(command, tool.parents[1], source)
     finally:
         lock.unlink(missing_ok=True)
         if original.exists():
@@ -84,9 +81,9 @@ def _export_poetry(environments: Environments, source: Path, packaging: Packagin
 
 
 def _poetry_step(environments: Environments, packaging: Packaging) -> list[str]:
-    poetry = [str(_tool(environments, "poetry", POETRY)), "--no-interaction", "--no-ansi"]
+    poetry = str(_tool(environments, "poetry", POETRY))
     chosen = [*_flags("extras", packaging.extras), *_flags("only", ["main", *packaging.groups])]
-    return [BY_POETRY, *poetry, "install", "--no-root", "--no-directory", *chosen]
+    return [BY_POETRY, poetry, "install", "--no-root", "--no-directory", *chosen]
 
 
 def _export_pdm(environments: Environments, source: Path, packaging: Packaging) -> str:
@@ -160,8 +157,8 @@ def resolve(
         _write_export(text, source, environments.version, packaging, folder)
 
     # Without a lock, the answer changes as new versions are released.
-    moment = "" if lock else environments.moment
-    folder = environments.provide("lock", (source, identity, packaging, lock, moment), build)
+    command_id = "" if lock else environments.command_id
+    folder = environments.provide("lock", (source, identity, packaging, lock, command_id), build)
     content = read_toml(folder / PYLOCK)
     names = frozenset(canonicalize_name(package["name"]) for package in content["packages"])
     places = [(source / path).resolve() for path in json.loads((folder / MEMBERS).read_bytes())]

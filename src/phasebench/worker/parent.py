@@ -27,7 +27,7 @@ POPULATE_READ, POPULATE_WRITE = 22, 23  # for madvise, since Linux 5.14
 LONGEST_MESSAGE = 2**14
 # Every worker imports these.
 PRELOADED = ("importlib.metadata", "threadpoolctl", f"{__package__}.inspection")
-FOR_PLAIN_BENCHMARKS: tuple[str, ...] = (f"{__package__}.written.asv",)
+FOR_PLAIN_BENCHMARKS: tuple[str, ...] = (f"{__package__}.existing.asv",)
 Pages = list[tuple[int, int, int]]  # where they start, their bytes, and how to fault them in
 
 _madvise = ctypes.CDLL(None).madvise

@@ -91,7 +91,7 @@ class Planner(Inspector):
     @property
     def validated(self) -> Validated:
         notes = self._latest.notes if self._latest else []
-        return Validated([phases.PLANNED_NOTE, *notes], is_own_witness=False)
+        return Validated([phases.PLANNED_NOTE, *notes], is_first_to_run=False)
 
     def examine(self) -> Examined:
         traced, optimised = self._unlocated.traced, self._unlocated.optimised

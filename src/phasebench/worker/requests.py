@@ -64,9 +64,9 @@ class Load(Request[None]):
     """Build the program, and put its inputs on the device."""
 
     available_memory: int
-    witness_stem: str  # of the files through which programs without a reference check each other
-    witness_name: str  # what the others call this one
-    witness_binds: bool = True  # whether a result that differs from the others' is wrong
+    peer_stem: str  # of the files through which programs without a reference check each other
+    peer_name: str  # what the others call this one
+    peer_binds: bool = True  # whether a result that differs from the others' is wrong
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class Compile(Request[Sample | None]):
 
 class Validated(NamedTuple):
     notes: list[str]  # what a reader of its figures should know
-    is_own_witness: bool  # it has no reference, and no other program had run its task before
-    changed: str = ""  # how its result differs from a witness that does not bind
+    is_first_to_run: bool  # it has no reference, and no other program had run its task before
+    changed: str = ""  # how its result differs from a peer that does not bind
     cycle: int = 1  # the calls that go through all its batches once
     facts: Mapping[str, float] = {}  # what its steady result records: its error, its items
     recompiles: bool = False  # a call after its first has compiled

@@ -88,8 +88,8 @@ class Sampler:
         if compiles > 1:
             facts["compiles"] = compiles
             notes.append(f"it settles after {compiles} compiles, and `compile` times the first")
-        witness = reference.is_own_witness, reference.changed
-        return Validated(notes, *witness, cycle, facts, recompiles=compiles > 1)
+        peer = reference.is_first_to_run, reference.changed
+        return Validated(notes, *peer, cycle, facts, recompiles=compiles > 1)
 
     def validate_timed_calls(self) -> None:
         output = self.bound.output_on_host()
@@ -222,7 +222,7 @@ class Sampler:
     def take_error(self, _: int) -> Sample:
         calls = max(self._workload.checked_calls, self._workload.thorough_calls)
         distances = self._reference.check(self.bound.trace(calls))
-        if self._reference.is_own_witness or not distances:
+        if self._reference.is_first_to_run or not distances:
             raise Unsupported("there is no reference, and the others are checked against this one")
         return Sample(float(distances[0].value), {d.name: float(d.value) for d in distances})
 

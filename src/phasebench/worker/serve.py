@@ -22,11 +22,11 @@ def serve(descriptor: int) -> NoReturn:
     os.environ.update(conversation.start.whereabouts)
     _kept = scatter(layout) if layout else []
     if cell.is_test:
-        from .written.tests import serve_tests
+        from .existing.tests import serve_tests
 
         serve_tests(conversation)
-    elif cell.is_written:
-        from .written.asv import AsvSubject
+    elif cell.is_existing:
+        from .existing.asv import AsvSubject
 
         conversation.serve(AsvSubject().answer)
     elif not cell.backend.executes:

@@ -100,7 +100,7 @@ class WorkloadSubject:
         # Only now, because it imports NumPy, which the time of an import includes.
         from .inspection import Inspection
         from .samples import Sampler
-        from .validation import Reference, Witness
+        from .validation import Peer, Reference
 
         cell = self._request.cell
         owner = self._set_up(self._workload)
@@ -110,16 +110,16 @@ class WorkloadSubject:
                 f"it needs about {needed / 2**30:.1f} GiB of memory, "
                 f"and {request.available_memory / 2**30:.1f} GiB is available"
             )
-        witness = Witness(request.witness_stem, request.witness_name, request.witness_binds)
+        peer = Peer(request.peer_stem, request.peer_name, request.peer_binds)
         if held := [
             f"{axis} = {value}" for axis, value in cell.agreed if cell.params[axis] != value
         ]:
             variant = type(self._workload)(**cell.task_axes)
             if cell.owner == cell.workload:
                 self._set_up(variant, cell.task_axes)
-            reference = Reference(variant, witness, ", ".join(held))
+            reference = Reference(variant, peer, ", ".join(held))
         else:
-            reference = Reference(self._workload, witness)
+            reference = Reference(self._workload, peer)
         self._sampler = Sampler(self._runtime, self._workload, reference, owner)
         if self._request.inspected:
             self._inspection = Inspection(

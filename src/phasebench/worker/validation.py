@@ -1,6 +1,6 @@
-"""Holds what a program returned against the float64 reference, or else against a witness.
+"""Holds what a program returned against the float64 reference, or else against a peer.
 
-A *witness* is the first program to run the task: another backend, or the base of a comparison.
+A *peer* is the first program to run the task: another backend, or the base of a comparison.
 """
 
 import os
@@ -65,14 +65,14 @@ def prove_finite(tree: Tree, allowed: Set[tuple[str, str]] = frozenset()) -> Non
 
 
 @dataclass(frozen=True)
-class Witness:
+class Peer:
     stem: str  # of the files that the programs of one task share
     name: str  # what the others call this program
     binding: bool = True  # whether a result that differs from it is wrong, or only changed
 
     def first(self, own: Trace) -> tuple[str, Trace]:
         """The name of the first program to make as many calls, and its trace."""
-        path = Path(f"{self.stem}-{len(own.outputs)}.witness")
+        path = Path(f"{self.stem}-{len(own.outputs)}.peer")
         values = list(filter(is_numeric, leaves(own)))
         if not path.exists():
             draft = path.with_suffix(f".{os.getpid()}")
@@ -102,18 +102,16 @@ def _is_seeded(workload: Workload) -> bool:
 class Reference:
     """Computes nothing until it is asked, so that peak memory can be read first."""
 
-    def __init__(
-        self, workload: Workload, witness: Witness | None = None, variant: str = ""
-    ) -> None:
+    def __init__(self, workload: Workload, peer: Peer | None = None, variant: str = "") -> None:
         """`variant` names the workload, if it is another one that the program must agree with."""
         self._workload, self._variant = workload, variant
-        self._witness = witness if type(workload).reference is Workload.reference else None
-        self.is_exact = self._witness is None  # whether distances are from a real reference
+        self._peer = peer if type(workload).reference is Workload.reference else None
+        self.is_exact = self._peer is None  # whether distances are from a real reference
         self._expected: Trace | None = None
-        self.is_own_witness = False
-        self.changed = ""  # how its result differs from a witness that is not binding
+        self.is_first_to_run = False
+        self.changed = ""  # how its result differs from a peer that is not binding
         self.unseeded = False
-        self._own: dict[int, Trace] = {}  # by the number of calls, what takes that witness's place
+        self._own: dict[int, Trace] = {}  # by the number of calls, what takes that peer's place
 
     def expected(self, calls: int) -> Trace:
         if self._expected is None or len(self._expected.outputs) != calls:
@@ -160,32 +158,32 @@ class Reference:
                 raise
         raise CellError(Status.FAILED, f"{UNSEEDED}, so the reference got others. Seed them")
 
-    def _against_witness(self, witness: Witness, actual: Trace) -> list[Distance]:
+    def _against_peer(self, peer: Peer, actual: Trace) -> list[Distance]:
         calls = len(actual.outputs)
         if self.unseeded:
             return []
         try:
             if calls in self._own:
                 return self._hold(actual, self._own[calls], " from what its own first call gave")
-            name, expected = witness.first(actual)
-            self.is_own_witness = name == witness.name
-            giver = "its own first call" if self.is_own_witness else name
+            name, expected = peer.first(actual)
+            self.is_first_to_run = name == peer.name
+            giver = "its own first call" if self.is_first_to_run else name
             return self._hold(actual, expected, f" from what {giver} gave")
         except WrongResult as error:
             if not _is_seeded(self._workload):
                 self.unseeded = True
-            elif witness.binding or calls in self._own:
+            elif peer.binding or calls in self._own:
                 raise
             else:
                 self.changed = error.reason
         finally:
-            if not witness.binding:
+            if not peer.binding:
                 self._own.setdefault(calls, actual)
         return []
 
     def check(self, actual: Trace) -> list[Distance]:
-        if self._witness:
-            distances = self._against_witness(self._witness, actual)
+        if self._peer:
+            distances = self._against_peer(self._peer, actual)
         else:
             distances = self._against_reference(actual)
         floats = [leaf for leaf in arrays(actual.outputs) if _precision(leaf) and np.size(leaf)]

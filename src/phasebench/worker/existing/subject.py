@@ -16,8 +16,8 @@ from ...backends.jax import JAX
 from ...backends.watched_jax import WatchedJax
 from ...errors import Unsupported
 from ...model import machine, phases
+from ...model.existing import ExistingCell
 from ...model.trees import arrays, held_arrays, is_array, leaves
-from ...model.written import WrittenCell
 from ..awaiting import awaited, awaiting
 from ..calls import time_calls
 from ..conversation import surroundings_of
@@ -89,11 +89,11 @@ def _waiter(jax: WatchedJax | None, result: Any) -> Callable[[Any], object]:
     return jax.waiter(result)
 
 
-class WrittenSubject(ABC):
+class ExistingSubject(ABC):
     unproved = ""  # the note that says which proofs do not apply
 
     def _begin(self, start: Start) -> None:
-        assert isinstance(start.cell, WrittenCell)
+        assert isinstance(start.cell, ExistingCell)
         self._start, self._cell = start, start.cell
         machine.confine(start.cores)
         self._sources = Sources(start.cell, start.modules)
@@ -190,7 +190,7 @@ class WrittenSubject(ABC):
         if self._notes is None:
             self._notes = [self.unproved, *self._warnings()]
         recompiles, is_cold = RECOMPILES in self._notes, bool(self._call and self._call.cold_calls)
-        return Validated(self._notes, is_own_witness=False, recompiles=recompiles, is_cold=is_cold)
+        return Validated(self._notes, is_first_to_run=False, recompiles=recompiles, is_cold=is_cold)
 
     def _take(self, phase: str, number: int) -> Sample:
         if phase == phases.PEAK_MEMORY.name:

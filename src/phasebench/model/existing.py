@@ -13,6 +13,7 @@ from . import phases
 from .cell import RESULT, Cell, Value, with_params
 from .phases import METRIC, STEADY, Phase
 from .redaction import public_name
+from .shown import ADDRESS
 
 # It chooses its own framework and device. Its worker gets JAX's variables, which include NumPy's.
 AS_WRITTEN = Backend("", "jax")
@@ -23,7 +24,6 @@ ASV_KINDS = {
     r"Mem[A-Z_]|mem_": phases.OBJECT_SIZE,
 }
 SETUP_CACHE = "setup_cache"  # among a cell's attributes, it has a timeout of its own
-ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def is_test(name: str) -> bool:
@@ -99,7 +99,7 @@ def table_of(benchmark: str) -> str:
 
 
 @dataclass(frozen=True)
-class WrittenCell(Cell):
+class ExistingCell(Cell):
     """Its `benchmark` is asv's whole name for a function, or the node id of a test."""
 
     reprs: tuple[str, ...] = ()  # of its parameters, by which commits are matched
@@ -108,7 +108,7 @@ class WrittenCell(Cell):
     pytest_root: str = ""  # the folder that pytest runs in
     pytest_arguments: tuple[str, ...] = ()
 
-    is_written: ClassVar[bool] = True
+    is_existing: ClassVar[bool] = True
 
     @property
     def is_test(self) -> bool:

@@ -16,11 +16,11 @@ from ..model import phases
 from ..model.attributes import Attributes
 from ..model.cell import Cell
 from ..model.declaration import Declaration
+from ..model.existing import SETUP_CACHE, ExistingCell, literal, public_params
 from ..model.phases import Phase
 from ..model.redaction import public_name
 from ..model.source import digest_of
 from ..model.task import code_digest
-from ..model.written import SETUP_CACHE, WrittenCell, literal, public_params
 
 # What asv, pytest and unittest call before a benchmark.
 SET_UPS = (
@@ -30,16 +30,16 @@ SET_UPS = (
 
 
 @dataclass(frozen=True, eq=False)
-class WrittenDeclaration(Declaration):
+class ExistingDeclaration(Declaration):
     """One of asv's functions with all its parameters, or one test."""
 
-    own_cells: Sequence[WrittenCell] = field(default=())
+    own_cells: Sequence[ExistingCell] = field(default=())
     skip: str = ""  # why it never runs
 
     @classmethod
     def of(
-        cls, cells: Sequence[WrittenCell], about: Mapping[str, Any], skip: str = ""
-    ) -> "WrittenDeclaration":
+        cls, cells: Sequence[ExistingCell], about: Mapping[str, Any], skip: str = ""
+    ) -> "ExistingDeclaration":
         """`about` is asv's description of it."""
         first = cells[0]
         measured = [first.main_phase]
@@ -104,14 +104,14 @@ def _code_of(benchmark: Any, module: ModuleType, folder: Path) -> str:
 
 def declared_for_asv(
     module: ModuleType, folder: Path, timeout: float
-) -> Iterator[WrittenDeclaration]:
+) -> Iterator[ExistingDeclaration]:
     for benchmark in plain_benchmarks(module, left_out=Phases):
         benchmark.params = public_params(benchmark.params)
         benchmark.param_names = list(map(public_name, benchmark.param_names))
         benchmark.unit = public_name(str(benchmark.unit))
         code = _code_of(benchmark, module, folder)
         cells = [
-            WrittenCell(
+            ExistingCell(
                 benchmark=benchmark.name,
                 workload=module.__name__,
                 version=benchmark.version,
@@ -127,12 +127,12 @@ def declared_for_asv(
             for reprs in product(*benchmark.params)
         ]
         if cells:
-            yield WrittenDeclaration.of(cells, described(benchmark))
+            yield ExistingDeclaration.of(cells, described(benchmark))
 
 
 def declared_test(
     name: str, test: Any, root: Path, folder: Path, arguments: Sequence[str]
-) -> WrittenDeclaration:
+) -> ExistingDeclaration:
     from _pytest.skipping import evaluate_skip_marks
 
     code = ""
@@ -142,7 +142,7 @@ def declared_test(
     members = [test.originalname, *SET_UPS, *test.fixturenames]
     fixtures += [getattr(test.module, each) for each in SET_UPS if hasattr(test.module, each)]
     module = ".".join(Path(test.nodeid.partition("::")[0]).with_suffix("").parts)
-    cell = WrittenCell(
+    cell = ExistingCell(
         benchmark=name,
         workload=module,
         version=digest_of(code),
@@ -158,4 +158,4 @@ def declared_test(
     about |= {"version": cell.version}
     skip = evaluate_skip_marks(test)
     reason = f"pytest skips it: {skip.reason}"[:200] if skip else ""
-    return WrittenDeclaration.of([cell], {**about, "params": [], "param_names": []}, reason)
+    return ExistingDeclaration.of([cell], {**about, "params": [], "param_names": []}, reason)

@@ -16,19 +16,19 @@ from _pytest.runner import runtestprotocol
 from _pytest.unittest import TestCaseFunction
 
 from ...errors import Blame, CellError, Status, Unrunnable, Unsupported, WrongResult
-from ...model.written import WrittenCell, metric_name, public_ids
+from ...model.existing import ExistingCell, metric_name, public_ids
 from ..conversation import Conversation, as_cell_error
 from ..requests import Compile, Request, Start, Take, TearDown, Validate, Validated
 from .collecting import FIXTURES, Collector
 from .fixture import Fixture
-from .subject import Call, WrittenSubject, loaded_jax, prepare_process
+from .subject import Call, ExistingSubject, loaded_jax, prepare_process
 
 
 def _ends_the_calls(request: Request[Any]) -> bool:
     return isinstance(request, TearDown) or (isinstance(request, Validate) and request.timed)
 
 
-class TestSubject(Collector, WrittenSubject):
+class TestSubject(Collector, ExistingSubject):
     unproved = "it runs as written, so only its assertions check it and no work is proved to remain"
 
     def __init__(self, conversation: Conversation) -> None:
@@ -102,7 +102,7 @@ class TestSubject(Collector, WrittenSubject):
         if self._error:
             raise self._error
         if isinstance(request, Validate):
-            return Validated(self._notes or [], is_own_witness=False, metrics=self._metrics())
+            return Validated(self._notes or [], is_first_to_run=False, metrics=self._metrics())
         return self._answer(request)
 
     @pytest.fixture
@@ -153,7 +153,7 @@ class TestSubject(Collector, WrittenSubject):
 
 def serve_tests(conversation: Conversation) -> None:
     cell = conversation.start.cell
-    assert isinstance(cell, WrittenCell)
+    assert isinstance(cell, ExistingCell)
     prepare_process()
     subject = TestSubject(conversation)
     subject.run(Path(cell.pytest_root), cell.pytest_arguments, conversation.start.modules)

@@ -18,13 +18,13 @@ from asv_runner.discovery import get_benchmark_from_name
 
 from ...errors import CellError, Status, Unrunnable, Unsupported
 from ...model import phases
+from ...model.existing import SETUP_CACHE, public_params
 from ...model.source import digest_of
-from ...model.written import SETUP_CACHE, public_params
 from ..loading import wrote_bytecode
 from ..numbers import as_number
 from ..requests import Request, Sample, Start, Started, TearDown
 from ..watching import UNSEEN
-from .subject import Call, WrittenSubject, prepare_process
+from .subject import Call, ExistingSubject, prepare_process
 
 MAKE_CACHE = (
     "import sys; from asv_runner.setup_cache import _setup_cache as make; make(sys.argv[1:])"
@@ -32,7 +32,7 @@ MAKE_CACHE = (
 CACHE_FILE = "cache.pickle"
 
 
-class AsvSubject(WrittenSubject):
+class AsvSubject(ExistingSubject):
     unproved = "it runs as written, so its result is unchecked and no work is proved to remain"
 
     def _find(self, start: Start) -> Started:
