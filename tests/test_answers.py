@@ -129,7 +129,7 @@ def test_quick_alone_answers_the_five_questions_in_a_sentence_each(quick):
         "mlp.DeepMLP": ("pays after about 2,000 steps against numpy.", 2000),
         "mlp.WideMLP": ("The fastest step takes 500 µs, on jax-jit, whose compile of 1.00 s", 2000),
         "eigh.Eigh": ("JAX beats NumPy from n = 300 and beats SciPy from n = 300; NumPy", 300),
-        "stacking.Stack": ("3,000 vectors on the device makes jax-jit compile for 22,000 s;", 3000),
+        "stacking.Stack": ("3,000 vectors on the device makes jax-jit compile for 22,000 s,", 3000),
         "loops.Mandelbrot": ("2.0× faster and compiles for 25 s in place of 1.00 s, which", 96_000),
     }.items():
         sentence = found[workload].fact.sentence

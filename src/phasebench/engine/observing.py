@@ -18,7 +18,7 @@ from .pairs import LONGEST_PAIR, SideFailed, Sides, WorkerPair, in_slices
 # A further pair samples for this many times as long as it took to start, if that is over its pace.
 USE_OF_A_START = 1.25
 # In a suite of more cells than this, the first pairs share the time that so many would get.
-MOST_FULL_PAIRS, SHORTEST_PAIR = 100, 0.05
+MOST_FULL_PAIRS, SHORTEST_PAIR = 50, 0.03
 # In seconds. Loading the compiler is a small part of a first compile that takes this long.
 DEAR_COMPILE = 1.0
 

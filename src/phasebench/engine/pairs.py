@@ -204,9 +204,11 @@ class WorkerPair:
             # A call that fills several turns needs no calibration.
             if all(each.value > 4 * pace.turn for each in single.values()):
                 batches = {side: Batch(1, sample) for side, sample in single.items()}
-        batches = batches or self.base_then_head(lambda life: life.batch_for(phase, pace.turn))
+        seconds = seconds or pace.seconds
+        length = min(pace.turn, seconds / len(SIDES) / pace.fewest)
+        batches = batches or self.base_then_head(lambda life: life.batch_for(phase, length))
         is_long = min(batch.sample.value for batch in batches.values()) > LONG_CALL
-        seconds, fewest = (LONG_CALLS, 1) if is_long else (seconds or pace.seconds, pace.fewest)
+        seconds, fewest = (LONG_CALLS, 1) if is_long else (seconds, pace.fewest)
         sizes = evened({side: batch.number for side, batch in batches.items()})
         samples = {
             side: Samples(

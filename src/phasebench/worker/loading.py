@@ -27,9 +27,12 @@ FEW_MODULES = 20
 def wrote_bytecode(since: float) -> bool:
     """Whether it compiled a library as it imported it, which takes time and leaves it larger."""
     spaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-    files = [Path(file) for space in spaces if isinstance(file := space.get("__cached__"), str)]
-    written = [file for file in files if file.exists() and since <= file.stat().st_mtime <= time()]
-    return len(written) > FEW_MODULES
+    written = 0
+    for space in spaces:
+        # Every worker asks this, and making a Path of each of a thousand names is slow.
+        with suppress(OSError, TypeError, KeyError):
+            written += since <= os.path.getmtime(space["__cached__"]) <= time()  # noqa: PTH204
+    return written > FEW_MODULES
 
 
 def _import_beside_benchmarks(cell: Cell, package: str) -> None:

@@ -4,6 +4,7 @@ It never starts the framework or loads a user's code, so no cell can tell which 
 """
 
 import ctypes
+import inspect
 import mmap
 import os
 import pickle
@@ -117,6 +118,8 @@ def main(backend_name: str) -> None:
         preloaded = framework.preloaded
     for module in (*preloaded, *PRELOADED):
         import_module(module)
+    # asv reads each benchmark's source, and the first time compiles the tokenizer's patterns.
+    inspect.getsource(main)
     if wrote_bytecode(started):
         os.execv(sys.executable, sys.orig_argv)
     pages = list(_resident_pages())

@@ -20,7 +20,7 @@ class Rival:
 
 
 @dataclass(frozen=True)
-class Row:
+class Placing:
     """How the rivals stand at one size. It names none if a gap could hide the fastest."""
 
     size: Size
@@ -71,7 +71,7 @@ class Contest:
         """Return the rivals that have a figure, the fastest first."""
         return sorted(self.figures[size], key=lambda name: self.figures[size][name].value)
 
-    def _row(self, size: Size) -> Row:
+    def _row(self, size: Size) -> Placing:
         figures, gaps = self.figures[size], dict(self.gaps[size])
         is_open = not figures or any(gap.leaves_it_open for gap in gaps.values())
         for name in figures:
@@ -79,15 +79,15 @@ class Contest:
             if gap and gap.could_have_run and gap.status != NOT_MEASURED:
                 gaps[name] = gap
         if is_open:
-            return Row(size, gaps)
+            return Placing(size, gaps)
         fastest, *others = self.ranked(size)
         ratios = {name: figures[name].over(figures[fastest]) for name in others}
         ties = [name for name in others if ratios[name].side_of(1) <= 0]
         behind = next((name for name in others if name not in ties), "")
-        return Row(size, gaps, fastest, figures[fastest], ties, behind, ratios.get(behind))
+        return Placing(size, gaps, fastest, figures[fastest], ties, behind, ratios.get(behind))
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Placing]:
         return list(map(self._row, self.sizes))
 
     @property

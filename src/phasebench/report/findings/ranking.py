@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from . import wording
-from .contest import Contest, Row
+from .contest import Contest, Placing
 from .model import NOT_MEASURED, Ranking
 
 MOST_NAMED = 4
@@ -15,7 +15,7 @@ def _names(names: list[str]) -> str:
     return ", ".join(names)
 
 
-def _marks(contest: Contest, row: Row, notes: dict[str, int]) -> str:
+def _marks(contest: Contest, row: Placing, notes: dict[str, int]) -> str:
     """Return a mark for each reason why a figure is missing, and add its note to the others."""
     present = {contest.rivals[name].backend for name in contest.figures[row.size]}
     by_reason: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
