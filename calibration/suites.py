@@ -2,7 +2,7 @@
 
     .venv/bin/python -m calibration.suites FOLDER LIBRARY --repo PATH_OR_URL [--beside-asv 3]
 
-It compares each of the library's last ten commits to its package with its parent. It then makes
+It compares each of the library's last ten commits with its parent. It then makes
 one function 5% slower, and compares that ten times. No benchmark is edited. FOLDER keeps the clone
 and every result, so a second run resumes.
 """
@@ -42,7 +42,6 @@ try:
 @dataclass(frozen=True)
 class Library:
     commit: str
-    package: str
     selection: tuple[str, ...]  # of at least 20 cells
     file: str
     function: str  # the one that is made slower
@@ -53,7 +52,6 @@ class Library:
 LIBRARIES = {
     "networkx": Library(
         "cfc6b79fc",
-        "networkx",
         (
             *("-b", r"classes.GraphBenchmark.time_(add_nodes_from|copy|subgraph)\("),
             *("-b", "AllShortestPathsGrid", "-b", "CommonNeighbors.time_star_center_rim"),
@@ -65,7 +63,7 @@ LIBRARIES = {
         "3.12",
     ),
     "packaging": Library(
-        "053c8846", "src", (), "src/packaging/_parser.py", "parse_requirement", "", "3.11"
+        "053c8846", (), "src/packaging/_parser.py", "parse_requirement", "", "3.11"
     ),
 }
 
@@ -138,7 +136,6 @@ def main() -> None:
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("library", choices=LIBRARIES)
     parser.add_argument("--repo", required=True)
-    parser.add_argument("--commits", type=int, default=COMMITS)
     parser.add_argument("--planted", type=int, default=10, help="how often the plant is compared")
     parser.add_argument("--beside-asv", type=int, default=3, help="how many commits asv also gets")
     arguments = parser.parse_args()
@@ -151,8 +148,7 @@ def main() -> None:
         report = folder / f"{name}-{stem}.json"
         return compared(project, report, f"{head}^", head, *library.selection)
 
-    listing = "rev-list", "--first-parent", f"-{arguments.commits}", library.commit
-    commits = Git(project)(*listing, "--", library.package).split()
+    commits = Git(project)("rev-list", "--first-parent", f"-{COMMITS}", library.commit).split()
     print_reports("real commits", [compare(each, each[:8]) for each in commits])
     if arguments.planted:
         print_reports("planted", [compare("planted", n) for n in range(arguments.planted)])
