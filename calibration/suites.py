@@ -11,6 +11,7 @@ import argparse
 import ast
 import json
 import os
+import shutil
 import subprocess
 import textwrap
 from collections import Counter
@@ -20,6 +21,7 @@ from statistics import median
 from time import monotonic
 from typing import Any
 
+from phasebench.project.config import CONFIG, read_config
 from phasebench.project.git import Git
 
 from . import plain_asv
@@ -47,6 +49,7 @@ class Library:
     function: str  # the one that is made slower
     config_folder: str
     python: str
+    needs_network: str = ""  # a file of benchmarks, which neither tool is given
 
 
 LIBRARIES = {
@@ -61,6 +64,7 @@ LIBRARIES = {
         "add_nodes_from",
         "benchmarks",
         "3.12",
+        "benchmark_algorithms.py",
     ),
     "packaging": Library(
         "053c8846", (), "src/packaging/_parser.py", "parse_requirement", "", "3.11"
@@ -79,6 +83,14 @@ def with_lingering(source: str, name: str, share: float) -> str:
     return "".join([*lines[:start], wrapped, *lines[end:]])
 
 
+def _leave_out(config_folder: Path, file: str) -> None:
+    """Point the config at a copy of the benchmarks that lacks this file, and that git ignores."""
+    kept, config = config_folder / "kept", config_folder / CONFIG
+    shutil.copytree(config_folder / "benchmarks", kept, ignore=shutil.ignore_patterns(file))
+    (config_folder / ".gitignore").write_text("kept\n")
+    config.write_text(json.dumps(read_config(config) | {"benchmark_dir": kept.name}))
+
+
 def prepare(project: Path, library: Library, repo: str) -> None:
     Git(project.parent)("clone", "--quiet", "--", repo, project.name)
     git = Git(project)
@@ -87,6 +99,8 @@ def prepare(project: Path, library: Library, repo: str) -> None:
     for tag, share in (("untouched", 0), ("planted", PLANTED_SHARE)):
         commit(project, {library.file: with_lingering(source, library.function, share)})
         git("tag", tag)
+    if library.needs_network:
+        _leave_out(project / library.config_folder, library.needs_network)
     # This builds the environment, which every comparison below then finds.
     seconds_of(project, "list")
 

@@ -16,6 +16,7 @@ from ..model.children import LONGEST_COMMAND, run_child
 from ..model.declaration import Declaration
 from ..model.target import Target
 from .finding import Inventory, Query, Tests
+from .starter.suites import has_plain_benchmarks
 
 OWN_LAUNCH = "from phasebench.project.finding import main; main()"
 
@@ -65,10 +66,12 @@ def list_package(
     """
     if not (folder / "__init__.py").exists():
         raise UserError(f"{folder} is not a package of benchmarks. Run `phasebench init`.")
-    found = _ask(Query(folder, target is None, sources), deadline, None)
-    if target and found.needs_target:
-        return _ask(Query(folder, True, timeout=timeout), deadline, target())
-    return found
+    # Plain benchmarks need the target, and importing them can take a minute.
+    if not (target and has_plain_benchmarks(folder)):
+        found = _ask(Query(folder, target is None, sources), deadline, None)
+        if not (target and found.needs_target):
+            return found
+    return _ask(Query(folder, True, timeout=timeout), deadline, target())
 
 
 def list_tests(tests: Tests, deadline: float, target: Target) -> Inventory:
