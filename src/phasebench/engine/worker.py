@@ -150,11 +150,11 @@ class Worker:
         return replace(sample, value=seconds / sample.calls, compiler=compiler, busiest=busiest)
 
     def _wake(self, turn: int | None, is_new: bool) -> None:
-        if turn is None:
+        # A paused call goes on at once, and would size a new pool of threads by its pin.
+        if turn is None or not is_new:
             self._signal(signal.SIGCONT)
             return
-        if is_new:
-            self._channel.send(StayAwake())
+        self._channel.send(StayAwake())
         with dealt(self._living_id, self._spinning, turn):
             self._signal(signal.SIGCONT)
 
