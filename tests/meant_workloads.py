@@ -159,3 +159,9 @@ class Unpinned(Workload):
             return x
 
         return call
+
+
+class UnpinnedInSlices(Unpinned):
+    def numpy(self, mode):
+        look = super().numpy(mode)
+        return lambda x: [look(x) for _ in range(10_000)][0]

@@ -52,8 +52,9 @@ def test_a_number_of_calls_that_the_user_set_gets_no_lead_in():
 
 
 @pytest.mark.all_cores
-def test_no_thread_is_pinned_during_a_call(tmp_path):
-    ours, cell = os.sched_getaffinity(0), make_cell("meant_workloads:Unpinned", "numpy")
+@pytest.mark.parametrize("workload", ["Unpinned", "UnpinnedInSlices"])
+def test_no_thread_is_pinned_during_a_call(tmp_path, workload):
+    ours, cell = os.sched_getaffinity(0), make_cell(f"meant_workloads:{workload}", "numpy")
     with Sides({"base": HERE, "head": HERE}, engine(), tmp_path).pair(cell) as pair:
         assert pair.time(STEADY).turns
     assert os.sched_getaffinity(0) == ours
