@@ -164,4 +164,4 @@ class Unpinned(Workload):
 class UnpinnedInSlices(Unpinned):
     def numpy(self, mode):
         look = super().numpy(mode)
-        return lambda x: [look(x) for _ in range(10_000)][0]
+        return lambda x: max(look(x) for _ in range(10_000))
