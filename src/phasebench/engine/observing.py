@@ -72,7 +72,7 @@ def _time_compile(pair: WorkerPair, turns: int, seen: Observation) -> None:
         }
         return
     # The first also loads the compiler, so it counts only where another is dear or impossible.
-    is_slow = max(sample.value for sample in first.values()) > DEAR_COMPILE
+    is_slow = min(sample.value for sample in first.values()) > DEAR_COMPILE
     if is_slow or not pair.lives[HEAD].cell.backend.compiles_afresh:
         seen.readings[COMPILE.name] = in_slices([first], turns)
     else:
