@@ -202,7 +202,7 @@ def test_the_plug_in_of_the_guide_measures_from_a_separate_package(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     found = statuses(json.loads((project.path / "out.json").read_text())["results"])
     assert found["numba-jit", "compile"] == found["numba-jit", "steady"] == "ok"
-    assert "against numpy, compiling numba-jit" in done.stdout.lower()
+    assert "the fastest call takes" in done.stdout.lower()
 
     # It is a hard link into the installer's cache.
     (site / "phasebench_numba.py").unlink()

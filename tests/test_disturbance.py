@@ -75,7 +75,7 @@ def test_a_busy_run_warns_feeds_no_finding_and_is_measured_again(checkout, monke
     assert "1 result has no figure to use" in (html / "index.html").read_text()
     assert "<strong>disturbed</strong>" in next(html.glob("series/*/detail.html")).read_text()
     done = checkout.phasebench("run", *CELL, "--no-site", "--keep-disturbed")
-    assert "a call" in done.stdout
+    assert "call takes" in done.stdout
     assert [row["status"] for row in exported(checkout)] == ["ok", "disturbed"]
 
 

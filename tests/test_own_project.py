@@ -114,7 +114,7 @@ def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):
     project.edit(example, "lambda x: np.log", "lambda x: __import__('helper').SCALE * np.log")
     done = project.phasebench("run", "--here", "-b", r"Softplus.*(numpy|jit).*, 1000\)")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "against numpy, compiling jax-jit" in done.stdout
+    assert "the fastest call takes" in done.stdout.lower()
     project.edit("src/helper.py", "1", "1 + 1")
     done = project.phasebench("run", "--here", "-b", r"steady..numpy., 1000\)")
     assert done.returncode == 2

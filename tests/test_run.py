@@ -147,5 +147,5 @@ def test_an_interrupted_run_prints_and_builds_what_it_has(checkout):
         process.send_signal(signal.SIGINT)
         rest, said = process.stdout.read(), process.stderr.read()
     assert (process.returncode, "interrupted" in said, "Traceback" in said) == (2, True, False)
-    assert "numpy takes" in rest
-    assert "numpy takes" in (checkout.path / ".asv/html/index.html").read_text()
+    assert "call takes" in rest
+    assert "call takes" in (checkout.path / ".asv/html/index.html").read_text()

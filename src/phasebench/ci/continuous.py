@@ -18,6 +18,8 @@ from ..report.markdown import MARKDOWN_LIMIT, fenced
 from .check import change_of
 from .runner import REPORTS, add_to_summary
 
+# asv has a row for every combination of parameters, selected or not.
+NOT_MEASURED = re.compile(r"\|\s+(\| n/a\s+){3}\|")
 # Below this, asv flags identical code on shared runners.
 ASV_FACTOR = "1.5"
 
@@ -51,7 +53,7 @@ def _asv_table(project: Project) -> str:
     if start is None:
         # It prints none if any benchmark failed on either side.
         return "\n".join([f"asv gave no table and exited {done.returncode}.", *lines[-40:]])
-    return "\n".join(lines[start:])
+    return "\n".join(line for line in lines[start:] if not NOT_MEASURED.match(line))
 
 
 def continuous() -> int:
