@@ -54,6 +54,12 @@ def test_each_size_has_its_own_row_and_the_sentence_speaks_of_the_largest():
     assert answer.ranking.notes == ["[1] Disturbed: scipy, as busy."]
 
 
+def test_a_rival_that_is_ahead_of_a_tied_one_ties_too():
+    noisy = Result.measured(make_cell("", "jax-jit"), phases.STEADY, [0.6, 1, 1.4, 1.8, 2.2])
+    answer = answer_to([measured("scipy", 1), measured("numpy", 1.3), noisy])
+    assert answer.ranking.rows == [["scipy", "numpy, jax-jit", "1.00 s"]]
+
+
 def test_the_slowest_is_not_recommended_because_the_others_were_disturbed():
     fast = measured("jax-jit", 1).as_disturbed("busy")
     answer = answer_to([measured("numpy", 50), measured("scipy", 90), fast])

@@ -27,7 +27,8 @@ class Placing:
     gaps: Mapping[str, Gap]  # by rival
     fastest: str = ""
     time: Estimate | None = None
-    ties: list[str] = field(default_factory=list)  # those that the fastest does not surely beat
+    # Those that the fastest does not surely beat, and any that is ahead of one of them.
+    ties: list[str] = field(default_factory=list)
     next: str = ""  # the fastest of the rest
     ratio: Estimate | None = None  # of that one's time to the fastest's
 
@@ -82,7 +83,8 @@ class Contest:
             return Placing(size, gaps)
         fastest, *others = self.ranked(size)
         ratios = {name: figures[name].over(figures[fastest]) for name in others}
-        ties = [name for name in others if ratios[name].side_of(1) <= 0]
+        unbeaten = [place for place, name in enumerate(others, 1) if ratios[name].side_of(1) <= 0]
+        ties = others[: max(unbeaten, default=0)]
         behind = next((name for name in others if name not in ties), "")
         return Placing(size, gaps, fastest, figures[fastest], ties, behind, ratios.get(behind))
 
