@@ -22,6 +22,8 @@ from .validation import UNSEEDED, Reference, irregular, prove_finite
 
 # Memory has to rise in each of this many stretches of calls, to count as growing.
 GROWTH_STRETCHES, GROWTH_SECONDS = 3, 0.04
+# A young heap grows by some pages in each of its first stretches, so a smaller rise has to last.
+SETTLING_BYTES, SETTLING_STRETCHES = 8 * 2**20, 20
 
 
 def _declared_items(workload: Workload) -> dict[str, float]:
@@ -188,8 +190,9 @@ class Sampler:
     def take_growth(self, _: int) -> float:
         """Return the bytes that a call leaves behind, by the least of several stretches."""
         self.validate()
-        rates, level = [], machine.settled_memory()
-        for _ in range(GROWTH_STRETCHES):
+        rates = []
+        level = first = machine.settled_memory()
+        for stretch in range(1, SETTLING_STRETCHES + 1):
             calls, seconds = 0, 0.0
             while seconds < GROWTH_SECONDS:
                 number = calls or 1
@@ -199,6 +202,8 @@ class Sampler:
             rates.append((level - before) / calls)
             if rates[-1] <= 0:
                 return 0
+            if stretch >= GROWTH_STRETCHES and level - first > SETTLING_BYTES:
+                break
         return round(min(rates))
 
     @cached_property
