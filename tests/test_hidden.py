@@ -144,6 +144,20 @@ def test_a_leak_is_judged_by_what_each_call_leaves_behind(tmp_path):
     assert verdict.change is Shift.SLOWER and verdict.after == pytest.approx(8000, rel=0.1)
 
 
+def test_a_heap_that_settles_is_no_leak(tmp_path):
+    library = """
+        import time, numpy as np
+        kept = []
+        def work(x):
+            time.sleep(0.05)
+            if len(kept) < 15:
+                kept.append(np.ones(50_000))
+            return np.sin(x)
+    """
+    (result,) = measured(tmp_path, library, [phases.GROWTH])
+    assert result.value < 512
+
+
 def test_work_that_only_the_first_call_does_is_judged(tmp_path):
     (verdict,) = paired(tmp_path, PLAIN, CACHING, [phases.WARM_UP]).verdicts()
     assert verdict.change is Shift.SLOWER and verdict.after > 0.3
