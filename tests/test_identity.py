@@ -68,15 +68,10 @@ def test_the_digest_of_inputs_goes_by_what_is_repeatable():
     others = [x[:100], x.astype(np.float32), 2 * x, x[::-1] ** 2]
     assert len({digest(lambda each=each: (each, 3)) for each in [x, *others]}) == 5
     assert digest(lambda: (x, 3)) == digest(lambda: (x * (1 + 1e-7), 3)) != digest(lambda: (x, 4))
-    assert (
-        len(
-            {
-                digest(lambda: (np.random.default_rng().random(2) * 1e9 ** np.random.rand(),))
-                for _ in range(3)
-            }
-        )
-        == 1
-    )
+    # Each call draws on, as unseeded inputs do, but every run of the test sees the same numbers.
+    stream = np.random.default_rng(1)
+    drawn = {digest(lambda: (stream.random(2) * 1e9 ** stream.random(),)) for _ in range(3)}
+    assert len(drawn) == 1
 
 
 @pytest.mark.fast
