@@ -10,7 +10,7 @@ from . import wording
 from .answer import Advice, Fact
 from .contest import Contest, Rival
 from .estimate import Gain
-from .model import Axes, Chart, Curve, Finding, WorkloadResults
+from .model import Axes, Chart, Finding, WorkloadResults
 from .payback import Payback, Totals, calls_up_to
 from .ranking import ranking_of
 
@@ -107,7 +107,7 @@ def break_even(results: WorkloadResults, variants: list[Axes]) -> Iterator[Findi
         marks = [each.mark for each in paybacks if each.mark]
         calls = calls_up_to(max([MOST_CALLS, *(10 * mark["x"] for mark in marks)]))
         shown = {t.name: t for each in paybacks for t in (each.own, each.other)}
-        curves = [Curve(n, n, calls, list(map(t.after, calls))) for n, t in shown.items()]
+        curves = [totals.curve(calls) for totals in shown.values()]
         title = _titled("Compiling plus all calls", axes)
         charts.append(Chart(title, "calls", "seconds", curves, "totals", marks=marks))
     if sentences:

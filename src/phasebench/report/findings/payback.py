@@ -32,6 +32,9 @@ class Totals:
     def after(self, calls: float) -> float:
         return self.cost.value + calls * self.steady.value
 
+    def curve(self, calls: list[int]) -> Curve:
+        return Curve(self.name, self.backend, calls, [self.after(count) for count in calls])
+
 
 @dataclass(frozen=True)
 class Payback:
@@ -69,10 +72,7 @@ class Payback:
         if (mark := self.mark) is None:
             return None
         calls = calls_up_to(100 * mark["x"])
-        curves = [
-            Curve(each.name, each.backend, calls, [each.after(n) for n in calls])
-            for each in (self.own, self.other)
-        ]
+        curves = [self.own.curve(calls), self.other.curve(calls)]
         curves[0].variant = int(self.own.backend == self.other.backend)
         title = f"Compiling plus all {unit}s"
         return Chart(title, f"{unit}s", "seconds", curves, "totals", marks=[mark])
