@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -42,7 +43,7 @@ from phasebench.model.phases import (
     named,
 )
 from phasebench.report.comparison import remedy
-from phasebench.session.accepting import with_acceptance
+from phasebench.session.accepting import fails_unaccepted, with_acceptance
 from phasebench.session.bisect import search
 from phasebench.session.pairing import Terms
 from phasebench.session.reporter import Reporter
@@ -169,6 +170,13 @@ def test_the_luck_of_a_heap_neither_drowns_a_slowdown_nor_invents_one():
     assert same.verdict is not Verdict.REGRESSION
     _, always = compare({"a": (USUAL, sometimes_unlucky(1e-3, range(80)))}, [STEADY])
     assert always.verdict is Verdict.REGRESSION
+
+
+def test_a_slower_compile_is_shown_though_slower_calls_fail_the_comparison_first():
+    base, head = Script(compile=2.6), Script(compile=3.4, steady=1.03e-3)
+    sides = {"a": (base, replace(head, turn_noise=0.005))}
+    _, comparison = compare(sides, fails=partial(fails_unaccepted, []), budget=40)
+    assert changes(comparison) == {"steady": Shift.SLOWER, "compile": Shift.SLOWER}
 
 
 def test_growth_from_nothing_is_a_regression():

@@ -22,6 +22,7 @@ Report = Callable[[str, float], None]
 # It says whether these verdicts on a cell are enough to fail the whole comparison.
 Fails = Callable[[Cell, list[CellVerdict]], bool]
 Priority = tuple[int, float]
+SUSPECT, UNBOUNDED, GAIN, OWED = range(4)
 
 
 def default_budget(cells: int, first_pairs: float) -> float:
@@ -56,14 +57,14 @@ def _priority(answer: Answer, left: float, cost: float, has_failed: bool) -> Pri
     """Return its place in the queue, the lowest first, or None if it is to get no pair."""
     if cost < left:
         if answer.seems is Shift.SLOWER:
-            return 0, -answer.likelihood
+            return SUSPECT, -answer.likelihood
         # A verdict that has failed needs no bounds, but should name all that is slower.
         if not (answer.under_limit or has_failed):
-            return 1, answer.pairs * cost
+            return UNBOUNDED, answer.pairs * cost
         if answer.seems is Shift.FASTER and not has_failed:
-            return 2, -answer.likelihood
+            return GAIN, -answer.likelihood
     # It comes last, since a change in time can account for a level's.
-    return (3, 0) if answer.is_owed_a_pair else None
+    return (OWED, 0) if answer.is_owed_a_pair else None
 
 
 def _is_nearly_shown(answer: Answer) -> bool:
@@ -86,8 +87,14 @@ def most_useful(
     if not queue:
         return None
     _, chosen, first = min(queue, key=lambda entry: entry[0])
-    phases = [phase for _, inquiry, phase in queue if inquiry is chosen and phase is not first]
-    return chosen, [first, *(phase for phase in phases if first.afresh or not phase.afresh)]
+    # Compiling afresh makes a pair dear, so only a suspect may add that to another's pair.
+    others = [
+        phase
+        for (rank, _), inquiry, phase in queue
+        if inquiry is chosen and phase is not first
+        if rank == SUSPECT or first.afresh or not phase.afresh
+    ]
+    return chosen, [first, *others]
 
 
 def _first_pairs(
