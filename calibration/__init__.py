@@ -1,1 +1,1 @@
-"""Benchmarks of the instrument itself. docs/figures.md gives their commands and results."""
+"""Benchmarks of phasebench itself. docs/figures.md gives their commands and results."""

@@ -106,7 +106,7 @@ def serve_pairs(folder: Path) -> None:
     from phasebench.engine.group import Engine
     from phasebench.model.settings import Settings
     from phasebench.model.target import Target
-    from phasebench.project.instrument import link_instrument
+    from phasebench.project.instrument import link_phasebench
 
     take_turns, sampling = vars(pairs)["take_turns"], list[float]()
 
@@ -118,7 +118,7 @@ def serve_pairs(folder: Path) -> None:
             yield turn
 
     vars(pairs)["take_turns"] = clocked_turns
-    links = link_instrument(folder / "links")
+    links = link_phasebench(folder / "links")
     targets = {s: Target(Path(sys.executable), (links, folder / s)) for s in ("base", "head")}
     with Engine(Settings.read()).forking() as engine:
         sides = pairs.Sides(targets, engine, folder / "caches")

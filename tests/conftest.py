@@ -58,6 +58,12 @@ def default_mode(monkeypatch):
     monkeypatch.delenv("PHASEBENCH_KEEP_DISTURBED", raising=False)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_environments(tmp_path_factory):
+    Checkout.shared = tmp_path_factory.mktemp("shared") / ".asv/targets"
+    Checkout.shared.mkdir(parents=True)
+
+
 @pytest.fixture(scope="session")
 def shared_checkout(tmp_path_factory):
     return Checkout.create(tmp_path_factory.mktemp("checkout") / "a project")

@@ -11,6 +11,7 @@ import tempfile
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 import yaml
@@ -93,11 +94,11 @@ def exported(checkout):
     return json.loads(checkout.phasebench("export", "--format=json").stdout)
 
 
-def repository(path, files):
+def repository(path, files, shares_environments=True):
     for name, text in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
         (path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return Checkout.around(path)
+    return replace(Checkout.around(path), shares_environments=shares_environments)
 
 
 WORKLOAD = """
@@ -125,9 +126,9 @@ def workload_file(options="", top="", members="", argument="np.ones(100)", progr
     )
 
 
-def workload_project(path, *arguments, files=None, **parts):
+def workload_project(path, *arguments, files=None, shares_environments=True, **parts):
     """A repository that `init` has set up, with one NumPy workload in benchmarks/mine.py."""
-    project = repository(path, {"README.md": "", **(files or {})})
+    project = repository(path, {"README.md": "", **(files or {})}, shares_environments)
     assert project.phasebench("init").returncode == 0
     (path / "benchmarks/example.py").unlink()
     (path / "benchmarks/mine.py").write_text(workload_file(*arguments, **parts))
@@ -182,6 +183,8 @@ def run_step(name, job, folder, event=None, position=0, root=ROOT, **variables):
 @dataclass
 class Checkout:
     path: Path
+    shares_environments: bool = False
+    shared: ClassVar[Path]  # the environments of all that do, which conftest.py provides
 
     def __post_init__(self):
         # Plain asv's machine file, kept out of the real home folder.
@@ -238,7 +241,17 @@ class Checkout:
         self.git("commit", "--allow-empty", "--message", subject)
         return self.git("rev-parse", "HEAD")
 
+    def _link_environments(self):
+        """Installing NumPy or JAX, and compiling its modules, is most of a short test."""
+        link = self.path / ".asv/targets"
+        if not link.exists():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(self.shared)
+            (self.path / ".git/info/exclude").write_text("/.asv/targets\n")
+
     def phasebench(self, *arguments, **variables):
+        if self.shares_environments and arguments[0] != "init":
+            self._link_environments()
         return phasebench(*arguments, cwd=self.path, **variables)
 
     def asv(self, *arguments, **variables):

@@ -70,7 +70,7 @@ def test_the_digest_of_inputs_goes_by_what_is_repeatable():
     assert digest(lambda: (x, 3)) == digest(lambda: (x * (1 + 1e-7), 3)) != digest(lambda: (x, 4))
     # Each call draws on, as unseeded inputs do, but every run of the test sees the same numbers.
     stream = np.random.default_rng(1)
-    drawn = {digest(lambda: (stream.random(2) * 1e9 ** stream.random(),)) for _ in range(3)}
+    drawn = {digest(lambda: (stream.random(5000),)) for _ in range(50)}
     assert len(drawn) == 1
 
 

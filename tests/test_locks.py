@@ -142,7 +142,7 @@ bench = ["iniconfig"]
 
 
 def test_a_workspaces_members_are_the_commits_own_code(tmp_path):
-    project = repository(tmp_path / "p", WORKSPACE)
+    project = repository(tmp_path / "p", WORKSPACE, shares_environments=False)
     assert workspace_root(project.path / "packages/apart") is None
     done = project.phasebench("init", "--package=packages/app", "--group=bench")
     assert done.returncode == 0, done.stderr

@@ -30,8 +30,8 @@ RUN = ("run", *STEADY, "--no-site")
 COMPARE = ("compare", "HEAD~1", "HEAD", *STEADY, "--threshold=steady=100")
 
 
-def project_with(path, files=()):
-    project = repository(path, {"helper.py": HELPER, **dict(files)})
+def project_with(path, files=(), shares_environments=False):
+    project = repository(path, {"helper.py": HELPER, **dict(files)}, shares_environments)
     assert project.phasebench("init").returncode == 0
     (path / "benchmarks/example.py").write_text(WORKLOAD)
     project.commit("Add a benchmark")
@@ -91,7 +91,7 @@ def test_commits_share_an_environment_which_is_rebuilt_only_when_it_has_lost_som
 
 
 def test_code_from_outside_the_commit_is_refused(tmp_path):
-    project = project_with(tmp_path / "p")
+    project = project_with(tmp_path / "p", shares_environments=True)
     shortcut = f"import sys; sys.path.insert(0, {str(project.path)!r})\nimport numpy"
     project.edit("benchmarks/example.py", "import numpy", shortcut)
     done = project.phasebench(*RUN)

@@ -22,7 +22,7 @@ class ScriptedBuilder:
     def __init__(self, head):
         self._head = head
 
-    def build(self, git, side, frameworks):
+    def build(self, side, backends):
         return scripted_target("head" if side.commit == self._head else "base")
 
 

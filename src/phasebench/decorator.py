@@ -136,16 +136,18 @@ def _declare(
         added = [name for name in FOR_ABSENT_GPUS if name not in chosen]
         chosen, optional = [*chosen, *added], optional | set(added)
     smallest = profile if callable(profile) else lambda **cell: profile
-    written = list(conventions.own_phases(definition, ["backend", *axes]))
-    if written and not workload:
-        raise UserError(f"{name} has no workload, so `{written[0].name}` cannot be measured there.")
+    own_methods = list(conventions.own_phases(definition, ["backend", *axes]))
+    if own_methods and not workload:
+        raise UserError(
+            f"{name} has no workload, so `{own_methods[0].name}` cannot be measured there."
+        )
     if workload:
-        measured = [*phases.COMMON, *measured, *written]
+        measured = [*phases.COMMON, *measured, *own_methods]
     attributes = {
         phase.name: conventions.attributes_of(definition, phase, axes) for phase in measured
     }
     attributes[""] = conventions.attributes_of(definition, None, axes)
-    is_needed = written or conventions.has_hooks(definition)
+    is_needed = own_methods or conventions.has_hooks(definition)
     summary = inspect.cleandoc(definition.__doc__ or "").partition("\n")[0]
     if summary.startswith(f"{name}("):
         # `dataclass` gives a class without a docstring its signature for one.

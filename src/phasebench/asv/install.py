@@ -16,15 +16,16 @@ from ..model.target import Target
 from ..project import pins
 from ..project.config import config_in, read_config
 from ..project.git import Git
-from ..project.instrument import link_instrument
+from ..project.instrument import link_phasebench
 from ..project.packaging import Packaging
 from ..targets.environments import Environments
-from ..targets.framework import FrameworkBuilder
+from ..targets.framework import framework_target
 from ..targets.installer import InstallFailed, install
 from ..targets.interpreter import Interpreter
 from ..targets.package import package_recipe
 from ..targets.recipe import site_packages
-from ..targets.suite import SuiteBuilder, gap_of
+from ..targets.side import Side
+from ..targets.suite import gap_of, suite_target
 from .environment import CHECKOUT_FILE, TARGET_FILE, file_for, is_installed_on_demand
 
 
@@ -34,7 +35,7 @@ def _environments(name: str) -> Environments:
 
 
 def _write(target: Target, name: str) -> None:
-    links = link_instrument(Path(sys.prefix, "instrument"))
+    links = link_phasebench(Path(sys.prefix, "instrument"))
     replace(target, path=(links, *target.path)).write(Path(sys.prefix, name))
 
 
@@ -43,11 +44,11 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
         Path(sys.prefix, stale).unlink(missing_ok=True)
     environments = _environments("targets")
     if framework_tree:
-        commit = Git(framework_tree).commit("HEAD")
-        target = FrameworkBuilder(environments, checkout).of_tree(framework_tree, commit)
+        side = Side(Git(framework_tree).commit("HEAD"))
+        target = framework_target(environments, checkout, framework_tree, side)
     else:
         usual = [name for name in FRAMEWORKS if not is_installed_on_demand(name)]
-        target = SuiteBuilder(environments).of_checkout(checkout, usual)
+        target = suite_target(environments, checkout, usual)
         Path(sys.prefix, CHECKOUT_FILE).write_text(os.path.relpath(checkout, sys.prefix))
     # asv imports the benchmark files itself, and they import NumPy and perhaps the project.
     site, folders = Path(sysconfig.get_path("purelib")), [*target.path, *site_packages(target)]
@@ -58,8 +59,7 @@ def install_commit(checkout: Path, framework_tree: Path | None) -> None:
 def install_framework(checkout: Path, framework: str) -> None:
     """Make the target for one framework's cells, when asv first asks for one of them."""
     try:
-        builder = SuiteBuilder(_environments(f"targets-{framework}"))
-        target = builder.of_checkout(checkout, [framework])
+        target = suite_target(_environments(f"targets-{framework}"), checkout, [framework])
     except InstallFailed as error:
         target = Target(Path(sys.executable), gap=gap_of(framework, error))
     _write(target, file_for(framework))

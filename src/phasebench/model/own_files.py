@@ -9,7 +9,7 @@ from pathlib import Path
 from .evidence import Line
 
 STANDARD_LIBRARY, INSTALLED = Path(os.__file__).parent, {"site-packages", "dist-packages"}
-INSTRUMENT = Path(__file__).parents[1]
+OWN_PACKAGE = Path(__file__).parents[1]
 
 
 def is_installed(path: Path) -> bool:
@@ -25,7 +25,7 @@ class OwnFiles:
 
     def _name_of(self, file: str) -> str | None:
         path = Path(file)
-        if file.startswith("<frozen") or is_installed(path) or path.is_relative_to(INSTRUMENT):
+        if file.startswith("<frozen") or is_installed(path) or path.is_relative_to(OWN_PACKAGE):
             return None
         # Libraries generate code under this name. A notebook's cells have names of their own.
         if file == "<string>" and sys.argv[0] != "-c":

@@ -20,7 +20,7 @@ from ..results.files import write_bytes
 from ..results.result import Result, Subject, library_versions, profile_of
 from ..results.store import Store
 from .history import Files, History, SeriesName
-from .layout import INSTRUMENT, Project
+from .layout import OWN_PACKAGE, Project
 
 BLOCK = 50  # positions
 
@@ -85,7 +85,7 @@ class HistoryReader:
     def __init__(self, project: Project) -> None:
         self._folder = project.shared_state / "site-blocks"
         self._used: set[Path] = set()
-        self._code = [_stamp(path) for path in sorted(INSTRUMENT.rglob("*.py"))]
+        self._code = [_stamp(path) for path in sorted(OWN_PACKAGE.rglob("*.py"))]
 
     def _place(self, slot: object, content: object = None) -> Path:
         """Return where this content is kept, and forget what its slot held before."""

@@ -51,7 +51,7 @@ class Diff:
         """Those that differ: the locks in the package's folder or above it, and any manifest."""
         if self.project.kind is not Kind.PACKAGE:
             return []
-        source = PurePosixPath(self.project.config.get("repo_subdir", ""))
+        source = PurePosixPath(self.project.subfolder)
         return [
             str(path)
             for path in map(PurePosixPath, self._changed)
@@ -113,7 +113,7 @@ class Diff:
 
     def _aside_name(self, path: PurePosixPath) -> str:
         """Return the name by which code would find it, if it is among the tests, docs or prose."""
-        for top in map(PurePosixPath, ("", self.project.config.get("repo_subdir", ""))):
+        for top in map(PurePosixPath, ("", self.project.subfolder)):
             is_top = path.is_relative_to(top) and top / "__init__.py" not in self._sources
             if is_top and is_aside(path.relative_to(top)) and not self.is_shared(str(path)):
                 return path.relative_to(top).parts[0]

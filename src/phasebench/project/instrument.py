@@ -22,7 +22,7 @@ def _source(module: str) -> Path:
     return source.parent if spec.submodule_search_locations else source
 
 
-def link_instrument(folder: Path) -> Path:
+def link_phasebench(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     # The user's own .gitignore is not ours to change. Results that predate us may be tracked.
     if not (ignore := folder.with_name(".gitignore")).exists():
@@ -45,4 +45,4 @@ def link_instrument(folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    link_instrument(Path(sys.argv[1]))
+    link_phasebench(Path(sys.argv[1]))

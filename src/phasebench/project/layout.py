@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -29,8 +29,8 @@ from .settings import ProjectSettings
 from .starter.places import package_folder
 from .starter.suites import needs_of_tests
 
-INSTRUMENT = Path(__file__).resolve().parents[1]
-INSTALL_SCRIPT = INSTRUMENT / "install.py"
+OWN_PACKAGE = Path(__file__).resolve().parents[1]
+INSTALL_SCRIPT = OWN_PACKAGE / "install.py"
 # It marks the state of a project that has no config, so that `site` and `export` know it too.
 OF_TESTS = "of-tests"
 # No program can depend on these.
@@ -51,15 +51,15 @@ class Kind(Enum):
 
 def bundle() -> Path:
     """Holds `benchmarks/`, the config and the workflows: the source tree if installed editable."""
-    source = INSTRUMENT.parents[1]
-    return source if (source / CONFIG).exists() else INSTRUMENT.with_name("phasebench_bundle")
+    source = OWN_PACKAGE.parents[1]
+    return source if (source / CONFIG).exists() else OWN_PACKAGE.with_name("phasebench_bundle")
 
 
 def _commit_installed_suite(git: Git) -> None:
     """asv measures commits, so each installed build of the suite becomes one."""
     target = git.root / SUITE
     shutil.rmtree(target, ignore_errors=True)
-    source = INSTRUMENT.with_name(target.name)
+    source = OWN_PACKAGE.with_name(target.name)
     shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
     git("init", "--quiet")
     git("add", "--all", "--force")
@@ -182,7 +182,7 @@ class Project:
         if self.managed or self.kind is Kind.FRAMEWORK:
             return ProjectSettings()
         root = self.git.root
-        folders = [root / str(self.config.get("repo_subdir", "")), root]
+        folders = [root / self.subfolder, root]
         folder = next(
             (each for each in folders if "phasebench" in read_pyproject(each).get("tool", ())),
             folders[0],
@@ -211,7 +211,7 @@ class Project:
         return replace(self, tests=Tests(root, folder, tuple(arguments)))
 
     @property
-    def instrument(self) -> Path:
+    def links(self) -> Path:
         return self.shared_state / "instrument"
 
     @property
@@ -220,6 +220,11 @@ class Project:
 
     def matrix(self, python: str) -> Matrix:
         return first_environment(self.config, python, with_numpy=self.kind is Kind.PACKAGE)
+
+    def configured_as(self, changes: Mapping[str, Any]) -> "Project":
+        """Return it with these keys of its config changed. None takes a key away."""
+        config = self.config | dict(changes)
+        return replace(self, config={key: each for key, each in config.items() if each is not None})
 
     def config_of(self, commit: str) -> dict[str, Any] | None:
         """Return None if the commit does not hold the config."""
@@ -230,9 +235,14 @@ class Project:
         return parse_config(content, f"{name} at {commit[:8]}") if content else None
 
     @property
+    def subfolder(self) -> str:
+        """That of the package, within a commit."""
+        return str(self.config.get("repo_subdir", ""))
+
+    @property
     def sources(self) -> list[Path]:
         """Where the working tree's packages are."""
-        root = self.git.root / str(self.config.get("repo_subdir", ""))
+        root = self.git.root / self.subfolder
         return [folder for folder in (root / "src", root) if folder.is_dir()]
 
     @contextmanager

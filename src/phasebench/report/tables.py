@@ -12,7 +12,7 @@ from ..model import phases
 from ..model.units import duration, quantity
 from ..results.result import Result, library_versions
 from ..worker.disturbance import can_watch
-from .findings.estimate import written
+from .findings.estimate import in_words
 from .findings.model import in_usual_order
 from .terminal import out, plain, say, warn
 
@@ -36,7 +36,7 @@ def _figure(result: Result | None) -> Text:
     columns, mark = result.columns, ("*" if result.sample_count == 1 else "")
     if result.sample_count and columns["stats_q_75"] - columns["stats_q_25"] > NOISY * result.value:
         mark = "~"
-    return Text(plain(mark + written(result)))
+    return Text(plain(mark + in_words(result)))
 
 
 def _written_table(results: Sequence[Result]) -> Table:

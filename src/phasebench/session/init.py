@@ -11,7 +11,7 @@ from ..model.settings import SUPPORTED_PYTHONS
 from ..project import starter
 from ..project.config import CONFIG, config_in, find_config, pythons_of, read_config
 from ..project.git import Git
-from ..project.instrument import link_instrument
+from ..project.instrument import link_phasebench
 from ..project.layout import Kind, Project
 from ..project.packaging import Packaging
 from ..project.pending import MOST_SHARDS
@@ -171,9 +171,7 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> bool:
         _create(config, starter.config(root, source, packaging, benchmarks), tell)
     project = Project.find(config.parent)
     package = _package_for_workloads(project.benchmarks)
-    first_time = _create(
-        package / "__init__.py", starter.locator(package, project.instrument), tell
-    )
+    first_time = _create(package / "__init__.py", starter.locator(package, project.links), tell)
     # Someone who has deleted the example does not want it back.
     has_suite = bool(tests or project.settings.pytest) or has_plain_benchmarks(project.benchmarks)
     if tests and not project.settings.pytest:
@@ -184,12 +182,12 @@ def init(options: InitOptions, reporter: Reporter, tell: Tell) -> bool:
         _create(package / ".gitignore", "__pycache__/\n", tell)
     if workflows:
         _write_workflows(root / ".github/workflows", workflows, options, reporter, tell)
-    link_instrument(project.instrument)
+    link_phasebench(project.links)
     plugin = starter.plugin_name(config.parent, package)
     has_workloads = any(file.name != "__init__.py" for file in package.glob("*.py"))
     if has_workloads and plugin not in project.config.get("plugins", ()):
         reporter.warn(
             f'For plain asv, add "{plugin}" to "plugins" in {config.name}. It gives '
-            "`asv continuous` independent samples, and leaves empty rows out of asv's tables."
+            "`asv continuous` independent samples, and runs only the cells of the profile."
         )
     return has_suite

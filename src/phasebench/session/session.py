@@ -36,7 +36,7 @@ from ..project.config import (
 )
 from ..project.finding import Inventory
 from ..project.git import Git
-from ..project.instrument import link_instrument
+from ..project.instrument import link_phasebench
 from ..project.layout import PROSE, Kind, Project
 from ..project.listing import NoBenchmarks, list_package, list_tests
 from ..project.packaging import SETTING
@@ -47,10 +47,9 @@ from ..results.redacting import redacted_result
 from ..results.result import Result
 from ..results.series import Series
 from ..results.store import Store
-from ..targets.gpu_compiler import with_gpu_compiler
+from ..targets.builder import Builder
+from ..targets.environments import Environments
 from ..targets.interpreter import Interpreter
-from ..targets.kinds import builder_for, environments_of
-from ..targets.recipe import Builder
 from ..targets.side import Side
 from ..targets.upstream import Upstream
 from .options import Options
@@ -111,7 +110,7 @@ class Session:
     listed_on: Side | None  # where the benchmarks are imported to list them. None is in place
     departures: Sequence[str]  # from what the config asks for
     backends: Sequence[str] = ()  # the only ones that a framework's history concerns
-    builder: Callable[[Project, Interpreter, str], Builder] = builder_for
+    builder: Callable[[Project, Environments], Builder] = Builder
     # It marks the environments that this command builds.
     command_id: str = field(default_factory=lambda: secrets.token_hex(8))
     installs: list[float] = field(default_factory=list)  # the seconds of those yet to be reported
@@ -341,7 +340,7 @@ class Session:
         whereabouts = as_variables(values | {"build_dir": str(target.source or "")})
         return replace(
             target,
-            path=(link_instrument(project.instrument), *target.path),
+            path=(link_phasebench(project.links), *target.path),
             variables=project.matrix(self.interpreter.version).variables,
             whereabouts=whereabouts | {"PATH": target.search_path},
             tracebacks=project.tracebacks,
@@ -349,7 +348,7 @@ class Session:
 
     def working_tree(self) -> Target:
         """Return the working tree, in the interpreter's own environment, installing nothing."""
-        # Outside a checkout, the suite is installed beside the instrument already.
+        # Outside a checkout, the suite is installed beside phasebench already.
         sources = [] if self.project.managed else self.project.sources
         return self._complete(Target(self.interpreter.path, tuple(sources)), self.project)
 
@@ -358,19 +357,14 @@ class Session:
         added = f" with {', '.join(side.packages)}" if side.packages else ""
         described = self.project.git.describe(side.commit)
         self.reporter.note(self.redactor.without_secrets(f"Installing {described}{added}"))
-        config = {
-            k: v for k, v in (self.project.config | dict(side.config)).items() if v is not None
-        }
-        project, began = replace(self.project, config=config), monotonic()
-        builder = self.builder(project, self.interpreter, self.command_id)
-        frameworks = {cell.backend.framework for cell in cells}
+        # It may be a link, to another disk or to the environments of another checkout.
+        folder, python = (self.project.shared_state / "targets").resolve(), self.interpreter
+        environments = Environments(folder, python.path, python.version, self.command_id)
+        project, began = self.project.configured_as(side.config), monotonic()
+        builder = self.builder(project, environments)
         try:
             with self.reporter.waiting("Packages that are new to this machine are downloaded."):
-                built = builder.build(self.project.git, side, frameworks)
-                if not all(cell.backend.executes for cell in cells):
-                    built = with_gpu_compiler(
-                        built, environments_of(self.project, self.interpreter)
-                    )
+                built = builder.build(side, {cell.backend for cell in cells})
         except UserError as error:
             message = f"Commit {side.commit[:8]} could not be installed{added}:\n  {error}"
             if re.search(r"requires[ -](a different )?python", str(error), re.IGNORECASE):

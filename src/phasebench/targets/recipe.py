@@ -4,10 +4,9 @@ Commits that require the same packages share one environment.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -15,19 +14,10 @@ from packaging.utils import canonicalize_name
 from ..backends.catalogue import PACKAGES
 from ..model.machine import wants_gpu
 from ..model.target import Target, modules_in
-from ..project.git import Git
 from .environments import MATCH_PLUG_IN, UNINSTALL, Environments, Steps, packages_in
 from .installer import InstallFailed
-from .side import Side
 
 EXACT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\])?\s*\(?===?\s*\d[\w.+!-]*(?![\w.+!*-])")
-
-
-class Builder(Protocol):
-    """Each kind of project has a class that makes targets of its commits."""
-
-    def build(self, git: Git, side: Side, frameworks: Collection[str]) -> Target:
-        """Return a target for this side, in which at least these frameworks can run."""
 
 
 @dataclass
@@ -75,10 +65,6 @@ def steps_to_add(requirements: Sequence[str], *options: str) -> list[list[str]]:
     # With the second word, it gets a GPU plug-in even if it had none.
     asked = ["asked"] if wants_gpu() else []
     return steps + [[MATCH_PLUG_IN, each.name, *asked] for each in known if each.gpu_extra]
-
-
-def checkout_of(environments: Environments, git: Git, commit: str) -> Path:
-    return environments.provide("checkout", commit, lambda folder: git.check_out(commit, folder))
 
 
 def site_packages(target: Target) -> list[Path]:

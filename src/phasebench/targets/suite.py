@@ -1,17 +1,15 @@
 """Targets for phasebench's own suite, whose commits hold workloads and exact pins."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..backends.catalogue import FRAMEWORKS
 from ..model.target import Target
 from ..project import pins
-from ..project.git import Git
 from .environments import Environments
 from .installer import InstallFailed
-from .recipe import Recipe, checkout_of, in_brief, requirement_name, steps_to_add
-from .side import Side
+from .recipe import Recipe, in_brief, requirement_name, steps_to_add
 
 
 def suite_recipe(
@@ -26,49 +24,45 @@ def gap_of(framework: str, error: InstallFailed) -> str:
     return f"{framework} does not install: {'. '.join(causes)}"
 
 
-@dataclass(frozen=True)
-class SuiteBuilder:
-    environments: Environments
+def suite_target(
+    environments: Environments,
+    checkout: Path,
+    frameworks: Collection[str],
+    packages: Sequence[str] = (),
+) -> Target:
+    """A framework that does not install costs only its own cells, if any other installs."""
 
-    def build(self, git: Git, side: Side, frameworks: Collection[str]) -> Target:
-        checkout = checkout_of(self.environments, git, side.commit)
-        return self.of_checkout(checkout, frameworks, side.packages)
-
-    def _shared(self, checkout: Path, frameworks: Sequence[str], packages: Sequence[str]) -> Target:
-        recipe = suite_recipe(checkout, frameworks, self.environments.version)
+    def shared(names: Sequence[str]) -> Target:
+        recipe = suite_recipe(checkout, names, environments.version)
         recipe.steps += steps_to_add(packages)
-        return recipe.target(self.environments)
+        return recipe.target(environments)
 
-    def _apart(self, checkout: Path, framework: str, packages: Sequence[str]) -> Target:
-        alone = not FRAMEWORKS[framework].own_environment
-        recipe = suite_recipe(checkout, [framework], self.environments.version, alone)
-        loaded = [p for p in packages if framework in pins.frameworks_loading(requirement_name(p))]
+    def on_its_own(name: str) -> Target:
+        alone = not FRAMEWORKS[name].own_environment
+        recipe = suite_recipe(checkout, [name], environments.version, alone)
+        loaded = [p for p in packages if name in pins.frameworks_loading(requirement_name(p))]
         recipe.steps += steps_to_add(loaded)
-        return recipe.target(self.environments, owner=framework)
+        return recipe.target(environments, owner=name)
 
-    def of_checkout(
-        self, checkout: Path, frameworks: Collection[str], packages: Sequence[str] = ()
-    ) -> Target:
-        """A framework that does not install costs only its own cells, if any other installs."""
-        groups = pins.by_environment(frameworks)
-        sharing = groups.pop("")
-        apart = list(groups)
-        built: dict[str, Target] = {}
-        gaps: dict[str, str] = {}
+    groups = pins.by_environment(frameworks)
+    sharing = groups.pop("")
+    apart = list(groups)
+    built: dict[str, Target] = {}
+    gaps: dict[str, str] = {}
+    try:
+        if sharing or not apart:
+            built[""] = shared(sharing)
+    except InstallFailed:
+        # A package that the user asked for has to be there.
+        if packages or len(sharing) + len(apart) < 2:
+            raise
+        apart += sharing
+    for name in apart:
         try:
-            if sharing or not apart:
-                built[""] = self._shared(checkout, sharing, packages)
-        except InstallFailed:
-            # A package that the user asked for has to be there.
-            if packages or len(sharing) + len(apart) < 2:
-                raise
-            apart += sharing
-        for name in apart:
-            try:
-                built[name] = self._apart(checkout, name, packages)
-            except InstallFailed as error:
-                gaps[name] = gap_of(name, error)
-        if not built or (gaps and packages):
-            raise InstallFailed("\n  ".join(gaps.values()))
-        interpreters = {name: each.python for name, each in built.items() if name}
-        return replace(next(iter(built.values())), interpreters=interpreters, gaps=gaps)
+            built[name] = on_its_own(name)
+        except InstallFailed as error:
+            gaps[name] = gap_of(name, error)
+    if not built or (gaps and packages):
+        raise InstallFailed("\n  ".join(gaps.values()))
+    interpreters = {name: each.python for name, each in built.items() if name}
+    return replace(next(iter(built.values())), interpreters=interpreters, gaps=gaps)

@@ -26,7 +26,7 @@ from ..model.redaction import USER_IN_URL, without_secrets
 from ..project import pins
 from ..project.config import CONFIG, RUNNER_PIN, quoted
 from ..project.git import Git
-from ..project.layout import INSTALL_SCRIPT, INSTRUMENT, PROSE, Kind, Project
+from ..project.layout import INSTALL_SCRIPT, OWN_PACKAGE, PROSE, Kind, Project
 from ..results.files import write_json
 from .framework import FRAMEWORK_FILE, FROZEN_CONFIG, FROZEN_DIGEST
 from .side import parse_requirement
@@ -142,8 +142,8 @@ class Upstream:
         folder = self.folder(project)
         install = f"python -I {quoted(INSTALL_SCRIPT)} {quoted(folder / 'suite')}"
         # asv loads a plug-in only from the folder of its config.
-        (folder / INSTRUMENT.name).unlink(missing_ok=True)
-        (folder / INSTRUMENT.name).symlink_to(INSTRUMENT)
+        (folder / OWN_PACKAGE.name).unlink(missing_ok=True)
+        (folder / OWN_PACKAGE.name).symlink_to(OWN_PACKAGE)
         write_json(
             folder / CONFIG,
             {
@@ -159,7 +159,7 @@ class Upstream:
                 "uninstall_command": [],
                 "install_command": [f"{install} --framework {{build_dir}}"],
                 "install_timeout": 1800,
-                "plugins": [f".{INSTRUMENT.name}.asv.plugin"],
+                "plugins": [f".{OWN_PACKAGE.name}.asv.plugin"],
                 "launch_method": "forkserver" if sys.platform == "linux" else "spawn",
                 "benchmark_dir": os.path.relpath(project.benchmarks.resolve(), folder.resolve()),
                 "env_dir": "env",

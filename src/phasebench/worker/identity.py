@@ -1,5 +1,6 @@
 """Digests that tell whether two workers have the same task or program."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -18,6 +19,8 @@ from .samples import Sampler
 
 # Of each array, this many elements are read.
 ELEMENTS = 1024
+# Threads may round the same inputs otherwise, which moves their summary by less than this.
+LAST_BITS = 1e-7
 
 # These variables only say where a side is.
 PLACES = re.compile("HOME$|PATH$|ASV_")
@@ -32,7 +35,7 @@ def _form(leaf: Any) -> object:
     return leaf if isinstance(leaf, str) and "/" not in leaf else ""
 
 
-def _values(inputs: Tree) -> str:
+def _values(inputs: Tree) -> float:
     """A framework's own arrays are left out, since its random numbers change with its release."""
     total = 0.0
     for leaf in leaves(inputs):
@@ -40,20 +43,21 @@ def _values(inputs: Tree) -> str:
             some = np.asarray(leaf).flat[:: max(1, leaf.size // ELEMENTS)]
             sizes = np.log1p(np.abs(np.nan_to_num(some.astype(np.complex128))))
             total += float(sizes @ (2 + np.cos(np.arange(len(sizes))))) / len(sizes)
-    return f"{total:.3g}"
+    return total
 
 
 def inputs_digest(workload: Any, variables: Mapping[str, str]) -> str:
     """The last bits of a number do not move it."""
 
-    def summary() -> tuple[list[object], str]:
+    def summary() -> tuple[list[object], float]:
         inputs = opened(workload.inputs())
         return [_form(leaf) for leaf in leaves(inputs)], _values(inputs)
 
     (forms, values), (other_forms, other_values) = summary(), summary()
     # What differs from call to call, as unseeded numbers do, says nothing about the task.
     steady = [form for form, other in zip(forms, other_forms, strict=False) if form == other]
-    return digest_of((steady, values if values == other_values else "", sorted(variables.items())))
+    is_seeded = math.isclose(values, other_values, rel_tol=LAST_BITS)
+    return digest_of((steady, f"{values:.3g}" if is_seeded else "", sorted(variables.items())))
 
 
 def _exactly(array: Any) -> object:

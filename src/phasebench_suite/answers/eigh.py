@@ -5,7 +5,7 @@ from itertools import product, takewhile
 
 from phasebench.model.units import quantity
 from phasebench.report.findings import general, wording
-from phasebench.report.findings.answer import Advice, Fact
+from phasebench.report.findings.advice import Advice, Fact
 from phasebench.report.findings.contest import Contest, Rival
 from phasebench.report.findings.model import Axes, Chart, Curve, Finding, WorkloadResults
 
@@ -123,7 +123,8 @@ def answer(results: WorkloadResults) -> Advice | None:
     contest, words = next(_contests(results), (None, ""))
     if contest is None:
         return None
-    title, dtype = f"One warm call on an n × n matrix, {words}", words.split()[0]
+    title = f"One warm call on an n × n matrix, {words}"
+    dtype = next(iter(contest.rivals.values())).held["dtype"]
     rival = next((name for name in _contenders(results) if name.startswith("jax")), "")
     wins = {peer: found for peer in PEERS if (found := _wins(contest, rival, peer))}
     if not wins:

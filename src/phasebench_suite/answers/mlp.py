@@ -5,7 +5,7 @@ from statistics import fmean
 
 from phasebench.model.units import quantity, rounded, supported_digits
 from phasebench.report.findings import general, wording
-from phasebench.report.findings.answer import Advice
+from phasebench.report.findings.advice import Advice
 from phasebench.report.findings.contest import Contest
 from phasebench.report.findings.estimate import Estimate
 from phasebench.report.findings.model import Chart, Curve, Finding, WorkloadResults, dot_chart

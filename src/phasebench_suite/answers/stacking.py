@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from phasebench.report.findings import general, wording
-from phasebench.report.findings.answer import Advice, Fact
+from phasebench.report.findings.advice import Advice, Fact
 from phasebench.report.findings.contest import Contest, Rival
 from phasebench.report.findings.model import Chart, Finding, WorkloadResults
 

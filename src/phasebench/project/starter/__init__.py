@@ -38,10 +38,10 @@ def config(root: Path, source: Path, packaging: Packaging, benchmarks: Path) -> 
     return json.dumps(settings, indent=4) + "\n"
 
 
-def locator(package: Path, instrument: Path) -> str:
+def locator(package: Path, links: Path) -> str:
     """The `__init__.py` of the package that holds the user's workloads."""
     text = (HERE / "locator.py").read_text(encoding="utf-8")
-    return text.replace('"../.asv/instrument"', json.dumps(os.path.relpath(instrument, package)))
+    return text.replace('"../.asv/instrument"', json.dumps(os.path.relpath(links, package)))
 
 
 def example() -> str:

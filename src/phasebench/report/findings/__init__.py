@@ -12,7 +12,7 @@ from rich.table import Table
 from ...results.result import Catalogue, Result
 from ..terminal import out, plain, say
 from . import general, gpus
-from .answer import Advice
+from .advice import Advice
 from .model import Finding, Ranking, WorkloadResults
 
 

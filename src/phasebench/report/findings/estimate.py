@@ -74,7 +74,7 @@ class Estimate(NamedTuple):
         return (self.low > level) - (self.high < level)
 
 
-def written(result: Result) -> str:
+def in_words(result: Result) -> str:
     """Return a result's figure as every table and sentence writes it."""
     if result.subject.unit == "seconds" and result.value:
         rate = f" ({per_second(result.throughput)})" if result.throughput else ""

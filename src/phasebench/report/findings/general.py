@@ -7,7 +7,7 @@ from typing import Any
 
 from ...model.units import quantity
 from . import wording
-from .answer import Advice, Fact
+from .advice import Advice, Fact
 from .contest import Contest, Rival
 from .estimate import Gain
 from .model import Axes, Chart, Finding, WorkloadResults

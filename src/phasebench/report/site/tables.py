@@ -9,8 +9,8 @@ from ...errors import Status
 from ...model.phases import BY_NAME, STEADY, named
 from ...project.blocks import cell_name
 from ...results.result import Catalogue, Result, Subject
-from ..findings.answer import Advice
-from ..findings.estimate import written
+from ..findings.advice import Advice
+from ..findings.estimate import in_words
 from ..findings.model import OUTDATED, WorkloadResults, axes_order, in_usual_order
 from .places import describe
 
@@ -50,10 +50,10 @@ def _text(each: Result | None) -> str:
     if each is None or each.status is Status.SKIPPED:
         return "–"
     if each.status is Status.DISTURBED:
-        return f"!{written(each)}"
+        return f"!{in_words(each)}"
     if each.value is None:
         return each.status
-    return ("*" if each.sample_count == 1 else "") + written(each)
+    return ("*" if each.sample_count == 1 else "") + in_words(each)
 
 
 class Tables:
