@@ -60,6 +60,7 @@ class Script:
     lost: float = 0  # the share of each sample that other work takes
     error: CellError | None = None  # what validating raises
     faults: int = 0  # of each call
+    renewal: float = 0  # the untimed seconds for which each steady call is set up anew
     time_own: float = 1e-3  # a method that the user wrote
     # By the number of a process, counted from 1, what is otherwise in that one.
     exceptions: dict = field(default_factory=dict)
@@ -87,7 +88,7 @@ class ScriptedProcess:
     def _sample(self, name, number=1):
         sample = self._draw(name, number)
         if phases.named(name).unit == "seconds":
-            self._pass(sample.seconds)
+            self._pass(sample.cost * sample.calls)
         return sample
 
     def _draw(self, name, number=1):
@@ -102,7 +103,8 @@ class ScriptedProcess:
                 self.calls += number
         lost = self._script.lost
         faults = self._script.faults * number
-        return Sample(value, {}, lost, lost, busiest=1, calls=number, faults=faults, ended=1)
+        sample = Sample(value, {}, lost, lost, busiest=1, calls=number, faults=faults, ended=1)
+        return replace(sample, untimed=self._script.renewal) if name == "steady" else sample
 
     def _slice(self, request):
         name = getattr(request.work, "phase", "compile")

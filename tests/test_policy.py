@@ -179,6 +179,12 @@ def test_a_slower_compile_is_shown_though_slower_calls_fail_the_comparison_first
     assert changes(comparison) == {"steady": Shift.SLOWER, "compile": Shift.SLOWER}
 
 
+def test_a_short_call_with_a_dear_set_up_is_not_made_in_batches():
+    dear = Script(steady=5e-5, renewal=1)
+    stage, _ = compare({"a": (dear, dear)}, [STEADY], budget=0)
+    assert [process.calls for process in stage.processes] == [5, 5]
+
+
 def test_growth_from_nothing_is_a_regression():
     _, comparison = compare({"a": (USUAL, Script(growth=8000))})
     assert changes(comparison) == {"growth": Shift.SLOWER}

@@ -202,7 +202,7 @@ class WorkerPair:
             if all(map(_is_long_computation, single.values())):
                 return self._more_slices(phase, until, single, slices)
             # A call that fills several turns needs no calibration.
-            if all(each.value > 4 * pace.turn for each in single.values()):
+            if all(each.cost > 4 * pace.turn for each in single.values()):
                 batches = {side: Batch(1, sample) for side, sample in single.items()}
         seconds = seconds or pace.seconds
         length = min(pace.turn, seconds / len(SIDES) / pace.fewest)

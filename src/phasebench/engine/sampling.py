@@ -70,7 +70,7 @@ class Samples:
         keep_disturbed: bool,
     ) -> "Samples":
         """Return room for as many batches of this length as fit into `seconds`."""
-        fitting = round(seconds / max(batch.sample.value * batch.cycle, length))
+        fitting = round(seconds / max(batch.sample.cost * batch.cycle, length))
         wanted = max(fewest, fitting)
         return cls(wanted, keep_disturbed, batch.number, batch.cycle, phase.fewest_calls, length)
 
@@ -98,9 +98,9 @@ class Samples:
             self.add(sample, first_turn + turn)
 
     def add(self, sample: Sample, turn: int | None = None) -> None:
-        if sample.value * self.number < self.length / 4 and not sample.untimed:
+        if sample.cost * self.number < self.length / 4:
             # The batch was sized during a disturbance that has passed.
-            self.number = self.cycle * ceil(self.length / sample.value / self.cycle)
+            self.number = self.cycle * ceil(self.length / sample.cost / self.cycle)
         self.taken[len(self.taken) if turn is None else turn] = sample
         self._calls += sample.calls
         if sample.untimed:
@@ -123,8 +123,7 @@ class Samples:
 
     @property
     def _fastest(self) -> float:
-        costs = (sample.value + sample.untimed for sample in self.taken.values())
-        return self.cycle * min(costs, default=0)
+        return self.cycle * min((sample.cost for sample in self.taken.values()), default=0)
 
     @property
     def lacks_calls(self) -> bool:

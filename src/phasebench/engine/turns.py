@@ -36,10 +36,10 @@ def calibrate(take: Callable[[int], Sample], seconds: float, cycle: int = 1) -> 
     while True:
         sample = take(number)
         # A disturbance can only make a batch slower.
-        if seconds / 4 <= sample.value * number < BRIEF_SECONDS:
-            sample = min(sample, take(number), key=lambda each: each.value)
-        if sample.value * number >= seconds / 4:
-            return Batch(cycle * ceil(seconds / sample.value / cycle), sample, cycle)
+        if seconds / 4 <= sample.cost * number < BRIEF_SECONDS:
+            sample = min(sample, take(number), key=lambda each: each.cost)
+        if sample.cost * number >= seconds / 4:
+            return Batch(cycle * ceil(seconds / sample.cost / cycle), sample, cycle)
         number *= 4
 
 

@@ -43,6 +43,11 @@ class Sample:
     def seconds(self) -> float:
         return self.value * self.calls
 
+    @property
+    def cost(self) -> float:
+        """The seconds that one more call would take, in the clock and outside it."""
+        return self.value + self.untimed
+
 
 @dataclass(frozen=True)
 class Start(Request[Started]):

@@ -42,8 +42,6 @@ from ..sources import Sources
 from ..subject import ACCOUNTED_CALLS
 from ..turn import take_turn
 
-# A batch whose calls are each set up anew ends after this long, however many were asked for.
-LONGEST_RENEWED_BATCH = 0.02
 RECOMPILES = "it compiles again in every call, so its steady time includes compiling"
 LEAVES_WORK = (
     "it leaves work running when it returns, so its time is too short. Return the result, or "
@@ -163,14 +161,13 @@ class ExistingSubject(ABC):
             return self._time_cold(self._call)
         if self._call.renew is None:
             return Sample(self._clocked(number) / number, calls=number, ended=self._ended)
-        began, seconds, calls = perf_counter(), 0.0, 0
-        while not calls or (calls < number and perf_counter() - began < LONGEST_RENEWED_BATCH):
+        began, seconds = perf_counter(), 0.0
+        for _ in range(number):
             with unwatched():
                 self._call.renew()
             seconds += self._clocked(1)
-            calls += 1
         untimed = perf_counter() - began - seconds
-        return Sample(seconds / calls, calls=calls, untimed=untimed / calls, ended=self._ended)
+        return Sample(seconds / number, calls=number, untimed=untimed / number, ended=self._ended)
 
     def _warnings(self) -> list[str]:
         jax = loaded_jax()
