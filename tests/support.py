@@ -1,5 +1,6 @@
 """Helpers that drive real workers, real git and the real commands."""
 
+import atexit
 import json
 import math
 import os
@@ -9,12 +10,15 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
 import pytest
 import yaml
+from forked import run_forked
 
 from calibration import plain_asv
 from phasebench.analysis.questions import Bounds, Criteria
@@ -48,13 +52,27 @@ def engine(**settings):
     return Engine(replace(Settings.read(), **settings))
 
 
+@cache
+def _forking():
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(engine().forking())
+
+
+def forking_engine(**settings):
+    """Return one whose parents outlive the test, so that few tests pay for importing JAX."""
+    # A parent serves only workers that have its variables.
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+    return replace(_forking(), settings=engine(**settings).settings)
+
+
 def measurer(folder, **settings):
     return Measurer(HERE, engine(**settings), folder)
 
 
 def measure_all(folder, cell, wanted, **settings):
     """Each phase's result. It raises what ended any of them."""
-    (results,) = measurer(folder, **settings).measure({cell: wanted})
+    (results,) = Measurer(HERE, forking_engine(**settings), folder).measure({cell: wanted})
     for result in results:
         if not result.ok:
             raise result.error
@@ -85,7 +103,10 @@ def run(*command, cwd, **variables):
 
 
 def phasebench(*arguments, cwd, **variables):
-    done = run(sys.executable, "-m", "phasebench", *arguments, cwd=cwd, **variables)
+    if variables:
+        done = run(sys.executable, "-m", "phasebench", *arguments, cwd=cwd, **variables)
+    else:
+        done = run_forked(arguments, cwd)
     assert "Traceback" not in done.stderr and OUR_FAULT not in done.stderr, done.stderr
     return done
 

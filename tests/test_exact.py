@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support import HERE, engine, make_cell
+from support import HERE, forking_engine, make_cell
 
 from phasebench.engine.observing import program_change
 from phasebench.engine.pairs import Sides
@@ -38,20 +38,14 @@ class Mine(Workload):
 CELL = make_cell("mine:Mine", "jax-jit")
 
 
-@pytest.fixture(scope="module")
-def forker():
-    with engine(threads=1).forking() as forking:
-        yield forking
-
-
-def pair_of(folder, forker, old, new):
+def pair_of(folder, old, new):
     assert old in WORKLOAD
     targets = {}
     for side, text in (("base", WORKLOAD), ("head", WORKLOAD.replace(old, new))):
         (folder / side).mkdir()
         (folder / side / "mine.py").write_text(text)
-        targets[side] = replace(HERE, path=(folder / side,))
-    return Sides(targets, forker, folder / "caches").pair(CELL)
+        targets[side] = replace(HERE, path=(*HERE.path, folder / side))
+    return Sides(targets, forking_engine(threads=1), folder / "caches").pair(CELL)
 
 
 OTHER = "another program or setting"
@@ -68,17 +62,17 @@ OTHER = "another program or setting"
         ("jnp.sin(x)", "jnp.cos(jnp.sin(x))", "traced operations 2 → 3"),
     ],
 )
-def test_a_program_is_the_same_only_if_all_of_it_is(tmp_path, forker, old, new, words):
-    with pair_of(tmp_path, forker, old, new) as pair:
+def test_a_program_is_the_same_only_if_all_of_it_is(tmp_path, old, new, words):
+    with pair_of(tmp_path, old, new) as pair:
         pair.compile_first(cold=True, timed=False)
         change = program_change(pair)
         assert words in program_in_words(change)
 
 
-def test_a_compile_in_turns_counts_all_of_a_wait_and_none_of_the_others_turns(tmp_path, forker):
+def test_a_compile_in_turns_counts_all_of_a_wait_and_none_of_the_others_turns(tmp_path):
     busy = "while time.process_time() < until: pass"
     slow = f"until = time.process_time() + 0.5\n    {busy}\n    time.sleep(1)\n    return jnp"
-    with pair_of(tmp_path, forker, "return jnp", slow) as pair:
+    with pair_of(tmp_path, "return jnp", slow) as pair:
         before = {side: life.process.spent for side, life in pair.lives.items()}
         timed = pair.time_in_slices(COMPILE, 0.5)
     assert timed.head > 1.4

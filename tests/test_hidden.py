@@ -5,7 +5,7 @@ import sys
 from textwrap import dedent
 
 import pytest
-from support import HERE, engine, inquiry_into, make_cell, repository, run
+from support import HERE, forking_engine, inquiry_into, make_cell, repository, run
 
 from phasebench.analysis.verdict import Shift
 from phasebench.engine.isolation import worker_environment
@@ -37,7 +37,7 @@ def target_with(folder, library, inputs="args=(random.random(1000, np.float32),)
     folder.mkdir()
     (folder / "mine.py").write_text(WORKLOAD.format(inputs=inputs))
     (folder / "library.py").write_text(dedent(library))
-    return Target(HERE.python, (folder,))
+    return Target(HERE.python, (*HERE.path, folder))
 
 
 def paired(folder, base, head, wanted, backend="numpy", **workload):
@@ -45,13 +45,16 @@ def paired(folder, base, head, wanted, backend="numpy", **workload):
         side: target_with(folder / side, library, **workload)
         for side, library in (("base", base), ("head", head))
     }
-    sides, cell = Sides(targets, engine(), folder / "caches"), make_cell("mine:Mine", backend)
+    sides, cell = (
+        Sides(targets, forking_engine(), folder / "caches"),
+        make_cell("mine:Mine", backend),
+    )
     return inquiry_into(sides, cell, wanted, steady=0.3)
 
 
 def measured(folder, library, wanted, backend="numpy", **workload):
     target = target_with(folder / "target", library, **workload)
-    (results,) = Measurer(target, engine(), folder).measure(
+    (results,) = Measurer(target, forking_engine(), folder).measure(
         {make_cell("mine:Mine", backend): wanted}
     )
     return results

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import HERE, engine, make_cell, repository
+from support import HERE, forking_engine, make_cell, repository
 
 from phasebench.analysis.questions import Topic
 from phasebench.engine.observing import Observer
@@ -93,13 +93,7 @@ def work(x, default=1006):
 SPAWNS = ("CONSTANT = 1000", "import os; os.system('true'); CONSTANT = 1000")
 
 
-@pytest.fixture(scope="module")
-def forker():
-    with engine(threads=1).forking() as forking:
-        yield forking
-
-
-def first_pair(folder, forker, old, new, both=("", "")):
+def first_pair(folder, old, new, both=("", "")):
     assert sum(old in text for text in FILES.values()) == 1
     targets = {}
     for side, edit in (("base", (old, old)), ("head", (old, new))):
@@ -107,7 +101,7 @@ def first_pair(folder, forker, old, new, both=("", "")):
             (folder / side / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / side / name).write_text(text.replace(*edit).replace(*both))
         targets[side] = replace(HERE, path=(*HERE.path, folder / side))
-    observer = Observer(Sides(targets, forker, folder / "caches"))
+    observer = Observer(Sides(targets, forking_engine(threads=1), folder / "caches"))
     seen = observer.observe(Topic(make_cell("mine:Mine", "numpy")), [STEADY], is_first=True)
     assert not seen.failures
     return seen
@@ -132,8 +126,8 @@ def first_pair(folder, forker, old, new, both=("", "")):
         ("in range(count)", "in range(3 * count)", ["repeated"]),
     ],
 )
-def test_no_change_that_takes_effect_is_the_same_work(tmp_path, forker, old, new, functions):
-    seen = first_pair(tmp_path, forker, old, new)
+def test_no_change_that_takes_effect_is_the_same_work(tmp_path, old, new, functions):
+    seen = first_pair(tmp_path, old, new)
     assert not seen.same_work and [each.name for each in seen.edits_run] == functions
 
 
@@ -148,12 +142,12 @@ def test_no_change_that_takes_effect_is_the_same_work(tmp_path, forker, old, new
         ("Some prose", "Other prose"),
     ],
 )
-def test_a_change_that_takes_none_is(tmp_path, forker, old, new):
-    assert first_pair(tmp_path, forker, old, new).same_work
+def test_a_change_that_takes_none_is(tmp_path, old, new):
+    assert first_pair(tmp_path, old, new).same_work
 
 
-def test_another_process_may_have_run_any_edit(tmp_path, forker):
-    assert not first_pair(tmp_path, forker, "1005", "3500", both=SPAWNS).same_work
+def test_another_process_may_have_run_any_edit(tmp_path):
+    assert not first_pair(tmp_path, "1005", "3500", both=SPAWNS).same_work
 
 
 PROJECT = {

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from scripted import scripted_cell
-from support import HERE, ROOT, engine, inquiry_into, make_cell
+from support import HERE, ROOT, forking_engine, inquiry_into, make_cell
 
 from phasebench.analysis import why
 from phasebench.analysis.questions import Criteria, Reading
@@ -34,7 +34,7 @@ def paired(folder, change, backend, **head):
     targets = {side: replace(HERE, variables={"SIDE": side}) for side in ("base", "head")}
     targets["head"] = replace(targets["head"], overrides=head)
     cell = make_cell("planted_workloads:Planted", backend, change=change)
-    return Sides(targets, engine(threads=1), folder), cell
+    return Sides(targets, forking_engine(threads=1), folder), cell
 
 
 def explained(folder, change, backend, phase, **head):

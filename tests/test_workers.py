@@ -18,9 +18,9 @@ from phasebench.worker.requests import Load, Validate
 
 
 def ending(folder, cell, **settings):
-    with pytest.raises(CellError) as caught:
-        measure(folder, cell, phases.STEADY, **settings)
-    return caught.value
+    ((result,),) = measurer(folder, **settings).measure({cell: [phases.STEADY]})
+    assert not result.ok
+    return result.error
 
 
 def eventually(condition):

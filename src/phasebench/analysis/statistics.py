@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, takewhile
-from statistics import fmean, stdev
+from statistics import fmean
 
 ERROR_RATE = 0.01
 # The chance that a slowdown is past its bound. A pass needs every bound, so this is not divided.
@@ -62,7 +62,9 @@ def student(degrees: int, error_rate: float) -> float:
 
 
 def spread_of(log_ratios: Sequence[float]) -> float:
-    return max(stdev(log_ratios), SMALLEST_SPREAD)
+    # `statistics.stdev` computes in fractions, which is too slow for every look at every cell.
+    count, mean = len(log_ratios), fmean(log_ratios)
+    return max(math.dist(log_ratios, [mean] * count) / math.sqrt(count - 1), SMALLEST_SPREAD)
 
 
 def interval(log_ratios: Sequence[float], error_rate: float, count: int = 0) -> Interval:
