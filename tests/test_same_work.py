@@ -173,6 +173,18 @@ PROJECT = {
 }
 
 
+@pytest.mark.parametrize(("mention", "pairs"), [("", 0), ("'ASV_BUILD_DIR'", 1)])
+def test_a_change_that_installs_nothing_new_needs_no_pair(tmp_path, mention, pairs):
+    speed = {"benchmarks/speed.py": f"{mention}\ndef track_one():\n    return 1\n"}
+    project = repository(tmp_path / "project", PROJECT | speed | {"noxfile.py": "ONE = 1"})
+    project.edit("noxfile.py", "1", "2")
+    project.commit("Not installed")
+    done = project.phasebench("compare", "HEAD~1", "HEAD", "--json=../r.json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    (cell,) = json.loads((tmp_path / "r.json").read_text())["cells"]
+    assert cell["pairs"] == pairs
+
+
 def test_only_the_cell_that_runs_an_edit_goes_by_the_clock(tmp_path):
     project = repository(tmp_path / "project", PROJECT)
     project.edit("lib/model.py", "pass", "return 1")

@@ -4,12 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
 from ..model.cell import Cell, with_params
-from ..model.phases import METRIC, Phase, named
+from ..model.phases import METRIC, STEADY, Phase, named
 
 FORMAT = 1
 UNTOUCHED = "both sides run the same files, packages and settings"
@@ -136,6 +136,11 @@ class CellVerdict:
             label = cell.label
             return cls(cell.benchmark, cell.params, phase.name, change, label=label, own_unit=unit)
         return cls(cell.method(phase), cell.params, phase.name, change, own_unit=unit)
+
+    @classmethod
+    def untouched(cls, cell: Cell) -> "CellVerdict":
+        verdict = cls.of(cell, STEADY if cell.is_existing else cell.main_phase, Shift.SAME)
+        return replace(verdict, reason=UNTOUCHED, at_most=1, under_limit=True)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "CellVerdict":

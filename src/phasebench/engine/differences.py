@@ -59,6 +59,7 @@ def _outline(name: str, path: Path | None) -> Outline:
 
 @dataclass
 class Differences:
+    exist: bool = False  # any at all, if only in a comment
     # Some of it could take effect unseen: a setting, an extension or a data file.
     is_opaque: bool = False
     # By side, the name of each other file that differs, by its real path.
@@ -71,10 +72,14 @@ class Differences:
         files = {BASE: _installed(base, head), HEAD: _installed(head, base)}
         has_other_settings = (base.variables, base.overrides) != (head.variables, head.overrides)
         is_elsewhere = base.python != head.python and not files[HEAD]
-        found = cls(is_opaque=has_other_settings or is_elsewhere)
+        found = cls(
+            exist=has_other_settings or base.python != head.python,
+            is_opaque=has_other_settings or is_elsewhere,
+        )
         for name in sorted(files[BASE].keys() | files[HEAD].keys()):
             paths = {side: own[name] for side, own in files.items() if name in own}
             if not _are_equal(paths.get(BASE), paths.get(HEAD)):
+                found.exist = True
                 found._add(name, paths)
         return found
 

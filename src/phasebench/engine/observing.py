@@ -94,7 +94,7 @@ class Observer:
         self._first_share = min(1, MOST_FULL_PAIRS / cells)
         self.differences: dict[tuple[Path, ...], Differences] = {}
 
-    def _differences_for(self, cell: Cell) -> Differences:
+    def differences_for(self, cell: Cell) -> Differences:
         base, head = (self._sides.targets[side].of(cell.backend) for side in SIDES)
         key = base.python, head.python, *base.path, *head.path
         if key not in self.differences:
@@ -102,7 +102,7 @@ class Observer:
         return self.differences[key]
 
     def _note_work(self, pair: WorkerPair, cell: Cell, seen: Observation) -> None:
-        differences = self._differences_for(cell)
+        differences = self.differences_for(cell)
         fingerprints = [
             fingerprint
             for side, fingerprint in pair.answers(Recall()).items()
@@ -146,7 +146,7 @@ class Observer:
         self, topic: Topic, phases: Sequence[Phase], is_first: bool
     ) -> tuple[Observation, dict[str, CellError]]:
         seen, cell = Observation(), topic.cell
-        watched, began = self._differences_for(cell).watched if is_first else {}, self._clock()
+        watched, began = self.differences_for(cell).watched if is_first else {}, self._clock()
         # A compiler that tries kernels must choose anew, or one lucky choice would win every pair.
         is_cold = is_first or cell.backend.tunes or any(phase.afresh for phase in phases)
         if is_cold and not topic.method:
@@ -199,7 +199,7 @@ class Observer:
                 self._note_work(pair, cell, seen)
             # While the work seems the same, the head's calls alone can go on to confirm that.
             reading = pair.time(phase, seconds, is_brief=seen.same_work)
-            if seen.same_work and self._differences_for(cell).functions:
+            if seen.same_work and self.differences_for(cell).functions:
                 pair.call_on(phase)
             pair.at_once(partial(Life.check_calls, phase=phase))
             seen.readings[phase.name] = reading

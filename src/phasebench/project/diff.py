@@ -111,6 +111,13 @@ class Diff:
     def is_shared(self, path: str) -> bool:
         return any(map(PurePosixPath(path).is_relative_to, self._shared))
 
+    @property
+    def acts_only_by_installing(self) -> bool:
+        """Whether it leaves the benchmarks alone, and no code asks where the checkout is."""
+        is_read = any("ASV_BUILD_DIR" in text for text in self._sources.values())
+        is_package = self.project.kind is Kind.PACKAGE
+        return is_package and not (is_read or any(map(self.is_shared, self._changed)))
+
     def _aside_name(self, path: PurePosixPath) -> str:
         """Return the name by which code would find it, if it is among the tests, docs or prose."""
         for top in map(PurePosixPath, ("", self.project.subfolder)):

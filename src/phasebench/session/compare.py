@@ -10,7 +10,7 @@ from pathlib import Path
 from ..analysis.judging import describe_failure, is_skipped_on_purpose
 from ..analysis.questions import SIDES, Bounds
 from ..analysis.statistics import ERROR_RATE
-from ..analysis.verdict import UNTOUCHED, CellVerdict, Comparison, Shift
+from ..analysis.verdict import CellVerdict, Comparison, Shift
 from ..engine.measure import Cells
 from ..errors import UserError
 from ..model import phases
@@ -158,13 +158,6 @@ def _select_cells(
     return affected, {cell: own for cell, own in cells_of(plans).items() if cell not in affected}
 
 
-def _untouched(cell: Cell) -> CellVerdict:
-    verdict = CellVerdict.of(
-        cell, phases.STEADY if cell.is_existing else cell.main_phase, Shift.SAME
-    )
-    return replace(verdict, reason=UNTOUCHED, at_most=1, under_limit=True)
-
-
 def _unanswered(cell: Cell) -> CellVerdict:
     verdict = CellVerdict.of(cell, cell.main_phase, Shift.UNSURE)
     return replace(verdict, reason=IN_NO_SHARD)
@@ -223,7 +216,7 @@ def _record(
             comparison.unjudged[name] = "it ran on neither side"
     has_figures = any({verdict.before, verdict.after} != {None} for verdict in comparison.cells)
     # Another shard may have what this one lacks.
-    if not (has_figures or comparison.unjudged or comparison.shard):
+    if outcome.settled.inquiries and not (has_figures or comparison.unjudged or comparison.shard):
         reasons = [f" {name}: {reason}" for name, reason in comparison.not_compared.items()]
         lead = "Nothing was measured: no selected cell and phase runs on either commit."
         raise UserError("".join([lead, *reasons[:1]]))
@@ -312,7 +305,7 @@ def _compare(
         comparison.removed = declared.removed
         affected, untouched = _select_cells(session, options, declared, diff, comparison)
         cells, cleared = shard.share_of_cells(affected), shard.share_of_cells(untouched)
-        comparison.cells += map(_untouched, cleared)
+        comparison.cells += map(CellVerdict.untouched, cleared)
         others = [cell for cell in affected if cell not in cells]
         comparison.left_to_others = [
             with_acceptance([_unanswered(cell)], cell, options.accept)[0] for cell in others
@@ -323,8 +316,15 @@ def _compare(
             criteria_of(options, settings, cells), error_rate=ERROR_RATE / shard.count
         )
         base_versions = declared.base_versions(list(cells))
-        terms = Terms(criteria, session.budget, evidence.keep, base_versions, not options.all)
-        terms = replace(terms, fails=partial(fails_unaccepted, options.accept))
+        terms = Terms(
+            criteria,
+            session.budget,
+            evidence.keep,
+            base_versions,
+            shortcuts=not options.all,
+            fails=partial(fails_unaccepted, options.accept),
+            clears=diff.acts_only_by_installing and not (options.all or options.bench),
+        )
         outcome = pair(session, scratch, sides, cells, terms)
     comparison.notes += [*session.departures, _terms_in_words(session, bounds, cells)]
     if not can_watch():

@@ -50,6 +50,7 @@ class Terms:
     shortcuts: bool = True  # whether a call that is the same gets less of the clock
     quotes: bool = True  # whether an explanation holds the text of the lines that it names
     fails: Fails = lambda cell, verdicts: False
+    clears: bool = False  # whether sides that turn out to be installed alike need no pair
 
 
 @dataclass(frozen=True)
@@ -179,10 +180,15 @@ def pair(
             if side.settings:
                 _require_start(sides, name, side, cells)
         observer = Observer(sides, terms.shortcuts, len(cells))
+        due = {
+            cell: phases
+            for cell, phases in cells.items()
+            if not terms.clears or observer.differences_for(cell).exist
+        }
         settled = settle(
-            observer, cells, terms.criteria, terms.budget, engine.clock, show, terms.fails
+            observer, due, terms.criteria, terms.budget, engine.clock, show, terms.fails
         )
-        verdicts: dict[Cell, list[CellVerdict]] = {cell: [] for cell in cells}
+        verdicts = {cell: [] if cell in due else [CellVerdict.untouched(cell)] for cell in cells}
         for topic, inquiry in settled.inquiries.items():
             verdicts[topic.cell] += inquiry.verdicts()
         for cell, found in verdicts.items():
