@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module, util
+from importlib import import_module
 from pathlib import Path
 from time import monotonic, perf_counter
 from types import SimpleNamespace
@@ -79,21 +79,13 @@ def plain_loop(name: str) -> float:
 
 def _pairs(sides: Any, name: str) -> Iterator[dict[str, float]]:
     """Yield both sides' steady times from one pair after another, as a comparison takes them."""
+    from phasebench.analysis.questions import Topic
+    from phasebench.engine.observing import Observer
     from phasebench.model.cell import Cell
     from phasebench.model.phases import STEADY
 
     (place, backend, _), workload = ALL_CELLS[name], _workload(name)
     cell = Cell(name, place, workload.version, backend, tuple(vars(workload).items()), "/absent")
-    if util.find_spec("phasebench.engine.paired_cell"):
-        kind = import_module("phasebench.engine.paired_cell").PairedCell
-        paired = kind(sides, cell, [STEADY], {"steady": 1e-9}, {STEADY: 1e-30}, shortcuts=False)
-        paired.run_first_pair()
-        while True:
-            yield paired._times[STEADY][-1]
-            paired.run_pair(STEADY)
-    from phasebench.analysis.questions import Topic
-    from phasebench.engine.observing import Observer
-
     observer, is_first = Observer(sides, shortcuts=False), True
     while True:
         seen, is_first = observer.observe(Topic(cell), [STEADY], is_first), False
