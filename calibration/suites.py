@@ -23,6 +23,7 @@ from typing import Any
 
 from phasebench.project.config import CONFIG, read_config
 from phasebench.project.git import Git
+from phasebench.targets.interpreter import Interpreter
 
 from . import plain_asv
 from .projects import commit, compared, seconds_of
@@ -111,7 +112,10 @@ def asv_continuous(project: Path, library: Library, head: str, file: Path) -> di
         asv = plain_asv.command(project / ".git/machines.json")
         environment = f"--environment=virtualenv:{library.python}"
         folder = project / library.config_folder
-        variables = os.environ | {"PATH": plain_asv.search_path()}
+        python = Interpreter.search(library.python)
+        assert python, f"Python {library.python} is not installed"
+        path = os.pathsep.join([str(python.path.parent), plain_asv.search_path()])
+        variables = os.environ | {"PATH": path}
 
         def run(*arguments: str) -> subprocess.CompletedProcess[str]:
             command = [*asv, *arguments]
