@@ -1,6 +1,6 @@
 """What does a pair save by being forked from a parent that has imported its framework?
 
-    .venv/bin/python -m calibration.forks
+.venv/bin/python -m calibration.forks
 """
 
 import sys
