@@ -108,7 +108,9 @@ def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedie
 
 
 def test_here_measures_the_working_tree_and_keeps_nothing(tmp_path):
-    project = repository(tmp_path / "p", {"src/helper.py": "SCALE = 1\n"})
+    project = repository(
+        tmp_path / "p", {"src/helper.py": "SCALE = 1\n"}, shares_environments=False
+    )
     assert project.phasebench("init").returncode == 0
     example = "benchmarks/example.py"
     project.edit(example, "lambda x: np.log", "lambda x: __import__('helper').SCALE * np.log")
