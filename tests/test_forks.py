@@ -9,6 +9,8 @@ from support import HERE, engine, make_cell
 from test_workers import all_gone
 
 from phasebench.engine.measure import Measurer
+from phasebench.engine.pairs import Sides
+from phasebench.engine.spawning import Forked
 from phasebench.errors import Status
 from phasebench.model.phases import PEAK_MEMORY, SETUP, STEADY
 
@@ -67,6 +69,17 @@ def test_cells_share_a_parent_and_nothing_else_and_no_cell_gets_one_twice(tmp_pa
     assert narrow["threads"] == unforked["threads"]
     assert [after.value, alone.value] == pytest.approx([fresh.value] * 2, rel=0.03)
     assert set(psutil.Process().children()) <= earlier_children
+
+
+@pytest.mark.parametrize(("backend", "expected"), [("numpy", [2, 0]), ("jax-jit", [2, 2])])
+def test_further_pairs_are_forked_only_where_an_import_is_dear(tmp_path, backend, expected):
+    cell, forks = make_cell("sabotage:Doubling", backend), []
+    with engine().forking() as forking:
+        for _ in range(2):
+            with Sides({"base": HERE, "head": HERE}, forking, tmp_path).pair(cell) as pair:
+                processes = (life.process._process for life in pair.lives.values())
+                forks.append(sum(isinstance(each, Forked) for each in processes))
+    assert forks == expected
 
 
 def test_a_package_that_sets_a_variable_before_the_import_gets_a_new_interpreter(tmp_path):

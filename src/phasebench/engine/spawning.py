@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Self
 
 from ..backends.catalogue import FRAMEWORKS
+from ..backends.numpy import NUMPY
 from ..model.children import watchdog
 from ..model.target import Target
 from .contender import Launch
@@ -114,6 +115,7 @@ class Parents:
     def __init__(self) -> None:
         self._waiting: list[Parent] = []  # the most recently used last
         self.unsafe: set[tuple[str, str]] = set()  # workloads and frameworks
+        self._first_layouts: dict[str, int] = {}  # by cell, that of its first pair
 
     def __enter__(self) -> Self:
         return self
@@ -146,6 +148,11 @@ class Parents:
         # The cell without a workload times the import itself.
         is_safe = cell.workload and (cell.workload, backend.framework) not in self.unsafe
         if cell.is_test or not (can_fork and is_safe and backend.device == "cpu"):
+            return None
+        # A fork's heap is not a new interpreter's, which has set Python code 8% apart in pair after
+        # pair. So where a fork saves only the import of NumPy, it serves only the first pair.
+        is_first = self._first_layouts.setdefault(cell.label, launch.layout) == launch.layout
+        if not is_first and (cell.is_existing or backend.framework == NUMPY.name):
             return None
         # The first folder leads to phasebench. A worker adds the others once it is forked.
         target = replace(launch.target, path=launch.target.path[:1])
