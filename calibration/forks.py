@@ -23,10 +23,11 @@ AXES = ("steps", 2000), ("style", "fori_loop")
 def seconds_to_start(engine: Engine, backend: str) -> float:
     """Return the mean for a pair, the starts of its parents included."""
     with tempfile.TemporaryDirectory() as folder:
-        cell = Cell("loops.Recurrence", WORKLOAD, "1", backend, AXES, folder)
         sides = Sides(dict.fromkeys(SIDES, Target(Path(sys.executable))), engine, Path(folder))
         began = monotonic()
-        for _ in range(PAIRS):
+        for number in range(PAIRS):
+            # Each is another cell's first pair.
+            cell = Cell(f"loops.Number{number}", WORKLOAD, "1", backend, AXES, folder)
             with sides.pair(cell):
                 pass
         return (monotonic() - began) / PAIRS
