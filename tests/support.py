@@ -212,15 +212,17 @@ class Checkout:
         self.machines = self.path / ".git" / "machines.json"
 
     @classmethod
-    def create(cls, path, nabla=False):
+    def create(cls, path):
         ignored = shutil.ignore_patterns("__pycache__")
         for folder in ("src", "benchmarks", ".github"):
             shutil.copytree(ROOT / folder, path / folder, ignore=ignored)
         for name in ("asv.conf.json", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
             shutil.copy(ROOT / name, path)
-        if not nabla:
-            # Plain asv would install MAX for every commit. test_nabla.py runs it.
-            (path / SUITE / "pins/requirements-nabla.txt").unlink()
+        # Plain asv would install MAX for every commit. test_nabla.py runs it.
+        (path / SUITE / "pins/requirements-nabla.txt").unlink()
+        # A tenth of the steps, as a pair makes 100 calls and an explanation traces each line.
+        cls(path).edit("benchmarks/loops.py", "[2000, 20000]", "[200, 2000]")
+        cls(path).edit("benchmarks/loops.py", "== 20000", "== 2000")
         return cls.around(path)
 
     @classmethod

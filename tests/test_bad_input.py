@@ -18,7 +18,7 @@ from phasebench.project import pins
         (["no-such-commit"], "The latest commits are"),
         (["HEAD..nowhere"], "The latest commits are"),
         (["HEAD..HEAD"], "holds no commit"),
-        (["-b", "nothing"], "loops.Recurrence.time_setup('numpy', 2000, 'fori_loop')"),
+        (["-b", "nothing"], "loops.Recurrence.time_setup('numpy', 200, 'fori_loop')"),
         (["-b", "Stack.*10000"], "Add --profile full"),
         (["-b", "time_steady("], "not a regular expression"),
         (["-b", "Mandelbrot.*numpy.*unrolled"], "numpy has only the plain loop"),

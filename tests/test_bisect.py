@@ -11,7 +11,7 @@ from support import RECURRENCE, SLOWER, SUITE
 from phasebench.analysis.bisection import Bisection, Ending
 from phasebench.analysis.verdict import CellVerdict, Shift
 
-STEADY = ("-b", "Recurrence.time_steady..numpy., 20000, .fori", "--threshold=steady=100")
+STEADY = ("-b", "Recurrence.time_steady..numpy., 2000, .fori", "--threshold=steady=100")
 
 
 def bisect(checkout, *options, ends=("first", "HEAD")):
@@ -49,7 +49,7 @@ def test_it_skips_a_broken_commit_survives_a_kill_and_explains_the_step(checkout
 
 
 def test_it_follows_memory_and_says_when_the_ends_do_not_differ(checkout):
-    memory = ("-b", "Recurrence.peakmem_process..numpy., 20000, .fori")
+    memory = ("-b", "Recurrence.peakmem_process..numpy., 2000, .fori")
     checkout.commit("Harmless")
     done, report = bisect(checkout, *memory)
     assert (done.returncode, report["commit"], report["ending"]) == (0, None, "no difference")

@@ -31,7 +31,7 @@ def test_a_slowdown_in_one_program_is_found_there(checkout):
     checkout.commit("Slower")
     done, report = compare(checkout, *COARSE, "--backend=numpy", "--markdown", "report.md")
     assert (done.returncode, report["verdict"]) == (1, "regression"), done.stdout + done.stderr
-    assert changes(report) == {("steady", "numpy", 20000, "fori_loop"): "slower"}
+    assert changes(report) == {("steady", "numpy", 2000, "fori_loop"): "slower"}
     untouched = [cell for cell in report["cells"] if "Recurrence" not in cell["benchmark"]]
     assert {(cell["change"], cell["pairs"], cell["reason"]) for cell in untouched} == {
         ("same", 0, UNTOUCHED)
@@ -54,9 +54,9 @@ def test_a_compile_slowdown_is_found_under_compile(checkout):
     start = "        def with_scan(drive: Array) -> Array:\n"
     checkout.edit(RECURRENCE, start, f"{start}            __import__('time').sleep(1.5)\n")
     checkout.commit("Slower to trace")
-    done, report = compare(checkout, *COARSE, "-b", "time_compile.*20000, 'scan")
+    done, report = compare(checkout, *COARSE, "-b", "time_compile.*2000, 'scan")
     assert done.returncode == 1, done.stdout + done.stderr
-    assert changes(report) == {("compile", "jax-jit", 20000, "scan"): "slower"}
+    assert changes(report) == {("compile", "jax-jit", 2000, "scan"): "slower"}
     (cell,) = report["cells"]
     before, after = cell["parts"]["tracing"]
     assert after > before + 1 and cell["program"]["same"]
@@ -74,11 +74,11 @@ def test_lost_new_and_always_broken_cells_are_told_apart(checkout):
     done, report = compare(checkout, "-b", "Recurrence")
     assert done.returncode == 1, done.stdout + done.stderr
     assert changes(report) == {
-        ("steady", "jax-jit", 20000, "fori_loop"): "lost",
-        ("steady", "jax-jit", 20000, "scan"): "new",
+        ("steady", "jax-jit", 2000, "fori_loop"): "lost",
+        ("steady", "jax-jit", 2000, "scan"): "new",
     }
     assert "wrong: result is off" in done.stdout
-    assert "SIGABRT" in report["not_compared"]["loops.Recurrence(numpy, 20000, fori_loop)"]
+    assert "SIGABRT" in report["not_compared"]["loops.Recurrence(numpy, 2000, fori_loop)"]
 
     done, report = compare(checkout, "-b", "Recurrence", "--backend", "numpy")
     assert (done.returncode, report["verdict"]) == (2, "inconclusive")
@@ -110,7 +110,7 @@ def test_a_framework_that_neither_side_has_keeps_the_verdict_from_passing(checko
     done, report = compare(checkout, *options, commits=("HEAD", "HEAD~1"))
     assert (done.returncode, changes(report)) == (
         0,
-        {("steady", "jax-jit", 20000, "fori_loop"): "new"},
+        {("steady", "jax-jit", 2000, "fori_loop"): "new"},
     )
 
 
@@ -167,7 +167,7 @@ def test_bad_options_are_refused(checkout, options, remedy):
 def test_a_commit_that_holds_more_memory_fails_and_is_explained(checkout):
     checkout.edit(RECURRENCE, "DECAY = 0.9\n", "DECAY = 0.9\nTABLE = np.ones(50_000_000)\n")
     checkout.commit("Holds 400 MB")
-    options = ("-b", "Recurrence.peakmem_process..numpy., 20000", "--markdown", "report.md")
+    options = ("-b", "Recurrence.peakmem_process..numpy., 2000", "--markdown", "report.md")
     done, report = compare(checkout, *options)
     (cell,) = report["cells"]
     assert (done.returncode, cell["change"]) == (1, "slower")
@@ -181,7 +181,7 @@ def test_a_commit_that_holds_more_memory_fails_and_is_explained(checkout):
 def test_sides_may_differ_by_a_variable_alone(checkout, default_mode):
     slower = f"{SLOWER[1]} if __import__('os').environ.get('SLOW') else {SLOWER[0]}"
     checkout.edit(RECURRENCE, SLOWER[0], slower)
-    options = ("--head-env", "SLOW=a b", "-b", "Recurrence.time_steady..numpy., 20000", *COARSE)
+    options = ("--head-env", "SLOW=a b", "-b", "Recurrence.time_steady..numpy., 2000", *COARSE)
     done, report = compare(checkout, *options, commits=["--here"])
     (cell,) = report["cells"]
     assert (done.returncode, cell["change"]) == (1, "slower")
@@ -196,7 +196,7 @@ def test_sides_may_differ_by_a_variable_alone(checkout, default_mode):
 @pytest.mark.every_python
 def test_sides_may_differ_by_a_package_alone(checkout):
     checkout.pin_numpy_alone()
-    options = ("--base-with=numpy==2.3.5", "-b", "Recurrence.peakmem_process..numpy., 20000")
+    options = ("--base-with=numpy==2.3.5", "-b", "Recurrence.peakmem_process..numpy., 2000")
     done, report = compare(checkout, *options, commits=["HEAD"])
     assert done.returncode == 0, done.stdout + done.stderr
     assert [(pin["package"], pin["before"]) for pin in report["pins"]] == [("numpy", "2.3.5")]

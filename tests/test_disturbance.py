@@ -10,7 +10,7 @@ from phasebench.model import machine, phases
 from phasebench.report import tables
 from phasebench.worker.requests import Sample
 
-CELL = ("-b", "Recurrence.time_steady..numpy., 20000, .fori")
+CELL = ("-b", "Recurrence.time_steady..numpy., 2000, .fori")
 
 
 def taken(losses, keep=False, others=1):

@@ -10,7 +10,7 @@ import zipfile
 import psutil
 from support import RECURRENCE, SLOWER, exported, phasebench
 
-NUMPY = ("-b", "Recurrence.time_steady..numpy., 20000, .fori", "--no-site")
+NUMPY = ("-b", "Recurrence.time_steady..numpy., 2000, .fori", "--no-site")
 
 
 def saved(root):
@@ -74,7 +74,7 @@ def test_new_measures_only_what_is_missing_and_damage_and_rebases_are_reported(c
 
     assert checkout.asv("publish").returncode == 0
     done = checkout.asv("compare", "--machine", file.parent.name, "HEAD~1", "HEAD")
-    assert "time_steady('numpy', 20000, 'fori_loop')" in done.stdout
+    assert "time_steady('numpy', 2000, 'fori_loop')" in done.stdout
 
 
 def test_a_planted_step_is_confirmed_at_its_commit_and_stored(checkout):
@@ -153,14 +153,14 @@ def test_releases_are_extended_in_between_and_a_failure_is_a_gap(checkout):
 
 def test_a_step_in_memory_is_confirmed_explained_and_its_evidence_is_published(checkout):
     start = "        def with_scan(drive: Array) -> Array:\n"
-    wasteful = "drive = jnp.fft.irfft(jnp.fft.rfft(jnp.tile(drive, (16, 1))))[-1]"
+    wasteful = "drive = jnp.fft.irfft(jnp.fft.rfft(jnp.tile(drive, (160, 1))))[-1]"
     checkout.edit(RECURRENCE, start, f"{start}            {wasteful}\n")
     larger = checkout.commit("Larger")
     done = checkout.phasebench("run", "ALL", "-b", "Recurrence.track_program_memory.*scan")
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"larger at {larger[:8]}" in done.stdout and "Why (program): " in done.stdout
     (entry,) = [each for each in checkout.details().values() if each["status"] == "ok"]
-    assert entry["extra"]["buffers"]["temporary"] > 16 * 4 * 20000
+    assert entry["extra"]["buffers"]["temporary"] > 160 * 4 * 2000
     assert len(json.dumps(entry["extra"])) < 400
     (archive,) = checkout.path.glob(".asv/html/evidence/*")
     assert b"fft" in zipfile.ZipFile(archive).read("traced.diff")

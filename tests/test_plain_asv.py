@@ -8,7 +8,7 @@ from support import RECURRENCE, SLOWER, SUITE, exported, run
 
 from phasebench.results.files import ResultFile
 
-SCAN = "Recurrence.time_(steady|compile).*jax-jit', 20000, 'scan"
+SCAN = "Recurrence.time_(steady|compile).*jax-jit', 2000, 'scan"
 
 
 @pytest.fixture(autouse=True)
@@ -25,9 +25,9 @@ def test_check_run_and_publish(checkout):
     done = checkout.asv("run", "-b", "Recurrence.time_steady", "-b", "DeepMLP.time_setup.*nabla")
     assert done.returncode == 0, done.stdout
     assert "Set PHASEBENCH_PROFILE" in done.stdout
-    assert checkout.result("loops.Recurrence.time_steady", "jax-jit", 20000, "scan") > 0
+    assert checkout.result("loops.Recurrence.time_steady", "jax-jit", 2000, "scan") > 0
     # One is outside the profile, and this checkout pins no nabla.
-    assert math.isnan(checkout.result("loops.Recurrence.time_steady", "jax-jit", 2000, "scan"))
+    assert math.isnan(checkout.result("loops.Recurrence.time_steady", "jax-jit", 200, "scan"))
     assert math.isnan(checkout.result("mlp.DeepMLP.time_setup", "nabla-compile"))
     (journal,) = (checkout.path / ".asv/results/journal").iterdir()
     entries = [json.loads(line)["entry"] for line in journal.read_text().splitlines()]
@@ -48,11 +48,11 @@ def test_a_smaller_profile_erases_nothing_and_both_commands_make_one_history(che
     checkout.commit("Results where asv puts them")
     chosen, method = ("-b", "Recurrence.time_steady..numpy"), "loops.Recurrence.time_steady"
     # Only the standard profile has this cell, and the pattern finds nothing in a smaller one.
-    assert checkout.asv("run", "-b", "Recurrence.time_steady..numpy., 2000,").returncode == 0
+    assert checkout.asv("run", "-b", "Recurrence.time_steady..numpy., 200,").returncode == 0
     larger = {row["params"]["steps"]: row["value"] for row in exported(checkout)}
     assert checkout.asv("run", *chosen).returncode == 0
     rows = {row["params"]["steps"]: row for row in exported(checkout)}
-    assert larger.keys() == {2000} and rows[2000]["value"] == larger[2000] < rows[20000]["value"]
+    assert larger.keys() == {200} and rows[200]["value"] == larger[200] < rows[2000]["value"]
     assert all(row["inputs"] for row in rows.values()) and not list(
         checkout.path.glob(".asv/results/*/*")
     )
@@ -80,11 +80,11 @@ def test_a_framework_is_installed_only_for_its_own_cells(checkout):
 
 
 def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
-    patterns = ["-b", "Recurrence.peakmem.* 2000, 'fori", "-b", "timeraw_import.*(numpy|jax)"]
+    patterns = ["-b", "Recurrence.peakmem.* 200, 'fori", "-b", "timeraw_import.*(numpy|jax)"]
     done = checkout.asv("run", "--quick", *patterns, PHASEBENCH_PROFILE="standard")
     assert done.returncode == 0, done.stdout
     numpy, jax = (
-        checkout.result("loops.Recurrence.peakmem_process", backend, 2000, "fori_loop")
+        checkout.result("loops.Recurrence.peakmem_process", backend, 200, "fori_loop")
         for backend in ("numpy", "jax-jit")
     )
     assert jax > numpy + 50 * 2**20
@@ -96,7 +96,7 @@ def test_continuous_names_a_planted_steady_slowdown(checkout):
     checkout.commit("Slower")
     done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", "Recurrence.time_steady..numpy")
     assert done.returncode == 1, done.stdout
-    assert ["time_steady('numpy', 20000" in row for row in slower_rows(done)] == [True]
+    assert ["time_steady('numpy', 2000" in row for row in slower_rows(done)] == [True]
     for revision in ("HEAD~1", "HEAD"):
         (file,) = checkout.path.glob(
             f".asv/results/*/{checkout.git('rev-parse', revision)[:8]}*.json"
@@ -125,7 +125,7 @@ def test_each_commit_gets_its_own_workloads_and_pins(checkout):
 
     done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", SCAN)
     assert done.returncode == 0, done.stdout
-    params = ("loops.Recurrence.time_steady", "jax-jit", 20000, "scan")
+    params = ("loops.Recurrence.time_steady", "jax-jit", 2000, "scan")
     assert math.isnan(checkout.result(*params, revision="HEAD~1"))
     assert checkout.result(*params) > 0
 
@@ -145,14 +145,14 @@ def test_find_bisects_to_the_slow_commit(checkout):
     checkout.edit(RECURRENCE, "Program(_plain_loop)", asleep)
     slow = checkout.commit("Slower")
     checkout.commit("Harmless too")
-    done = checkout.asv("find", "first..HEAD", "Recurrence.time_steady..numpy', 20000, 'fori")
+    done = checkout.asv("find", "first..HEAD", "Recurrence.time_steady..numpy', 2000, 'fori")
     assert done.returncode == 0, done.stdout
     assert f"Greatest regression found: {slow[:8]}" in done.stdout
 
 
 def test_profile_sees_the_program(checkout):
     done = checkout.asv(
-        "profile", "loops.Recurrence.time_steady\\('numpy', 20000, 'fori_loop'\\)", "HEAD"
+        "profile", "loops.Recurrence.time_steady\\('numpy', 2000, 'fori_loop'\\)", "HEAD"
     )
     assert done.returncode == 0, done.stdout
     assert "_plain_loop" in done.stdout

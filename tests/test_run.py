@@ -24,8 +24,8 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
     assert "[bold]A subject[/] with  [2J markup" in done.stdout
     for word in ("setup", "compile", "steady", "fori_loop", "overhead", "nabla is not installed"):
         assert word in done.stdout
-    assert checkout.result(STEADY, "jax-jit", 20000, "scan") > 0
-    entry = checkout.details()[f"{STEADY}('jax-jit', 20000, 'scan')"]
+    assert checkout.result(STEADY, "jax-jit", 2000, "scan") > 0
+    entry = checkout.details()[f"{STEADY}('jax-jit', 2000, 'scan')"]
     assert entry["number"] > 1
     assert entry["environment"]["versions"]["jax"] in done.stdout
     assert not list((checkout.path / ".asv/scratch").iterdir())
@@ -37,9 +37,9 @@ def test_run_prints_a_table_keeps_results_and_builds_the_site(checkout):
 def test_a_smaller_profile_erases_nothing(checkout):
     small = ("run", "-b", "Recurrence.time_steady", "--backend", "numpy", "--no-site")
     assert checkout.phasebench(*small, "--profile", "standard").returncode == 0
-    before = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (2000, 20000)]
+    before = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (200, 2000)]
     assert checkout.phasebench(*small, "--again").returncode == 0
-    after = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (2000, 20000)]
+    after = [checkout.result(STEADY, "numpy", steps, "fori_loop") for steps in (200, 2000)]
     assert after[0] == before[0] > 0
     assert after[1] != before[1]
 
@@ -61,12 +61,12 @@ def test_a_wrong_result_and_a_crash_cost_only_their_cells(checkout):
     checkout.commit("Broken")
     done = checkout.phasebench("run", "-b", "Recurrence", "--no-site")
     assert done.returncode == 2
-    assert "wrong: loops.Recurrence(jax-jit, 20000, scan): result is off" in done.stdout
-    assert "crashed: loops.Recurrence(numpy, 20000, fori_loop)" in done.stdout
-    assert checkout.result(STEADY, "jax-jit", 20000, "fori_loop") > 0
+    assert "wrong: loops.Recurrence(jax-jit, 2000, scan): result is off" in done.stdout
+    assert "crashed: loops.Recurrence(numpy, 2000, fori_loop)" in done.stdout
+    assert checkout.result(STEADY, "jax-jit", 2000, "fori_loop") > 0
     # Its setup was measured before the crash, and is void all the same.
-    assert checkout.result("loops.Recurrence.time_setup", "numpy", 20000, "fori_loop") is None
-    assert "SIGABRT" in checkout.details()[f"{STEADY}('numpy', 20000, 'fori_loop')"]["reason"]
+    assert checkout.result("loops.Recurrence.time_setup", "numpy", 2000, "fori_loop") is None
+    assert "SIGABRT" in checkout.details()[f"{STEADY}('numpy', 2000, 'fori_loop')"]["reason"]
     assert checkout.phasebench("check", "-b", "Recurrence.*scan").returncode == 2
 
 
@@ -81,8 +81,8 @@ def test_a_range_goes_on_past_a_commit_that_does_not_install(checkout, default_m
     )
     assert done.returncode == 2
     assert "is not an exact pin" in done.stderr
-    assert checkout.result(STEADY, "numpy", 20000, "fori_loop", revision="HEAD~1") > 0
-    assert math.isnan(checkout.result(STEADY, "numpy", 20000, "fori_loop"))
+    assert checkout.result(STEADY, "numpy", 2000, "fori_loop", revision="HEAD~1") > 0
+    assert math.isnan(checkout.result(STEADY, "numpy", 2000, "fori_loop"))
     assert "this commit has version 0 of the workload" in done.stdout
 
 

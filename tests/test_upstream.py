@@ -21,7 +21,7 @@ SLOW_SCAN = """
 _scan = lax.scan
 lax.scan = lambda *arguments: __import__("time").sleep(0.6) or _scan(*arguments)
 """
-CELL = "Recurrence.time_compile..jax-jit., 20000, .scan"
+CELL = "Recurrence.time_compile..jax-jit., 2000, .scan"
 
 
 @pytest.fixture

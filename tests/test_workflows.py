@@ -163,7 +163,7 @@ def test_both_jobs_measure_a_pull_request(checkout, tmp_path):
 
     done, summary = run_step(CHECK, "phasebench", clone, event)
     assert done.returncode == 1, done.stdout + done.stderr
-    assert "| slower | `loops.Recurrence(numpy, 20000, fori_loop)` | steady" in summary
+    assert "| slower | `loops.Recurrence(numpy, 2000, fori_loop)` | steady" in summary
     assert re.search(rf"\(https://host.invalid/own/repo/blob/\w+/{RECURRENCE}#L\d+\)", summary)
     assert json.loads((clone / ".asv/reports/report.json").read_text())["verdict"] == "regression"
 
