@@ -7,6 +7,7 @@ import pytest
 from support import HERE, forking_engine, make_cell, repository
 
 from phasebench.analysis.questions import Topic
+from phasebench.engine.differences import Differences
 from phasebench.engine.observing import Observer
 from phasebench.engine.pairs import Sides
 from phasebench.model.phases import STEADY
@@ -150,6 +151,25 @@ def test_another_process_may_have_run_any_edit(tmp_path):
     assert not first_pair(tmp_path, "1005", "3500", both=SPAWNS).same_work
 
 
+@pytest.mark.fast
+@pytest.mark.parametrize(
+    ("extension", "read"), [("a", ["mine.py", "theirs.py"]), ("b", ["mine.py"])]
+)
+def test_beside_a_changed_extension_only_the_commits_own_modules_are_read(
+    tmp_path, extension, read
+):
+    targets = []
+    for side, binary in (("base", "a"), ("head", extension)):
+        (folder := tmp_path / side).mkdir()
+        (folder / "theirs.so").write_text(binary)
+        for name in ("mine.py", "theirs.py"):
+            (folder / name).write_text(f"def work():\n    return {side!r}")
+        targets.append(replace(HERE, path=(folder,), modules=frozenset({"mine"})))
+    found = Differences.between(*targets)
+    assert [each.file for each in found.functions] == read
+    assert found.are_only_functions([]) == (extension == "a")
+
+
 PROJECT = {
     "asv.conf.json": '{"version": 1, "repo": ".", "environment_type": "virtualenv"}',
     "pyproject.toml": (
@@ -162,7 +182,7 @@ PROJECT = {
         "FOUND = []\nfrom . import *\n"
     ),
     "lib/model.py": (
-        "import time, lib\n\ndef fit():\n    pass\n\ndef predict():\n    time.sleep(0.002)\n\n"
+        "import time, lib\n\ndef fit():\n    pass\n\ndef predict():\n    time.sleep(0.0002)\n\n"
         "def wait():\n    time.sleep(0.003)\n\nlib.FOUND += [predict, wait]\n"
     ),
     "benchmarks/__init__.py": "",
@@ -188,7 +208,7 @@ def test_a_change_that_installs_nothing_new_needs_no_pair(tmp_path, mention, pai
 def test_only_the_cell_that_runs_an_edit_goes_by_the_clock(tmp_path):
     project = repository(tmp_path / "project", PROJECT)
     project.edit("lib/model.py", "pass", "return 1")
-    project.edit("lib/model.py", "0.002", "0.02")
+    project.edit("lib/model.py", "0.0002", "0.005")
     project.commit("Two edits")
     done = project.phasebench("compare", "HEAD~1", "HEAD", "--json=../r.json", "--limit=steady=200")
     report = json.loads((tmp_path / "r.json").read_text())

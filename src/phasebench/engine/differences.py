@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ..analysis.questions import BASE, HEAD
+from ..analysis.questions import BASE, HEAD, SIDES
 from ..model.aside import is_aside
 from ..model.outline import Definition, Outline, outline_of
 from ..model.target import Target
@@ -47,10 +47,14 @@ def _installed(target: Target, other: Target) -> dict[str, Path]:
     return found
 
 
-def _are_equal(one: Path | None, other: Path | None) -> bool:
-    if one is None or other is None:
+def _are_equal(paths: Mapping[str, Path]) -> bool:
+    if len(paths) < len(SIDES):
         return False
-    return one.samefile(other) or filecmp.cmp(one, other, shallow=False)
+    return paths[BASE].samefile(paths[HEAD]) or filecmp.cmp(paths[BASE], paths[HEAD], shallow=False)
+
+
+def _can_watch(name: str) -> bool:
+    return name.endswith(".py") or is_aside(PurePosixPath(name))
 
 
 def _outline(name: str, path: Path | None) -> Outline:
@@ -70,17 +74,21 @@ class Differences:
     @classmethod
     def between(cls, base: Target, head: Target) -> "Differences":
         files = {BASE: _installed(base, head), HEAD: _installed(head, base)}
+        pairs = {
+            name: {side: own[name] for side, own in files.items() if name in own}
+            for name in sorted(files[BASE].keys() | files[HEAD].keys())
+        }
+        changed = {name: paths for name, paths in pairs.items() if not _are_equal(paths)}
         has_other_settings = (base.variables, base.overrides) != (head.variables, head.overrides)
         is_elsewhere = base.python != head.python and not files[HEAD]
         found = cls(
-            exist=has_other_settings or base.python != head.python,
-            is_opaque=has_other_settings or is_elsewhere,
+            exist=has_other_settings or base.python != head.python or bool(changed),
+            is_opaque=has_other_settings or is_elsewhere or not all(map(_can_watch, changed)),
         )
-        for name in sorted(files[BASE].keys() | files[HEAD].keys()):
-            paths = {side: own[name] for side, own in files.items() if name in own}
-            if not _are_equal(paths.get(BASE), paths.get(HEAD)):
-                found.exist = True
-                found._add(name, paths)
+        for name in filter(_can_watch, changed):
+            # An upgrade changes a thousand modules, and reading them would then clear no cell.
+            if head.holds(name) or not found.is_opaque:
+                found._add(name, changed[name])
         return found
 
     def _add(self, name: str, paths: Mapping[str, Path]) -> None:
@@ -92,9 +100,6 @@ class Differences:
                 self.tops.add(name)
             edited = (each for each, body in new.bodies.items() if old.bodies.get(each) != body)
             self.functions += [new.functions[each] for each in edited]
-        elif not is_aside(PurePosixPath(name)):
-            self.is_opaque = True
-            return
         for side, path in paths.items():
             self.watched[side][os.path.realpath(path)] = name
 

@@ -41,6 +41,10 @@ class Target:
             return own
         return replace(own, path=own.path + own.gpu_compiler, gap=own.gap or own.gpu_compiler_gap)
 
+    def holds(self, file: str) -> bool:
+        """Whether a file, named from the folder that it is imported from, is the commit's own."""
+        return file.partition("/")[0].removesuffix(".py") in self.modules
+
     @property
     def search_path(self) -> str:
         """Its own commands come first on it."""

@@ -87,9 +87,7 @@ def _unexercised(observer: Observer, settled: Settled, head: Target) -> list[Def
         return []
     ran = {function for each in watched for function in each.edits_run}
     edited = (function for each in observer.differences.values() for function in each.functions)
-    own = (
-        each for each in edited if each.file.partition("/")[0].removesuffix(".py") in head.modules
-    )
+    own = (each for each in edited if head.holds(each.file))
     return [each for each in dict.fromkeys(own) if each not in ran and not A_TEST.search(each.file)]
 
 
