@@ -108,12 +108,12 @@ def statuses(rows):
 def test_pytorch_runs_in_its_own_environment_with_its_proofs(checkout):
     # PyTorch's CPU build may be at hand for one Python only.
     python = f"--python={Interpreter.search('3.11').path}"
-    cell = "Stack.time_(setup|compile|cached|steady).*, 10, 'device"
+    cell = "Stack.time_(setup|compile|steady).*, 10, 'device"
     backends = ("--backend=torch-eager", "--backend=torch-compile", "--profile=standard")
     done = checkout.phasebench("run", "-b", cell, *backends, python, "--no-site")
     assert done.returncode == 0, done.stdout + done.stderr
     found = {key for key, status in statuses(exported(checkout)).items() if status == "ok"}
-    assert len(found) == 6 and ("torch-compile", "cached") in found
+    assert len(found) == 5 and ("torch-compile", "compile") in found
     (environment,) = checkout.path.glob(".asv/targets/torchenv-*")
     assert not list(environment.glob("lib/*/site-packages/nvidia*"))
 
@@ -125,8 +125,10 @@ def test_pytorch_runs_in_its_own_environment_with_its_proofs(checkout):
 
     (checkout.path / "benchmarks/faulty.py").write_text(BACKWARD)
     options = ("-b", "Backward.time_(cached|steady)", "--profile=standard", here[-1])
-    done = checkout.phasebench("run", "--here", *options)
+    done = checkout.phasebench("run", "--here", *options, "--json=backward.json")
     assert done.returncode == 0, done.stdout + done.stderr
+    found = statuses(json.loads((checkout.path / "backward.json").read_text())["results"])
+    assert found["torch-compile", "cached"] == found["torch-compile", "steady"] == "ok"
 
     links = str(checkout.path / ".asv/instrument")
     done = run(environment / "bin/python", "-c", TENSORS, cwd=environment, PYTHONPATH=links)

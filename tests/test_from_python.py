@@ -60,7 +60,7 @@ def use():
     assert phasebench.load("Second") == []
     phasebench.run(project="Second", bench="steady.*other", no_site=True)
     (row,) = phasebench.load("Second")
-    assert row["subject"] == "Slower" and min(row["samples"]) >= 0.02
+    assert row["subject"] == "Slower" and min(row["samples"]) >= 0.005
     assert phasebench.load("Second/.asv/results") == [row | {"subject": ""}]
     done.append(True)
 
@@ -80,7 +80,7 @@ def project_with(path, name):
     (path / "benchmarks/example.py").unlink()
     (path / "benchmarks/mine.py").write_text(WORKLOAD.replace("NAME", name))
     project.commit("Add a benchmark")
-    project.edit("helper.py", "0.0001", "0.02")
+    project.edit("helper.py", "0.0001", "0.005")
     project.commit("Slower")
     return project
 

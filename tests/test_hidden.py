@@ -210,7 +210,7 @@ def test_a_proof_that_cannot_run_leaves_a_note(tmp_path):
 
 def test_a_changed_result_is_still_timed(tmp_path):
     base = "import time\ndef work(x):\n    time.sleep(0.001)\n    return x.mean(), 2_000_000_000"
-    head = base.replace("0.001", "0.02").replace("return x", "return -x")
+    head = base.replace("0.001", "0.008").replace("return x", "return -x")
     (verdict,) = paired(tmp_path, base, head, [phases.STEADY]).verdicts()
     assert verdict.change is Shift.SLOWER and "result[0] is off by 2" in verdict.result_change
 
@@ -278,7 +278,7 @@ def test_renamed_broken_and_deleted_benchmarks_each_get_their_due(project):
     for name, function in (("Renamed", "old"), ("Typo", "work"), ("Deleted", "work")):
         write_benchmark(project, name, function)
     project.commit("More benchmarks")
-    project.edit("library.py", "old = lambda x: ", "new = lambda x: time.sleep(0.02) or ")
+    project.edit("library.py", "old = lambda x: ", "new = lambda x: time.sleep(0.005) or ")
     write_benchmark(project, "Renamed", "new")
     write_benchmark(project, "Typo", "wrok")
     (project.path / "benchmarks/deleted.py").unlink()

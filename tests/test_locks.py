@@ -149,7 +149,7 @@ def test_a_workspaces_members_are_the_commits_own_code(tmp_path):
     program = "\n        import app, idna, iniconfig\n        return app.nap"
     (project.path / "benchmarks/example.py").write_text(workload_file(program=program))
     project.commit("Benchmarks")
-    project.edit("packages/six/six.py", "0.0001", "0.01")
+    project.edit("packages/six/six.py", "0.0001", "0.005")
     project.commit("Slower")
     options = ("-b", "time_steady", "--threshold=steady=100")
     done = project.phasebench("compare", "HEAD~1", "HEAD", *options)
@@ -159,4 +159,4 @@ def test_a_workspaces_members_are_the_commits_own_code(tmp_path):
     assert project.asv("machine", "--yes").returncode == 0
     done = project.asv("run", "HEAD^!", "-b", "time_steady", "--show-stderr")
     assert done.returncode == 0, done.stdout
-    assert [row["value"] >= 0.01 for row in exported(project) if row["value"]] == [True]
+    assert [row["value"] >= 0.005 for row in exported(project) if row["value"]] == [True]

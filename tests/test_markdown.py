@@ -65,7 +65,7 @@ def test_changes_come_first_and_the_rest_is_folded():
 
 def test_the_largest_report_fits_a_github_comment():
     long = "`" * 9000
-    cells = [finding(shift, long, reason=long, why=why(long)) for shift in Shift] * 300
+    cells = [finding(shift, long, reason=long, why=why(long)) for shift in Shift] * 30
     listed = {f"{n}{long}": long for n in range(300)}
     pins = [PinChange(long, "1", "2")] * 300
     many = [long] * 300

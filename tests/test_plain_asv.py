@@ -8,7 +8,7 @@ from support import RECURRENCE, SLOWER, SUITE, exported, run
 
 from phasebench.results.files import ResultFile
 
-SCAN = "Recurrence.time_(steady|compile).*jax-jit', 2000, 'scan"
+NUMPY = ("-b", "Recurrence.time_steady..numpy")
 
 
 @pytest.fixture(autouse=True)
@@ -46,11 +46,11 @@ def test_check_run_and_publish(checkout):
 def test_a_smaller_profile_erases_nothing_and_both_commands_make_one_history(checkout):
     checkout.edit("asv.conf.json", '".asv/results"', '"results"')
     checkout.commit("Results where asv puts them")
-    chosen, method = ("-b", "Recurrence.time_steady..numpy"), "loops.Recurrence.time_steady"
+    method = "loops.Recurrence.time_steady"
     # Only the standard profile has this cell, and the pattern finds nothing in a smaller one.
     assert checkout.asv("run", "-b", "Recurrence.time_steady..numpy., 200,").returncode == 0
     larger = {row["params"]["steps"]: row["value"] for row in exported(checkout)}
-    assert checkout.asv("run", *chosen).returncode == 0
+    assert checkout.asv("run", *NUMPY).returncode == 0
     rows = {row["params"]["steps"]: row for row in exported(checkout)}
     assert larger.keys() == {200} and rows[200]["value"] == larger[200] < rows[2000]["value"]
     assert all(row["inputs"] for row in rows.values()) and not list(
@@ -58,12 +58,12 @@ def test_a_smaller_profile_erases_nothing_and_both_commands_make_one_history(che
     )
 
     checkout.commit("Second")
-    assert checkout.asv("run", *chosen).returncode == 0
+    assert checkout.asv("run", *NUMPY).returncode == 0
     table = checkout.asv("compare", "HEAD~1", "HEAD").stdout
     assert len([row for row in table.splitlines() if method in row and "±" in row]) == 2
     assert checkout.asv("publish").returncode == 0
     checkout.commit("Third")
-    assert checkout.phasebench("run", *chosen).returncode == 0
+    assert checkout.phasebench("run", *NUMPY).returncode == 0
     (series,) = checkout.path.glob(".asv/html/series/*")
     assert (series / "index.js").read_text().count('"hash"') == 3
     assert checkout.asv("publish").returncode == 0
@@ -80,7 +80,7 @@ def test_a_framework_is_installed_only_for_its_own_cells(checkout):
 
 
 def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
-    patterns = ["-b", "Recurrence.peakmem.* 200, 'fori", "-b", "timeraw_import.*(numpy|jax)"]
+    patterns = ["-b", "Recurrence.peakmem.* 200, 'fori", "-b", "timeraw_import..jax-jit'"]
     done = checkout.asv("run", "--quick", *patterns, PHASEBENCH_PROFILE="standard")
     assert done.returncode == 0, done.stdout
     numpy, jax = (
@@ -94,7 +94,7 @@ def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
 def test_continuous_names_a_planted_steady_slowdown(checkout):
     checkout.edit(RECURRENCE, *SLOWER)
     checkout.commit("Slower")
-    done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", "Recurrence.time_steady..numpy")
+    done = checkout.asv("continuous", "HEAD~1", "HEAD", *NUMPY)
     assert done.returncode == 1, done.stdout
     assert ["time_steady('numpy', 2000" in row for row in slower_rows(done)] == [True]
     for revision in ("HEAD~1", "HEAD"):
@@ -109,27 +109,27 @@ def test_continuous_names_a_planted_compile_slowdown(checkout):
     start = "        def with_scan(drive: Array) -> Array:\n"
     checkout.edit(RECURRENCE, start, f"{start}            __import__('time').sleep(0.4)\n")
     checkout.commit("Slower to trace")
-    done = checkout.asv(
-        "continuous", "HEAD~1", "HEAD", "-b", SCAN.replace("steady|", ""), "--factor", "2"
-    )
+    scan = "Recurrence.time_compile.*jax-jit', 2000, 'scan"
+    done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", scan, "--factor", "2")
     assert done.returncode == 1, done.stdout
     assert any("time_compile('jax-jit'" in row for row in slower_rows(done))
 
 
 def test_each_commit_gets_its_own_workloads_and_pins(checkout):
+    checkout.pin_numpy_alone()
     (checkout.path / RECURRENCE).unlink()
     pins = checkout.path / SUITE / "pins/requirements.txt"
     pins.write_text(pins.read_text() + "six==1.16.0\n")
     checkout.commit("No recurrence, and another pin")
     checkout.git("revert", "--no-edit", "HEAD")
 
-    done = checkout.asv("continuous", "HEAD~1", "HEAD", "-b", SCAN)
+    done = checkout.asv("continuous", "HEAD~1", "HEAD", *NUMPY)
     assert done.returncode == 0, done.stdout
-    params = ("loops.Recurrence.time_steady", "jax-jit", 2000, "scan")
+    params = ("loops.Recurrence.time_steady", "numpy", 2000, "fori_loop")
     assert math.isnan(checkout.result(*params, revision="HEAD~1"))
     assert checkout.result(*params) > 0
 
-    done = checkout.asv("continuous", "HEAD", "HEAD~1", "-b", SCAN.replace("|compile", ""))
+    done = checkout.asv("continuous", "HEAD", "HEAD~1", *NUMPY)
     assert done.returncode == 2 and "Not judged: loops.Recurrence" in done.stdout, done.stdout
 
     (python,) = (checkout.path / ".asv/env").glob("*/bin/python")
@@ -141,7 +141,7 @@ def test_each_commit_gets_its_own_workloads_and_pins(checkout):
 def test_find_bisects_to_the_slow_commit(checkout):
     checkout.commit("Harmless")
     # asv goes by differences, and the noise of a slow computation can exceed the step up to it.
-    asleep = "Program(lambda u: __import__('time').sleep(0.2) or _plain_loop(u))"
+    asleep = "Program(lambda u: __import__('time').sleep(0.01) or _plain_loop(u))"
     checkout.edit(RECURRENCE, "Program(_plain_loop)", asleep)
     slow = checkout.commit("Slower")
     checkout.commit("Harmless too")

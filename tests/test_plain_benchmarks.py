@@ -143,7 +143,7 @@ def test_every_kind_is_stored_as_asv_does_and_continues_its_history(project):
 
 def test_a_slowdown_is_found_with_its_line_and_bisected(project):
     project.commit("Harmless")
-    project.edit("mylib.py", "0.0002", "0.01")
+    project.edit("mylib.py", "0.0002", "0.005")
     slow = project.commit("Slower")
     options = ("-b", r"time_work\(1, <", "--threshold=steady=100")
     done = project.phasebench("bisect", "first", "HEAD", *options)

@@ -142,7 +142,7 @@ def test_init_sets_them_up_and_each_side_runs_its_own_commit(project):
     assert "run as they are" in project.phasebench("init", "--no-ci").stdout
     assert not list(project.path.glob("*/example.py"))
     project.commit("Adopt")
-    project.edit("mylib/__init__.py", "0.0002", "0.01")
+    project.edit("mylib/__init__.py", "0.0002", "0.005")
     project.edit("mylib/__init__.py", "n, 10", "n, 12")
     project.commit("Slower")
     said, report = compared(project, "-k", "solve and 1.5", "--threshold=steady=100")

@@ -29,6 +29,8 @@ from phasebench.targets import installer
 from phasebench.targets.upstream import open_repository
 
 SECRET = "made-up-7f3a9c1e5b"
+# Nothing listens at the addresses below.
+NO_RETRIES = {"PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0"}
 PROGRAM = """
         import os, speed
         if self.style == "fails":
@@ -107,7 +109,7 @@ def test_no_command_lets_a_secret_or_a_folder_of_this_machine_out(tmp_path):
     steady, said = ("-b", "steady"), []
 
     def command(*words):
-        done = project.phasebench(*words, JAX_HUB_TOKEN=f"{SECRET}-jax")
+        done = project.phasebench(*words, JAX_HUB_TOKEN=f"{SECRET}-jax", **NO_RETRIES)
         said.append(done.stdout + done.stderr)
         said.extend(path.read_text() for path in folder.glob(".asv/report.*"))
         return said[-1]

@@ -39,7 +39,7 @@ def project_with(path, files=(), shares_environments=False):
 
 
 def slow_down(project):
-    project.edit("helper.py", "0.0001", "0.02")
+    project.edit("helper.py", "0.0001", "0.005")
     project.commit("Slower")
 
 
@@ -57,7 +57,7 @@ def test_a_copied_or_renamed_project_measures_its_own_code(tmp_path):
     assert run("cp", "-a", "original", "copy", cwd=tmp_path).returncode == 0
     slow_down(copy := Checkout(tmp_path / "copy"))
     assert copy.phasebench(*RUN).returncode == 0
-    assert latest(copy)["value"] >= 0.02
+    assert latest(copy)["value"] >= 0.005
 
     done = Checkout(copy.path.rename(tmp_path / "renamed")).phasebench(*COMPARE)
     assert done.stdout.startswith("regression: 1 slower"), done.stdout + done.stderr
@@ -146,7 +146,7 @@ def test_a_projects_own_build_and_install_commands_are_run(tmp_path):
         "project": "own",
         "repo": ".",
         "results_dir": ".asv/results",
-        "matrix": {"env": {"NAP": ["0.03"]}},
+        "matrix": {"env": {"NAP": ["0.003"]}},
         "build_command": ["SUFFIX=.in sh -c 'cp helper$SUFFIX {build_cache_dir}/helper.py'"],
         "install_command": [
             "return-code=any python -m pip show absent",
@@ -159,8 +159,8 @@ def test_a_projects_own_build_and_install_commands_are_run(tmp_path):
     )
     done = project.phasebench(*RUN)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert latest(project)["value"] >= 0.03
-    assert latest(project)["environment"].endswith("-pip+numpy-NAP0.03")
+    assert latest(project)["value"] >= 0.003
+    assert latest(project)["environment"].endswith("-pip+numpy-NAP0.003")
 
     (project.path / "helper.in").unlink()
     project.commit("Does not build")
