@@ -1,8 +1,11 @@
 """A stored result stands only for the same task, packages, settings and method."""
 
 import json
+import os
+import time
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,6 +102,24 @@ def test_larger_inputs_are_measured_again_and_start_a_new_line(tmp_path):
     project.edit("asv.conf.json", '"req": {', '"env": {"MODE": ["b"]}, "req": {')
     done = project.phasebench("run", *memory)
     assert done.returncode == 0 and "stored already" not in done.stdout
+
+
+@pytest.mark.parametrize("name", ["benchmarks/mine.py", "library.py"])
+def test_an_edit_of_the_same_size_in_the_same_second_is_what_runs(tmp_path, name):
+    members = "    def track_total(self):\n        return 1000 + __import__('library').MORE\n"
+    project = workload_project(tmp_path, members=members, files={"library.py": "MORE = 1000\n"})
+    second = time.time_ns() // 10**9 * 10**9
+
+    def total(written):
+        os.utime(tmp_path / name, ns=(written, written))
+        project.phasebench("run", "--here", "-b", "track_total", "--json=rows.json")
+        return json.loads((tmp_path / "rows.json").read_text())["results"][0]["value"]
+
+    assert total(second) == 2000
+    (bytecode,) = (tmp_path / name).parent.glob(f"__pycache__/{Path(name).stem}.*.pyc")
+    os.utime(bytecode, ns=(second, second + 10**8))
+    project.edit(name, "1000", "2000")
+    assert total(second + 2 * 10**8) == 3000
 
 
 PLAIN = """

@@ -25,6 +25,7 @@ from ..model.redaction import Redactor
 from ..model.settings import Settings, opted_in, parse_seconds
 from ..model.source import digest_of
 from ..model.target import Target
+from ..project.bytecode import drop_outdated_bytecode
 from ..project.config import (
     COMMANDS,
     CONFIG,
@@ -127,6 +128,8 @@ class Session:
         project = project.with_tests(tests, options.k)
         if project.managed:
             _require_own_suite_is_meant(options, reporter)
+        else:
+            drop_outdated_bytecode(project)
         settings = Settings.read(
             options.profile,
             options.threads,
