@@ -4,17 +4,13 @@ Python goes by a file's size and by the whole second in which it was written. A 
 and measures in turn can change neither.
 """
 
-import os
 from contextlib import suppress
 
 from .layout import Project
 
 
 def drop_outdated_bytecode(project: Project) -> None:
-    chosen = "--cached", "--others", "--exclude-standard", "*.py"
-    # An unpacked copy of the suite is no repository, and git then exits with 128.
-    listed = os.fsdecode(project.git.raw("ls-files", "-z", *chosen, accepted=(0, 128)))
-    files = [project.git.root / name for name in listed.split("\0") if name]
+    files = [project.git.root / name for name in project.git.working_files("*.py")]
     # git may ignore the benchmarks.
     for folder in {file.parent for file in (*files, *project.benchmarks.rglob("*.py"))}:
         for bytecode in folder.glob("__pycache__/*.pyc"):

@@ -1,9 +1,7 @@
 """Finds and reads an asv config."""
 
-import os
 import re
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +35,9 @@ def config_in(folder: Path) -> Path | None:
 
 def _tracked_config(root: Path) -> Path | None:
     """Return the repository's only one. Several may be the data of its tests."""
-    with suppress(UserError):
-        listed = Git(root)("ls-files", "-z", "--", f":(glob)**/{CONFIG}", f":(glob)**/{CONFIG}c")
-        files = [root / name for name in listed.split("\0") if name]
-        return files[0] if len(files) == 1 and files[0].exists() else None
-    return None
+    patterns = f":(glob)**/{CONFIG}", f":(glob)**/{CONFIG}c"
+    files = [root / name for name in Git(root).working_files(*patterns, untracked=False)]
+    return files[0] if len(files) == 1 and files[0].exists() else None
 
 
 def find_config(start: Path) -> Path | None:
@@ -57,8 +53,8 @@ def find_config(start: Path) -> Path | None:
 
 def other_configs(root: Path) -> list[str]:
     """Return the repository's files that seem to be configs, whatever their names."""
-    options = "-l", "-z", "-E", '"(benchmark_dir|environment_type)"', "--", "*.json", "*.json[c.]*"
-    return os.fsdecode(Git(root).raw("grep", *options, accepted=(0, 1))).split("\0")[:-1]
+    keys = '"(benchmark_dir|environment_type)"'
+    return Git(root).files_with(keys, "*.json", "*.json[c.]*", untracked=False)
 
 
 def _matrix_sections(config: dict[str, Any]) -> dict[str, Any]:

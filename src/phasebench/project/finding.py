@@ -9,7 +9,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib import import_module, util
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -25,31 +25,7 @@ from ..model.existing import public_ids
 from ..model.settings import opted_in
 from ..model.task import task_digest
 from .existing import declared_for_asv, declared_test
-
-
-@dataclass(frozen=True)
-class Tests:
-    root: Path  # where pytest runs
-    folder: Path  # the outermost around them, which holds their helpers and perhaps the code too
-    arguments: tuple[str, ...]  # of pytest
-
-
-@dataclass(frozen=True)
-class Query:
-    subject: Path | Tests  # the first is a package of benchmarks
-    in_target: bool  # whether the project's own packages are installed here
-    sources: Sequence[Path] = ()  # searched last
-    modules: frozenset[str] = frozenset()  # as in `Target`
-    timeout: float = 0  # for a plain benchmark that sets none
-
-
-@dataclass
-class Inventory:
-    declarations: list[Declaration] = field(default_factory=list)
-    unlisted: dict[str, str] = field(default_factory=dict)  # by file, why it does not import
-    warnings: list[str] = field(default_factory=list)
-    error: str = ""
-    needs_target: bool = False
+from .inventory import Inventory, Query, Tests
 
 
 class NeedsTarget(Exception):

@@ -19,6 +19,7 @@ from ..model.redaction import without_credentials
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 IDENTITY = ("user.name=phasebench", "user.email=", "commit.gpgsign=0", "core.hooksPath=")
 LINK_MODE = "120000"
+NO_MATCH, NO_REPOSITORY = 1, 128  # exit codes
 NO_BYTECODE = ":(exclude,glob)**/__pycache__/**"
 
 
@@ -76,6 +77,20 @@ class Git:
     def as_phasebench(self, *arguments: str, **variables: str) -> str:
         options = [word for setting in IDENTITY for word in ("-c", setting)]
         return self(*options, *arguments, **variables)
+
+    def _names(self, *arguments: str, accepted: Collection[int] = (0,)) -> list[str]:
+        return os.fsdecode(self.raw(*arguments, accepted=accepted)).split("\0")[:-1]
+
+    def working_files(self, *patterns: str, untracked: bool = True) -> list[str]:
+        """Return those that match and are not ignored. A folder that is no repository has none."""
+        others = ("--others", "--exclude-standard") if untracked else ()
+        listing = "ls-files", "-z", "--cached", *others, "--", *patterns
+        return self._names(*listing, accepted=(0, NO_REPOSITORY))
+
+    def files_with(self, expression: str, *patterns: str, untracked: bool = True) -> list[str]:
+        others = ("--untracked",) if untracked else ()
+        search = "grep", *others, "-l", "-z", "-E", expression, "--", *patterns
+        return self._names(*search, accepted=(0, NO_MATCH))
 
     def _unknown(self, name: str) -> UserError:
         recent = self("log", "--all", "--max-count=5", "--format=  %h%d %s")
@@ -176,7 +191,7 @@ class Git:
     def _lend_settings(self, clone: "Git") -> None:
         """Give a clone what Git LFS and relative submodules need of this repository's settings."""
         wanted = r"^(filter\.|lfs\.|remote\.origin\.url$)"
-        listed = self.raw("config", "--local", "-z", "--get-regexp", wanted, accepted=(0, 1))
+        listed = self.raw("config", "--local", "-z", "--get-regexp", wanted, accepted=(0, NO_MATCH))
         settings = dict(each.partition("\n")[::2] for each in os.fsdecode(listed).split("\0")[:-1])
         common = self.root / self("rev-parse", "--git-common-dir")
         settings["lfs.storage"] = str(common / settings.get("lfs.storage", "lfs"))

@@ -21,8 +21,8 @@ from ..model.redaction import Redactor
 from ..results.store import Store
 from . import starter
 from .config import CONFIG, find_config, first_environment, parse_config, read_config
-from .finding import Tests
 from .git import Git
+from .inventory import Tests
 from .pins import SUITE
 from .pyproject import PYPROJECT, read_pyproject, tool_table
 from .settings import ProjectSettings

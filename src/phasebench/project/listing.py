@@ -15,7 +15,7 @@ from ..errors import UserError
 from ..model.children import LONGEST_COMMAND, run_child
 from ..model.declaration import Declaration
 from ..model.target import Target
-from .finding import Inventory, Query, Tests
+from .inventory import Inventory, Query, Tests
 from .starter.suites import has_plain_benchmarks
 
 OWN_LAUNCH = "from phasebench.project.finding import main; main()"

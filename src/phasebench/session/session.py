@@ -35,9 +35,9 @@ from ..project.config import (
     pythons_of,
     values_of_asv,
 )
-from ..project.finding import Inventory
 from ..project.git import Git
 from ..project.instrument import link_phasebench
+from ..project.inventory import Inventory
 from ..project.layout import PROSE, Kind, Project
 from ..project.listing import NoBenchmarks, list_package, list_tests
 from ..project.packaging import SETTING

@@ -140,4 +140,4 @@ def run_poetry(command: Sequence[str], environment: Path, source: Path) -> str:
 
 
 def uninstall(python: Path, packages: Sequence[str]) -> None:
-    run_install_step([*PIP, "--python", python, "uninstall", "--yes", *packages], python.parent)
+    run_uv(["pip", "uninstall", "--no-config", *packages], python, python.parent)

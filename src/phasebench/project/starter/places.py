@@ -32,8 +32,7 @@ def package_folder(git: Git, here: Path, named: str | None) -> Path:
     patterns = [
         f":(glob){'*/' * n}{name}" for n in (1, 2) for name in ("pyproject.toml", "setup.py")
     ]
-    listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
-    folders = {Path(name).parent for name in listed.split("\0") if name}
+    folders = {Path(name).parent for name in git.working_files(*patterns)}
     below = sorted(f for f in folders if ASIDE.isdisjoint(f.parts) and package_name(root / f))
     if len(below) > 1:
         names = ", ".join(map(str, below))

@@ -20,8 +20,7 @@ def has_plain_benchmarks(folder: Path) -> bool:
 
 def benchmark_tests(git: Git) -> Path | None:
     """Return the file or the folder that holds all the tests which time something."""
-    options = "--untracked", "-l", "-z", "-E", USES_FIXTURE, "--", *TEST_FILES
-    files = os.fsdecode(git.raw("grep", *options, accepted=(0, 1))).split("\0")[:-1]
+    files = git.files_with(USES_FIXTURE, *TEST_FILES)
     return git.root / os.path.commonpath(files) if files else None
 
 
