@@ -13,7 +13,7 @@ from support import HERE, exported, make_cell, workload_file, workload_project
 
 from phasebench import Inputs
 from phasebench.model import phases
-from phasebench.project import finding
+from phasebench.project import inventory
 from phasebench.project.listing import list_package, list_tests, load_declarations
 from phasebench.project.pending import remainder
 from phasebench.project.selection import Plan
@@ -159,7 +159,7 @@ def test_a_helper_a_set_up_or_a_fixture_is_part_of_the_task(tmp_path, kind, old,
     def identity(*edit):
         for name, text in files.items():
             (folder / name).write_text(text.replace(*edit))
-        tests = finding.Tests(tmp_path, folder, ("-pno:cacheprovider", "benchmarks"))
+        tests = inventory.Tests(tmp_path, folder, ("-pno:cacheprovider", "benchmarks"))
         found = list_package(folder, [], 60) if kind == "asv" else list_tests(tests, 60, HERE)
         (cell,) = (
             cell for each in found.declarations for cell in each.cells() if "work" in cell.label

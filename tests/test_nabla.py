@@ -75,8 +75,8 @@ def test_a_lazy_output_fails(tmp_path):
         worker.ask(Take("steady"))
 
 
-def test_a_module_in_a_result_is_waited_for(tmp_path):
-    with worker_with(tmp_path, doubling("nabla-eager", fault="in a module")) as worker:
+def test_a_module_in_a_result_is_waited_for(compiled):
+    with worker_with(compiled.cache, doubling("nabla-eager", fault="in a module")) as worker:
         assert worker.ask(Take("steady", 3)).value > 0
 
 

@@ -80,7 +80,7 @@ def test_a_framework_is_installed_only_for_its_own_cells(checkout):
 
 
 def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
-    patterns = ["-b", "Recurrence.peakmem.* 200, 'fori", "-b", "timeraw_import..jax-jit'"]
+    patterns = ["-b", "Recurrence.peakmem.* 200, 'fori", "-b", "timeraw_import..numpy'"]
     done = checkout.asv("run", "--quick", *patterns, PHASEBENCH_PROFILE="standard")
     assert done.returncode == 0, done.stdout
     numpy, jax = (
@@ -88,7 +88,7 @@ def test_peak_memory_is_the_workers_and_import_is_timed(checkout):
         for backend in ("numpy", "jax-jit")
     )
     assert jax > numpy + 50 * 2**20
-    assert checkout.result("startup.Framework.timeraw_import", "jax-jit") > 0
+    assert checkout.result("startup.Framework.timeraw_import", "numpy") > 0
 
 
 def test_continuous_names_a_planted_steady_slowdown(checkout):

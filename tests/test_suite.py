@@ -1,11 +1,13 @@
 """The workloads on NumPy, SciPy and JAX, and their agreement with the benchmark classes."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
 import pytest
-from support import ROOT, make_cell, measure, measure_all
+from support import HERE, ROOT, forking_engine, make_cell, measure, measure_all
 
+from phasebench.engine.measure import Measurer
 from phasebench.errors import CellError
 from phasebench.model import phases
 from phasebench.model.settings import PROFILES
@@ -131,6 +133,15 @@ def test_a_long_run_is_held_to_the_reference_and_that_to_the_published_losses(
 ):
     with pytest.raises(CellError, match=reason):
         measure(tmp_path, make_cell("sabotage:DriftingMLP", "numpy", fault=fault), phases.ERROR)
+
+
+def test_a_frameworks_import_is_timed_in_a_process_that_has_yet_to_import_it(tmp_path):
+    (startup,) = (each for each in load_declarations(ROOT / "benchmarks") if not each.workload)
+    engine = forking_engine(profile=replace(PROFILES["quick"], samples=1))
+    cells = {startup.cell(backend): [phases.IMPORT] for backend in ("numpy", "jax-jit")}
+    (numpy,), (jax,) = Measurer(HERE, engine, tmp_path).measure(cells)
+    # JAX imports NumPy and ten times as much, and a module that is loaded takes microseconds.
+    assert jax.value > numpy.value > 0.005
 
 
 def test_a_nabla_compile_that_cannot_fit_is_skipped(tmp_path):
