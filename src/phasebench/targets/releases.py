@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import cast
 
@@ -19,6 +20,7 @@ from .framework import RELEASE_FILE
 from .installer import pip_settings
 from .interpreter import Interpreter
 
+Files = dict[Version, list[Package]]
 MOST_RELEASES = 100
 # Fixed, so that a release gets the same hash on every machine, and results can be merged.
 STAMP = {
@@ -46,12 +48,19 @@ def _finder() -> PackageFinder:
     return PackageFinder(session, index_urls=indexes, find_links=links, ignore_compatibility=True)
 
 
-def _with_wheels(files: Sequence[Package], python: str) -> set[Version]:
+def _files_by_release(package: str) -> Files:
+    found: Files = {}
+    for file in _finder().find_all_packages(package, allow_yanked=True):
+        found.setdefault(Version(str(file.version)), []).append(file)
+    return found
+
+
+def _has_wheel(files: Sequence[Package], python: str) -> bool:
     major, minor = map(int, python.split("."))
     wheels = FormatControl(only_binary={":all:"})  # type: ignore[arg-type]
     target = TargetPython((major, minor))
-    judge = Evaluator(files[0].name, target, allow_yanked=True, format_control=wheels)
-    return {Version(str(file.version)) for file in files if judge.evaluate_link(file.link)}
+    judge = partial(Evaluator, target_python=target, allow_yanked=True, format_control=wheels)
+    return any(judge(file.name).evaluate_link(file.link) for file in files)
 
 
 def _version(text: str) -> Version:
@@ -69,22 +78,25 @@ class Index:
         """`asked` holds versions, and ranges that include both their ends."""
         self._package = package
         spans = [[_version(end) for end in text.split("..", 1)] for text in asked]
-        files = list(_finder().find_all_packages(package, allow_yanked=True))
+        files = _files_by_release(package)
         if not files:
             raise UserError(f"The index lists no release of {package}. Check that pip reaches it.")
-        self._named = {Version(str(file.version)) for file in files}
-        current = {Version(str(file.version)) for file in files if not file.link.is_yanked}
+        self._named = set(files)
+        current = (each for each in files if not all(file.link.is_yanked for file in files[each]))
         self._all = sorted(version for version in current if not version.is_prerelease)
-        self._wheels = {python: _with_wheels(files, python) for python in SUPPORTED_PYTHONS}
-        # A pure Python wheel suits every Python, and the compiled package beside it may not.
-        for companion in PACKAGES[package][1].companions:
-            theirs = list(_finder().find_all_packages(companion, allow_yanked=True))
-            released = {Version(str(file.version)) for file in theirs}
-            for python in SUPPORTED_PYTHONS if theirs else ():
-                self._wheels[python] -= released - _with_wheels(theirs, python)
         self.chosen = sorted({version for span in spans for version in self._within(span)})
         if len(self.chosen) > MOST_RELEASES:
             raise UserError(f"That is over {MOST_RELEASES} releases. Measure them in parts.")
+        self._wheels = {python: self._with_wheels(files, python) for python in SUPPORTED_PYTHONS}
+        # A pure Python wheel suits every Python, and the compiled package beside it may not.
+        for companion in PACKAGES[package][1].companions:
+            theirs = _files_by_release(companion)
+            for python in SUPPORTED_PYTHONS:
+                self._wheels[python] -= theirs.keys() - self._with_wheels(theirs, python)
+
+    def _with_wheels(self, files: Files, python: str) -> set[Version]:
+        """Return those of the chosen releases that have one for this Python."""
+        return {each for each in self.chosen if _has_wheel(files.get(each, []), python)}
 
     def _within(self, span: list[Version]) -> list[Version]:
         if found := [version for version in self._all if span[0] <= version <= span[-1]]:
