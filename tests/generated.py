@@ -4,6 +4,7 @@ import random
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,7 @@ def make_repository(folder: Path, subjects: Sequence[str]) -> list[str]:
     return [commit.hash for commit in git.timeline("HEAD")]
 
 
+@cache
 def _result(cell: Cell, phase: Phase, value: float, profile: str) -> Result:
     versions = {"numpy": "2.0.0", cell.backend.framework: "1.0.0"}
     environment = {"python": "3.11.0", "versions": versions, "device": "cpu", "threads": 2}

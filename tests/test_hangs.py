@@ -30,8 +30,8 @@ def project(tmp_path, note):
 
 
 def test_an_import_that_hangs_ends_at_the_deadline(project, note):
-    done = project.phasebench("compare", "HEAD", "HEAD", "--deadline=8")
-    assert done.returncode == 2 and "passed the deadline of 8 s" in done.stderr
+    done = project.phasebench("compare", "HEAD", "HEAD", "--deadline=4")
+    assert done.returncode == 2 and "passed the deadline of 4 s" in done.stderr
     assert all_gone(note)
 
 

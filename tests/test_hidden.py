@@ -108,7 +108,7 @@ PAUSING = """
     import itertools, time
     calls = itertools.count(1)
     def work(x):
-        time.sleep(0.501 if next(calls) % 50 == 0 else 0.001)
+        time.sleep(0.251 if next(calls) % 50 == 0 else 0.001)
         return x
 """
 
@@ -117,7 +117,7 @@ def test_a_rare_pause_counts_in_a_comparison_and_in_a_run(tmp_path):
     (verdict,) = paired(tmp_path, NAP, PAUSING, [phases.STEADY]).verdicts()
     assert verdict.change is Shift.SLOWER
     (result,) = measured(tmp_path, PAUSING, [phases.STEADY])
-    assert result.value > 0.005
+    assert result.value > 0.003
 
 
 def test_a_sample_goes_through_every_batch(tmp_path):

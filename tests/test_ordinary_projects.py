@@ -163,7 +163,7 @@ class Cached:
 def config(version):
     settings = {"version": 1, "project": "mylib", "repo": ".", "benchmark_dir": "benchmarks"}
     matrix = {"req": {"only-here": [version]}}
-    return json.dumps({**settings, "matrix": matrix, "default_benchmark_timeout": 6})
+    return json.dumps({**settings, "matrix": matrix, "default_benchmark_timeout": 3})
 
 
 def test_an_asv_project_gets_its_commands_variables_timeouts_and_matrix(tmp_path):
@@ -190,7 +190,7 @@ def test_an_asv_project_gets_its_commands_variables_timeouts_and_matrix(tmp_path
         "track_commit": tuple(int(each[:8], 16) for each in commits),
     }, said
     reasons = report["not_compared"]
-    assert "timeout of 6 s" in reasons["suite.track_hang"]
+    assert "timeout of 3 s" in reasons["suite.track_hang"]
     assert "setup_cache passed its timeout of 1 s" in reasons["suite.Cached.track_it"]
     reason, _, file = reasons["suite.track_library"].partition(". The traceback is in ")
     assert "(only_here.py:3)" in reason and "suite.py" in (project.path / file).read_text()

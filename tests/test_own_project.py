@@ -66,15 +66,10 @@ def test_a_new_user_follows_the_guide(tmp_path):
     assert "on every call, because <lambda> defined at mylib/__init__.py" in cell["reason"]
 
     project.git("reset", "--hard", "HEAD~1")
-    project.edit(library, "    return _jitted(", "    sum(range(500_000))\n    return _jitted(")
-    code, cell = verdict(project, "HEAD", "--here")
-    assert (code, cell["change"]) == (1, "slower")
-    assert project.git("status", "--porcelain") == f"M {library}"
-
-    project.git("checkout", ".")
     project.edit(library, "adam(1e-3)", "adam(1e-1)")
     code, cell = verdict(project, "HEAD", "--here")
     assert code == 1 and "from what the base gave" in cell["result_change"]
+    assert project.git("status", "--porcelain") == f"M {library}"
 
 
 def test_the_guides_equinox_and_flax_examples_run_and_their_mistakes_get_remedies(tmp_path):

@@ -195,7 +195,7 @@ def heavy(x):
 
 class Calls:
     def setup(self):
-        self.x, self.f = jnp.ones((1000, 1000)), jax.jit(heavy)
+        self.x, self.f = jnp.ones((630, 630)), jax.jit(heavy)
 
     def time_returned(self):
         return self.f(self.x)
@@ -218,8 +218,8 @@ def test_under_jax_compiling_is_apart_and_the_usual_slips_are_named(tmp_path):
         row["benchmark"]: row for row in json.loads((tmp_path / "rows.json").read_text())["results"]
     }
     returned = rows["j.Calls.time_returned"]
-    # No machine does four billion operations in the time of a dispatch.
-    assert returned["value"] > 0.002 and rows["j.Calls.time_returned.first_compile"]["value"] > 0
+    # No machine does a billion operations in the time of a dispatch.
+    assert returned["value"] > 0.0005 and rows["j.Calls.time_returned.first_compile"]["value"] > 0
     assert "leaves work" not in returned["notes"] and "compiles again" not in returned["notes"]
     assert "leaves work running" in rows["j.Calls.time_dropped"]["notes"]
     assert "compiles again in every call" in rows["j.Calls.time_recompiles"]["notes"]

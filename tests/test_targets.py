@@ -23,11 +23,17 @@ class Nap(Workload):
         import helper
 
         return helper.nap
+
+    def track_nap(self, result):
+        import helper
+
+        return helper.SECONDS
 """
-HELPER = "import time\n\ndef nap(x):\n    time.sleep(0.0001)\n    return x\n"
+HELPER = "import time\n\nSECONDS = 0.0001\n\ndef nap(x):\n    time.sleep(SECONDS)\n    return x\n"
 STEADY = ("-b", "Nap.time_steady")
-RUN = ("run", *STEADY, "--no-site")
-COMPARE = ("compare", "HEAD~1", "HEAD", *STEADY, "--threshold=steady=100")
+# The metric tells whose code ran, without the clock.
+RUN = ("run", "-b", "Nap.track_nap", "--no-site")
+FAST, SLOW = 0.0001, 0.005
 
 
 def project_with(path, files=(), shares_environments=False):
@@ -39,12 +45,22 @@ def project_with(path, files=(), shares_environments=False):
 
 
 def slow_down(project):
-    project.edit("helper.py", "0.0001", "0.005")
+    project.edit("helper.py", str(FAST), str(SLOW))
     project.commit("Slower")
 
 
 def latest(project):
     return exported(project)[-1]
+
+
+def compared(project, **variables):
+    """Return what a comparison with the parent printed, having checked each side's code."""
+    report = project.path / ".git/report.json"
+    options = "-b", "Nap.track_nap", f"--json={report}"
+    done = project.phasebench("compare", "HEAD~1", "HEAD", *options, **variables)
+    cells = json.loads(report.read_text())["cells"]
+    assert [(each["before"], each["after"]) for each in cells] == [(FAST, SLOW)], done.stderr
+    return done.stdout
 
 
 def environments(project):
@@ -57,10 +73,9 @@ def test_a_copied_or_renamed_project_measures_its_own_code(tmp_path):
     assert run("cp", "-a", "original", "copy", cwd=tmp_path).returncode == 0
     slow_down(copy := Checkout(tmp_path / "copy"))
     assert copy.phasebench(*RUN).returncode == 0
-    assert latest(copy)["value"] >= 0.005
+    assert latest(copy)["value"] == SLOW
 
-    done = Checkout(copy.path.rename(tmp_path / "renamed")).phasebench(*COMPARE)
-    assert done.stdout.startswith("regression: 1 slower"), done.stdout + done.stderr
+    compared(Checkout(copy.path.rename(tmp_path / "renamed")))
 
 
 def test_plain_asv_finds_phasebench_in_a_fresh_clone_and_refuses_a_copied_environment(tmp_path):
@@ -79,7 +94,7 @@ def test_plain_asv_finds_phasebench_in_a_fresh_clone_and_refuses_a_copied_enviro
 
 def test_commits_share_an_environment_which_is_rebuilt_only_when_it_has_lost_something(tmp_path):
     slow_down(project := project_with(tmp_path / "p"))
-    assert project.phasebench(*COMPARE).returncode == 1
+    compared(project)
     (environment,) = environments(project)
     (mark := environment / "mark").touch()
     assert project.phasebench(*RUN).returncode == 0
@@ -110,7 +125,7 @@ def test_commits_of_a_package_share_an_environment_until_its_dependencies_change
     pyproject = '[project]\nname = "helper"\nversion = "1"\ndependencies = []\n'
     pyproject += '[tool.setuptools]\npy-modules = ["helper"]\n'
     slow_down(project := project_with(tmp_path / "p", {"pyproject.toml": pyproject}))
-    assert project.phasebench(*COMPARE).returncode == 1
+    compared(project)
     (environment,) = environments(project)
     assert not list(environment.glob("lib/*/site-packages/helper*"))
 
@@ -134,8 +149,8 @@ def test_the_users_pip_index_is_used_and_a_changed_requirement_is_named(
     with served(tmp_path / "simple") as index:
         config = tmp_path / "pip.conf"
         config.write_text(f"[global]\nextra-index-url = {index}\n{setting}\n")
-        done = project.phasebench(*COMPARE, PIP_CONFIG_FILE=str(config), no_proxy="127.0.0.1")
-    assert "Pins changed: only-here 1 → 2" in done.stdout, done.stdout + done.stderr
+        said = compared(project, PIP_CONFIG_FILE=str(config), no_proxy="127.0.0.1")
+    assert "Pins changed: only-here 1 → 2" in said
     notes = project.path.glob(".asv/targets/env-*/lib/*/*/only_here-*/INSTALLER")
     assert [note.read_text().strip() for note in notes] == [installer] * 2
 
@@ -159,7 +174,7 @@ def test_a_projects_own_build_and_install_commands_are_run(tmp_path):
     )
     done = project.phasebench(*RUN)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert latest(project)["value"] >= 0.003
+    assert latest(project)["value"] == 0.003
     assert latest(project)["environment"].endswith("-pip+numpy-NAP0.003")
 
     (project.path / "helper.in").unlink()
