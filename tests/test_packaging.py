@@ -7,7 +7,10 @@ import pytest
 from support import exported, repository, require_program, run, workload_file, workload_project
 from uv import find_uv_bin
 
+from phasebench.errors import UserError
+from phasebench.project.git import Git
 from phasebench.project.packaging import Packaging
+from phasebench.project.starter.places import package_folder
 
 PYPROJECT = """
 [build-system]
@@ -159,6 +162,13 @@ def test_a_version_from_git_a_submodule_and_lfs_build_in_every_command(tmp_path)
     project.git("tag", "v2.0")
     done = project.phasebench("compare", "v1.0", "v2.0", "-b", "peakmem", **alone)
     assert done.returncode == 0 and "mylib" not in done.stdout, done.stdout + done.stderr
+
+
+def test_a_repository_that_git_cannot_list_is_not_taken_for_one_without_a_package(tmp_path):
+    repository(tmp_path, {"python/setup.py": ""})
+    (tmp_path / ".git/index").write_text("damaged")
+    with pytest.raises(UserError, match="git failed"):
+        package_folder(Git(tmp_path), tmp_path, None)
 
 
 def test_a_deleted_config_is_written_again_for_the_same_workloads(tmp_path):

@@ -6,11 +6,14 @@ and measures in turn can change neither.
 
 from contextlib import suppress
 
+from .git import NO_REPOSITORY
 from .layout import Project
 
 
 def drop_outdated_bytecode(project: Project) -> None:
-    files = [project.git.root / name for name in project.git.working_files("*.py")]
+    # An unpacked copy of the suite is no repository.
+    names = project.git.working_files("*.py", accepted=(0, NO_REPOSITORY))
+    files = [project.git.root / name for name in names]
     # git may ignore the benchmarks.
     for folder in {file.parent for file in (*files, *project.benchmarks.rglob("*.py"))}:
         for bytecode in folder.glob("__pycache__/*.pyc"):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,10 @@ def config_in(folder: Path) -> Path | None:
 def _tracked_config(root: Path) -> Path | None:
     """Return the repository's only one. Several may be the data of its tests."""
     patterns = f":(glob)**/{CONFIG}", f":(glob)**/{CONFIG}c"
-    files = [root / name for name in Git(root).working_files(*patterns, untracked=False)]
-    return files[0] if len(files) == 1 and files[0].exists() else None
+    with suppress(UserError):
+        files = [root / name for name in Git(root).working_files(*patterns, untracked=False)]
+        return files[0] if len(files) == 1 and files[0].exists() else None
+    return None
 
 
 def find_config(start: Path) -> Path | None:

@@ -78,14 +78,16 @@ class Git:
         options = [word for setting in IDENTITY for word in ("-c", setting)]
         return self(*options, *arguments, **variables)
 
-    def _names(self, *arguments: str, accepted: Collection[int] = (0,)) -> list[str]:
+    def _names(self, *arguments: str, accepted: Collection[int]) -> list[str]:
         return os.fsdecode(self.raw(*arguments, accepted=accepted)).split("\0")[:-1]
 
-    def working_files(self, *patterns: str, untracked: bool = True) -> list[str]:
-        """Return those that match and are not ignored. A folder that is no repository has none."""
+    def working_files(
+        self, *patterns: str, untracked: bool = True, accepted: Collection[int] = (0,)
+    ) -> list[str]:
+        """Return those that match and are not ignored."""
         others = ("--others", "--exclude-standard") if untracked else ()
         listing = "ls-files", "-z", "--cached", *others, "--", *patterns
-        return self._names(*listing, accepted=(0, NO_REPOSITORY))
+        return self._names(*listing, accepted=accepted)
 
     def files_with(self, expression: str, *patterns: str, untracked: bool = True) -> list[str]:
         others = ("--untracked",) if untracked else ()
