@@ -2,7 +2,6 @@
 
 import ssl
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from typing import cast
 
@@ -55,12 +54,12 @@ def _files_by_release(package: str) -> Files:
     return found
 
 
-def _has_wheel(files: Sequence[Package], python: str) -> bool:
+def _with_wheels(package: str, files: Sequence[Package], python: str) -> set[Version]:
     major, minor = map(int, python.split("."))
     wheels = FormatControl(only_binary={":all:"})  # type: ignore[arg-type]
     target = TargetPython((major, minor))
-    judge = partial(Evaluator, target_python=target, allow_yanked=True, format_control=wheels)
-    return any(judge(file.name).evaluate_link(file.link) for file in files)
+    judge = Evaluator(package, target, allow_yanked=True, format_control=wheels)
+    return {Version(str(file.version)) for file in files if judge.evaluate_link(file.link)}
 
 
 def _version(text: str) -> Version:
@@ -87,16 +86,17 @@ class Index:
         self.chosen = sorted({version for span in spans for version in self._within(span)})
         if len(self.chosen) > MOST_RELEASES:
             raise UserError(f"That is over {MOST_RELEASES} releases. Measure them in parts.")
-        self._wheels = {python: self._with_wheels(files, python) for python in SUPPORTED_PYTHONS}
+        self._wheels = self._chosen_with_wheels(package, files)
         # A pure Python wheel suits every Python, and the compiled package beside it may not.
         for companion in PACKAGES[package][1].companions:
             theirs = _files_by_release(companion)
-            for python in SUPPORTED_PYTHONS:
-                self._wheels[python] -= theirs.keys() - self._with_wheels(theirs, python)
+            for python, found in self._chosen_with_wheels(companion, theirs).items():
+                self._wheels[python] -= theirs.keys() - found
 
-    def _with_wheels(self, files: Files, python: str) -> set[Version]:
-        """Return those of the chosen releases that have one for this Python."""
-        return {each for each in self.chosen if _has_wheel(files.get(each, []), python)}
+    def _chosen_with_wheels(self, package: str, files: Files) -> dict[str, set[Version]]:
+        """Return, for each Python, the chosen releases that have a wheel for it."""
+        chosen = [file for version in self.chosen for file in files.get(version, [])]
+        return {python: _with_wheels(package, chosen, python) for python in SUPPORTED_PYTHONS}
 
     def _within(self, span: list[Version]) -> list[Version]:
         if found := [version for version in self._all if span[0] <= version <= span[-1]]:
