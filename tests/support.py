@@ -277,6 +277,12 @@ class Checkout:
             self._link_environments()
         return phasebench(*arguments, cwd=self.path, **variables)
 
+    def reported(self, *arguments, **variables):
+        """Run a command, and return it with its JSON report."""
+        report = self.path / ".git/report.json"
+        done = self.phasebench(*arguments, f"--json={report}", **variables)
+        return done, json.loads(report.read_text())
+
     def asv(self, *arguments, **variables):
         command = (*plain_asv.command(self.machines), *arguments)
         return run(*command, cwd=self.path, **{"PATH": plain_asv.search_path(), **variables})

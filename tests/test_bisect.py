@@ -1,6 +1,5 @@
 """`phasebench bisect`, on real commits."""
 
-import json
 import subprocess
 import sys
 import time
@@ -15,9 +14,7 @@ STEADY = ("-b", "Recurrence.time_steady..numpy., 2000, .fori", "--threshold=stea
 
 
 def bisect(checkout, *options, ends=("first", "HEAD")):
-    report = checkout.path / ".git/report.json"
-    done = checkout.phasebench("bisect", *ends, "--json", report, *options)
-    return done, json.loads(report.read_text())
+    return checkout.reported("bisect", *ends, *options)
 
 
 def test_it_skips_a_broken_commit_survives_a_kill_and_explains_the_step(checkout):

@@ -1,6 +1,5 @@
 """`phasebench compare`, with real environments and real pairs of processes."""
 
-import json
 import re
 import shlex
 
@@ -13,9 +12,7 @@ COARSE = [f"--threshold={phase}=200" for phase in ("steady", "setup", "compile")
 
 
 def compare(checkout, *options, commits=("HEAD~1", "HEAD")):
-    report = checkout.path / ".git/report.json"
-    done = checkout.phasebench("compare", *commits, "--json", report, *options)
-    return done, json.loads(report.read_text())
+    return checkout.reported("compare", *commits, *options)
 
 
 def changes(report):

@@ -268,9 +268,7 @@ def project(tmp_path):
 
 
 def compare(project, *options):
-    report = project.path / ".git/report.json"
-    done = project.phasebench("compare", *options, f"--json={report}")
-    return done, json.loads(report.read_text())
+    return project.reported("compare", *options)
 
 
 def test_renamed_broken_and_deleted_benchmarks_each_get_their_due(project):

@@ -69,11 +69,8 @@ LAYOUTS = {
 
 
 def compared(project, *options, **variables):
-    report = project.path / ".git/report.json"
-    done = project.phasebench(
-        "compare", "HEAD~1", "HEAD", *options, f"--json={report}", **variables
-    )
-    return done.stdout + done.stderr, json.loads(report.read_text())
+    done, report = project.reported("compare", "HEAD~1", "HEAD", *options, **variables)
+    return done.stdout + done.stderr, report
 
 
 def metrics(report):

@@ -1,6 +1,5 @@
 """phasebench in a user's repository, by the guide."""
 
-import json
 import re
 import shutil
 from importlib import metadata
@@ -34,9 +33,8 @@ CELL = "Training.time_steady..jax-jit., 32"
 
 
 def verdict(project, *commits):
-    options = ("-b", CELL, "--threshold=steady=100", "--json", project.path / ".git/report.json")
-    done = project.phasebench("compare", *commits, *options)
-    (cell,) = json.loads(options[-1].read_text())["cells"]
+    done, report = project.reported("compare", *commits, "-b", CELL, "--threshold=steady=100")
+    (cell,) = report["cells"]
     return done.returncode, cell
 
 

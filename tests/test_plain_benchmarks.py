@@ -153,9 +153,8 @@ def test_a_slowdown_is_found_with_its_line_and_bisected(project):
 
 
 def compared(project, *options):
-    report = project.path / ".git/report.json"
-    project.phasebench("compare", "HEAD~1", "HEAD", *options, f"--json={report}")
-    return json.loads(report.read_text())
+    _, report = project.reported("compare", "HEAD~1", "HEAD", *options)
+    return report
 
 
 def test_a_metric_is_always_shown_and_fails_only_by_a_rule(project):

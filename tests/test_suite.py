@@ -22,11 +22,8 @@ from phasebench_suite.mlp_deep import DeepMLP
 from phasebench_suite.mlp_wide import WideMLP
 from phasebench_suite.stacking import Stack
 
-CLASSES = {
-    owner.name.rpartition(".")[2]: owner
-    for owner in load_declarations(ROOT / "benchmarks")
-    if owner.workload
-}
+DECLARED = load_declarations(ROOT / "benchmarks")
+CLASSES = {owner.name.rpartition(".")[2]: owner for owner in DECLARED if owner.workload}
 
 # For each workload, version and variant: a weighted sum of the inputs, and one of the reference.
 # If one changes, the task has changed. Raise the version in both places and add a line here.
@@ -136,7 +133,7 @@ def test_a_long_run_is_held_to_the_reference_and_that_to_the_published_losses(
 
 
 def test_a_frameworks_import_is_timed_in_a_process_that_has_yet_to_import_it(tmp_path):
-    (startup,) = (each for each in load_declarations(ROOT / "benchmarks") if not each.workload)
+    (startup,) = (each for each in DECLARED if not each.workload)
     engine = forking_engine(profile=replace(PROFILES["quick"], samples=1))
     cells = {startup.cell(backend): [phases.IMPORT] for backend in ("numpy", "jax-jit")}
     (numpy,), (jax,) = Measurer(HERE, engine, tmp_path).measure(cells)

@@ -55,11 +55,9 @@ def latest(project):
 
 def compared(project, **variables):
     """Return what a comparison with the parent printed, having checked each side's code."""
-    report = project.path / ".git/report.json"
-    options = "-b", "Nap.track_nap", f"--json={report}"
-    done = project.phasebench("compare", "HEAD~1", "HEAD", *options, **variables)
-    cells = json.loads(report.read_text())["cells"]
-    assert [(each["before"], each["after"]) for each in cells] == [(FAST, SLOW)], done.stderr
+    done, report = project.reported("compare", "HEAD~1", "HEAD", "-b", "Nap.track_nap", **variables)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [(each["before"], each["after"]) for each in report["cells"]] == [(FAST, SLOW)]
     return done.stdout
 
 
